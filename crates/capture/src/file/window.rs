@@ -1,0 +1,115 @@
+//! A sliding buffer over a stream, and the loop that walks its length-prefixed records.
+
+use std::io::{self, ErrorKind, Read};
+use std::ops::ControlFlow;
+
+use super::{Ending, MAX_BLOCK_BYTES, ReadError};
+
+/// Small enough to stay in the CPU's second-level cache.
+const READ_BYTES: usize = 256 << 10;
+
+pub(super) struct Window<'r> {
+    input: Box<dyn Read + 'r>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    offset: u64,
+    /// A decompressor reported that its input ended too soon.
+    ended_early: bool,
+}
+
+impl<'r> Window<'r> {
+    pub fn new(input: Box<dyn Read + 'r>) -> Self {
+        Self { input, buffer: vec![0; READ_BYTES], start: 0, end: 0, offset: 0, ended_early: false }
+    }
+
+    /// At least `count` bytes, or all that remain.
+    #[inline]
+    pub fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+        if self.end - self.start < count {
+            self.refill(count)?;
+        }
+        Ok(&self.buffer[self.start..self.end])
+    }
+
+    #[inline]
+    pub fn advance(&mut self, count: usize) {
+        self.start += count;
+        self.offset += count as u64;
+    }
+
+    pub fn into_reader(self) -> impl Read + 'r {
+        io::Cursor::new(self.buffer[self.start..self.end].to_vec()).chain(self.input)
+    }
+
+    fn refill(&mut self, count: usize) -> io::Result<()> {
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        if self.buffer.len() < count {
+            self.buffer.resize(count, 0);
+        }
+        while self.end < count && !self.ended_early {
+            match self.input.read(&mut self.buffer[self.end..]) {
+                Ok(0) => break,
+                Ok(read) => self.end += read,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.ended_early = true,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands each whole record to `format` until the input ends.
+    pub fn walk(&mut self, format: &mut impl Records) -> Result<Ending, ReadError> {
+        loop {
+            let offset = self.offset;
+            match self.step(format) {
+                Ok(None) => {}
+                Ok(Some(ending)) => return Ok(ending),
+                Err(reason) => return Ok(Ending::Damaged { offset, reason }),
+            }
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, format: &mut impl Records) -> Result<Option<Ending>, String> {
+        let cut_short = Some(Ending::CutShort { offset: self.offset });
+        let header_len = format.header_len();
+        let header = self.peek(header_len).map_err(|error| error.to_string())?;
+        if header.len() < header_len {
+            return Ok(if header.is_empty() && !self.ended_early {
+                Some(Ending::Complete)
+            } else {
+                cut_short
+            });
+        }
+        let len = format.record_len(header);
+        if !(header_len..=MAX_BLOCK_BYTES).contains(&len) {
+            return Err(format!(
+                "a record claims {len} bytes, outside {header_len} to {MAX_BLOCK_BYTES}"
+            ));
+        }
+        let Some(record) = self.peek(len).map_err(|error| error.to_string())?.get(..len) else {
+            return Ok(cut_short);
+        };
+        let flow = format.visit(record)?;
+        self.advance(len);
+        Ok(flow.is_break().then_some(Ending::Stopped))
+    }
+}
+
+/// A container that is a series of records, each of which starts by giving its length.
+pub(super) trait Records {
+    fn header_len(&self) -> usize;
+    /// The whole record's length, from at least `header_len` of its bytes.
+    fn record_len(&mut self, header: &[u8]) -> usize;
+    fn visit(&mut self, record: &[u8]) -> Result<ControlFlow<()>, &'static str>;
+}
+
+/// The 32-bit field at `at`, or 0 past the end.
+#[inline]
+pub(super) fn field(bytes: &[u8], at: usize, big_endian: bool) -> u32 {
+    let raw = bytes.get(at..).and_then(|rest| rest.first_chunk()).copied().unwrap_or_default();
+    if big_endian { u32::from_be_bytes(raw) } else { u32::from_le_bytes(raw) }
+}

@@ -1,0 +1,132 @@
+//! Decryption by OpenSSL's cipher names. Every failure is `None`: a wrong key is ordinary input.
+
+use openssl::cipher::Cipher;
+use openssl::cipher_ctx::CipherCtx;
+
+fn fetch(name: &str) -> Option<(Cipher, CipherCtx)> {
+    crate::init();
+    Some((Cipher::fetch(None, name, None).ok()?, CipherCtx::new().ok()?))
+}
+
+/// A keyed GCM, CCM or ChaCha20-Poly1305.
+pub struct Aead {
+    context: CipherCtx,
+    tag_len: usize,
+    is_ccm: bool,
+}
+
+impl Aead {
+    pub fn new(name: &str, key: &[u8], nonce_len: usize, tag_len: usize) -> Option<Self> {
+        let (cipher, mut context) = fetch(name)?;
+        if key.len() != cipher.key_length() {
+            return None;
+        }
+        let is_ccm = name.ends_with("CCM");
+        context.decrypt_init(Some(&cipher), None, None).ok()?;
+        context.set_iv_length(nonce_len).ok()?;
+        if is_ccm {
+            context.set_tag_length(tag_len).ok()?;
+        }
+        context.decrypt_init(None, Some(key), None).ok()?;
+        Some(Self { context, tag_len, is_ccm })
+    }
+
+    /// Authenticates `sealed`, which ends in its tag, and returns the plaintext, kept in `scratch`.
+    pub fn open<'a>(
+        &mut self,
+        nonce: &[u8],
+        aad: &[u8],
+        sealed: &[u8],
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
+        let (ciphertext, tag) = sealed.split_at(sealed.len().checked_sub(self.tag_len)?);
+        let out = room(scratch, ciphertext.len());
+        let context = &mut self.context;
+        context.decrypt_init(None, None, Some(nonce)).ok()?;
+        context.set_tag(tag).ok()?;
+        if self.is_ccm {
+            context.set_data_len(ciphertext.len()).ok()?;
+        }
+        context.cipher_update(aad, None).ok()?;
+        let len = context.cipher_update(ciphertext, Some(out)).ok()?;
+        if !self.is_ccm {
+            context.cipher_final(&mut out[len..]).ok()?;
+        }
+        Some(&out[..len])
+    }
+}
+
+/// A keyed CBC or counter-mode cipher that leaves padding in place.
+pub struct Decrypter {
+    context: CipherCtx,
+}
+
+impl Decrypter {
+    pub fn new(name: &str, key: &[u8]) -> Option<Self> {
+        let (cipher, mut context) = fetch(name)?;
+        if key.len() != cipher.key_length() {
+            return None;
+        }
+        context.decrypt_init(Some(&cipher), Some(key), None).ok()?;
+        context.set_padding(false);
+        Some(Self { context })
+    }
+
+    pub fn decrypt<'a>(
+        &mut self,
+        iv: &[u8],
+        ciphertext: &[u8],
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
+        if iv.len() != self.context.iv_length()
+            || !ciphertext.len().is_multiple_of(self.context.block_size())
+        {
+            return None;
+        }
+        let out = room(scratch, ciphertext.len());
+        self.context.decrypt_init(None, None, Some(iv)).ok()?;
+        let len = self.context.cipher_update(ciphertext, Some(out)).ok()?;
+        Some(&out[..len])
+    }
+}
+
+/// The mask that hides packet numbers in QUIC (RFC 9001, 5.4) and DTLS 1.3 (RFC 9147, 4.2.3).
+pub struct HeaderMask {
+    context: CipherCtx,
+    is_chacha: bool,
+}
+
+impl HeaderMask {
+    pub fn new(is_chacha: bool, key: &[u8]) -> Option<Self> {
+        let name = match (is_chacha, key.len()) {
+            (true, 32) => "ChaCha20",
+            (false, 16) => "AES-128-ECB",
+            (false, 32) => "AES-256-ECB",
+            _ => return None,
+        };
+        let (cipher, mut context) = fetch(name)?;
+        context.encrypt_init(Some(&cipher), Some(key), None).ok()?;
+        context.set_padding(false);
+        Some(Self { context, is_chacha })
+    }
+
+    pub fn mask(&mut self, sample: &[u8; 16]) -> Option<[u8; 5]> {
+        let mut out = [0; 32];
+        if self.is_chacha {
+            self.context.encrypt_init(None, None, Some(sample)).ok()?;
+            self.context.cipher_update(&[0; 5], Some(&mut out)).ok()?;
+        } else {
+            self.context.cipher_update(sample, Some(&mut out)).ok()?;
+        }
+        out.first_chunk().copied()
+    }
+}
+
+/// Grows `scratch` only, so that it is not zeroed again for each record.
+fn room(scratch: &mut Vec<u8>, len: usize) -> &mut [u8] {
+    const LARGEST_BLOCK: usize = 32;
+    if scratch.len() < len + LARGEST_BLOCK {
+        scratch.resize(len + LARGEST_BLOCK, 0);
+    }
+    scratch
+}

@@ -1,0 +1,79 @@
+//! The OpenSSL calls that the `openssl` crate does not wrap.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr::{null, null_mut};
+
+use foreign_types::{ForeignType, ForeignTypeRef};
+use openssl::pkey::{PKey, Private};
+use openssl::ssl::SslRef;
+use openssl_sys as sys;
+
+unsafe extern "C" {
+    fn OSSL_PARAM_construct_utf8_string(
+        key: *const c_char,
+        value: *mut c_char,
+        len: usize,
+    ) -> sys::OSSL_PARAM;
+}
+
+pub(crate) fn start_without_config() {
+    const NO_LOAD_CONFIG: u64 = 0x80;
+    let options = NO_LOAD_CONFIG | sys::OPENSSL_INIT_LOAD_SSL_STRINGS | sys::OPENSSL_INIT_NO_ATEXIT;
+    // SAFETY: the settings may be null, and the call may be repeated from any thread.
+    unsafe { sys::OPENSSL_init_ssl(options, null()) };
+}
+
+/// Fills `out` from the key derivation function `name`, given its digest and byte-string inputs.
+pub(crate) fn derive(
+    name: &CStr,
+    digest: &CStr,
+    inputs: &[(&CStr, &[u8])],
+    out: &mut [u8],
+) -> Option<()> {
+    // SAFETY: OpenSSL only reads the parameters, whose buffers outlive the call, and writes at most
+    // `out.len()` bytes. A null context is never used, and both free functions accept null.
+    unsafe {
+        let mut params = vec![OSSL_PARAM_construct_utf8_string(
+            c"digest".as_ptr(),
+            digest.as_ptr().cast_mut(),
+            0,
+        )];
+        for (key, value) in inputs {
+            let bytes = value.as_ptr() as *mut c_void;
+            params.push(sys::OSSL_PARAM_construct_octet_string(key.as_ptr(), bytes, value.len()));
+        }
+        params.push(sys::OSSL_PARAM_construct_end());
+        let kdf = sys::EVP_KDF_fetch(null_mut(), name.as_ptr(), null());
+        let context = sys::EVP_KDF_CTX_new(kdf);
+        sys::EVP_KDF_free(kdf);
+        let done = !context.is_null()
+            && sys::EVP_KDF_derive(context, out.as_mut_ptr(), out.len(), params.as_ptr()) == 1;
+        sys::EVP_KDF_CTX_free(context);
+        done.then_some(())
+    }
+}
+
+/// A new key of an algorithm that has no parameters, such as `ED25519` or `ML-DSA-44`.
+pub fn generate_key(algorithm: &str) -> Option<PKey<Private>> {
+    crate::init();
+    let name = CString::new(algorithm).ok()?;
+    // SAFETY: every call checks its context for null, and `key` is owned here once it is set.
+    unsafe {
+        let context = sys::EVP_PKEY_CTX_new_from_name(null_mut(), name.as_ptr(), null());
+        let mut key = null_mut();
+        let done =
+            sys::EVP_PKEY_keygen_init(context) == 1 && sys::EVP_PKEY_keygen(context, &mut key) == 1;
+        sys::EVP_PKEY_CTX_free(context);
+        done.then(|| PKey::from_ptr(key))
+    }
+}
+
+/// OpenSSL's name for the named group of a finished handshake's key exchange.
+pub fn negotiated_group(ssl: &SslRef) -> Option<String> {
+    // SAFETY: `ssl` is live, and the result is null or a string that lives as long as its context.
+    unsafe {
+        let name = sys::SSL_get0_group_name(ssl.as_ptr());
+        (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+    }
+}

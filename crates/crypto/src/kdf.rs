@@ -1,0 +1,98 @@
+//! The key schedules of SSL 3.0 to TLS 1.3, as far as a key log leaves them to do.
+
+use std::ffi::CStr;
+
+use openssl::hash::{MessageDigest, hash};
+use openssl::md::{Md, MdRef};
+use openssl::pkey::Id;
+use openssl::pkey_ctx::{HkdfMode, PkeyCtx};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hash {
+    /// The pair that TLS 1.0 and 1.1 use.
+    Md5Sha1,
+    Sha256,
+    Sha384,
+}
+
+impl Hash {
+    pub fn output_len(self) -> usize {
+        match self {
+            Self::Md5Sha1 => 36,
+            Self::Sha256 => 32,
+            Self::Sha384 => 48,
+        }
+    }
+
+    fn name(self) -> &'static CStr {
+        match self {
+            Self::Md5Sha1 => c"MD5-SHA1",
+            Self::Sha256 => c"SHA256",
+            Self::Sha384 => c"SHA384",
+        }
+    }
+
+    fn hkdf_digest(self) -> Option<&'static MdRef> {
+        match self {
+            Self::Md5Sha1 => None,
+            Self::Sha256 => Some(Md::sha256()),
+            Self::Sha384 => Some(Md::sha384()),
+        }
+    }
+}
+
+/// The PRF of RFC 2246 and RFC 5246, section 5. `seed` includes the label.
+pub fn tls_prf(hash: Hash, secret: &[u8], seed: &[u8], len: usize) -> Option<Vec<u8>> {
+    crate::init();
+    let mut out = vec![0; len];
+    crate::ffi::derive(
+        c"TLS1-PRF",
+        hash.name(),
+        &[(c"secret", secret), (c"seed", seed)],
+        &mut out,
+    )?;
+    Some(out)
+}
+
+/// The key block of RFC 6101, section 6.2.2, which OpenSSL does not offer on its own.
+pub fn ssl3_key_block(master: &[u8], randoms: &[u8], len: usize) -> Option<Vec<u8>> {
+    crate::init();
+    let mut out = Vec::new();
+    for (round, letter) in (b'A'..=b'Z').enumerate().take(len.div_ceil(16)) {
+        let inner =
+            hash(MessageDigest::sha1(), &[&vec![letter; round + 1], master, randoms].concat())
+                .ok()?;
+        out.extend_from_slice(&hash(MessageDigest::md5(), &[master, &inner].concat()).ok()?);
+    }
+    out.truncate(len);
+    Some(out)
+}
+
+pub fn hkdf_extract(hash: Hash, salt: &[u8], input: &[u8]) -> Option<Vec<u8>> {
+    let mut context = hkdf(hash, HkdfMode::EXTRACT_ONLY, input)?;
+    context.set_hkdf_salt(salt).ok()?;
+    let mut out = vec![0; hash.output_len()];
+    context.derive(Some(&mut out)).ok()?;
+    Some(out)
+}
+
+/// HKDF-Expand-Label of RFC 8446, section 7.1, with an empty context. `label` has its prefix.
+pub fn expand_label(hash: Hash, secret: &[u8], label: &str, len: usize) -> Option<Vec<u8>> {
+    let mut context = hkdf(hash, HkdfMode::EXPAND_ONLY, secret)?;
+    let info =
+        [&(len as u16).to_be_bytes()[..], &[label.len() as u8], label.as_bytes(), &[0]].concat();
+    context.add_hkdf_info(&info).ok()?;
+    let mut out = vec![0; len];
+    context.derive(Some(&mut out)).ok()?;
+    Some(out)
+}
+
+fn hkdf(hash: Hash, mode: HkdfMode, key: &[u8]) -> Option<PkeyCtx<()>> {
+    crate::init();
+    let mut context = PkeyCtx::new_id(Id::HKDF).ok()?;
+    context.derive_init().ok()?;
+    context.set_hkdf_md(hash.hkdf_digest()?).ok()?;
+    context.set_hkdf_mode(mode).ok()?;
+    context.set_hkdf_key(key).ok()?;
+    Some(context)
+}

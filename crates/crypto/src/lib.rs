@@ -1,0 +1,33 @@
+//! The one vendored OpenSSL: its start-up, and the primitives that open captured records.
+//! Internal to wiretoll: this API may change at any time.
+//!
+//! Nothing here protects a secret. It exists so that traffic can be measured.
+
+mod cipher;
+mod ffi;
+mod kdf;
+mod suites;
+
+use std::sync::OnceLock;
+
+pub use cipher::{Aead, Decrypter, HeaderMask};
+pub use ffi::{generate_key, negotiated_group};
+pub use kdf::{Hash, expand_label, hkdf_extract, ssl3_key_block, tls_prf};
+use openssl::provider::Provider;
+pub use suites::{OfferedSuite, offered_suites};
+
+/// Starts OpenSSL without the host's `openssl.cnf`, which would change the lab's byte counts, and
+/// with the legacy ciphers. Call it before any other use of the `openssl` crate.
+pub fn init() {
+    static PROVIDERS: OnceLock<[Option<Provider>; 2]> = OnceLock::new();
+    PROVIDERS.get_or_init(|| {
+        ffi::start_without_config();
+        // Both are compiled in. Were one missing, its algorithms would fail where they are used.
+        ["default", "legacy"].map(|name| Provider::load(None, name).ok())
+    });
+}
+
+pub fn version() -> &'static str {
+    init();
+    openssl::version::version()
+}

@@ -1,0 +1,161 @@
+//! One open connection: its ledger, and whichever protocol reads its packets.
+
+use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
+
+use crate::channel::Channel;
+use crate::ledger::Ledger;
+use crate::tcp::Tcp;
+use crate::tls::CertificateCache;
+use crate::udp::Datagrams;
+use crate::{Cause, Connection, Dir, Doubt, Keys, Options, Security};
+
+/// What every flow of a capture shares.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub options: Options,
+    pub keys: Keys,
+    pub certificates: CertificateCache,
+    /// Holds the plaintext of the record being read.
+    pub scratch: Vec<u8>,
+    /// How many tunnels lie around these flows.
+    pub depth: u8,
+}
+
+pub(crate) struct Flow {
+    /// The sender of each direction.
+    pub ends: [Endpoint; 2],
+    pub ledger: Ledger,
+    reader: Reader,
+}
+
+enum Reader {
+    Tcp(Box<Tcp>),
+    Datagrams(Datagrams),
+    Channel(Box<Channel>),
+}
+
+impl Flow {
+    pub fn new(packet: &Packet, options: &Options) -> Self {
+        let ends = [packet.source, packet.destination];
+        let reader = match packet.transport {
+            Transport::Tcp(_) => Reader::Tcp(Box::new(Tcp::new(ends.map(|end| end.port)))),
+            Transport::Udp | Transport::Esp => Reader::Datagrams(Datagrams::default()),
+            Transport::Rfcomm { .. } | Transport::Att { .. } => {
+                Reader::Channel(Box::new(Channel::new(packet)))
+            }
+        };
+        Self { ends, ledger: Ledger::new(packet.envelope.time, options), reader }
+    }
+
+    /// Ports only decide on one host, because IKE changes them on the way.
+    #[inline]
+    fn direction(&self, packet: &Packet) -> Dir {
+        let [first, second] = self.ends;
+        let same_host = first.address == second.address;
+        Dir::from(if same_host {
+            packet.source.port != first.port
+        } else {
+            packet.source.address != first.address
+        })
+    }
+
+    /// Whether `packet` opens another connection between the same ends.
+    #[inline]
+    pub fn is_replaced_by(&self, packet: &Packet) -> bool {
+        match (&self.reader, &packet.transport) {
+            (Reader::Tcp(tcp), Transport::Tcp(header)) => {
+                header.syn && tcp.is_replaced_by(self.direction(packet), header)
+            }
+            (Reader::Datagrams(datagrams), _) => datagrams.is_replaced_by(packet),
+            (Reader::Channel(channel), _) => channel.is_replaced_by(packet),
+            _ => false,
+        }
+    }
+
+    /// Returns what the packet seems to be for, as far as is known at this moment.
+    #[inline]
+    pub fn packet(&mut self, packet: &Packet, shared: &mut Shared) -> Cause {
+        let dir = self.direction(packet);
+        if !packet.payload.is_whole() {
+            self.ledger.doubts.raise(Doubt::SnapLength);
+        }
+        let phase = match (&mut self.reader, &packet.transport) {
+            (Reader::Tcp(tcp), Transport::Tcp(header)) => {
+                tcp.segment(dir, packet, header, &mut self.ledger, shared)
+            }
+            (Reader::Datagrams(datagrams), _) => {
+                datagrams.datagram(dir, packet, &mut self.ledger, shared)
+            }
+            (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
+            (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
+        };
+        if self.ends.iter().any(|end| matches!(end.port, 53 | 5353)) {
+            Cause::Dns
+        } else {
+            phase.into()
+        }
+    }
+
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        match &self.reader {
+            Reader::Tcp(tcp) => tcp.is_closed(),
+            Reader::Datagrams(datagrams) => datagrams.is_closed(),
+            Reader::Channel(_) => false,
+        }
+    }
+
+    pub fn is_ipsec(&self) -> bool {
+        matches!(self.reader, Reader::Datagrams(Datagrams::Ipsec(_)))
+    }
+
+    /// The silence after which a crowded table may give the flow up.
+    pub fn timeout(&self) -> Nanos {
+        const MINUTE: Nanos = 60_000_000_000;
+        match self.reader {
+            Reader::Datagrams(Datagrams::Plain(_)) => 5 * MINUTE,
+            // Longer than TCP's default keep-alive interval of two hours.
+            _ => 150 * MINUTE,
+        }
+    }
+
+    pub fn finish(mut self, shared: &mut Shared) -> Connection {
+        let mut connection = Connection::default();
+        let ledger = &mut self.ledger;
+        let opener = match self.reader {
+            Reader::Tcp(tcp) => tcp.finish(ledger, shared, &mut connection),
+            Reader::Datagrams(datagrams) => datagrams.finish(ledger, &mut connection),
+            Reader::Channel(channel) => channel.finish(self.ends, ledger, shared, &mut connection),
+        };
+        let opener = opener.unwrap_or_else(|| client_by_ports(self.ends));
+        let is_device = self.ends.map(|end| shared.options.is_device(end.address));
+        let up = if is_device[1 - opener] && !is_device[opener] { 1 - opener } else { opener };
+        if up != opener
+            && let Some(handshake) = &mut connection.handshake
+        {
+            handshake.swap_sides();
+        }
+        match connection.security {
+            Security::Unknown => connection.inferred(&["layers.application"]),
+            Security::None => ledger.security(0),
+            _ => {
+                ledger.security(0);
+                connection.inferred(&["cleartext_bytes"]);
+            }
+        }
+        (connection.client, connection.server) =
+            (self.ends[up].to_string(), self.ends[1 - up].to_string());
+        self.ledger.close(up, &mut connection);
+        connection
+    }
+}
+
+/// With nothing better to go on, a service's port is below the range that clients draw from.
+fn client_by_ports([first, second]: [Endpoint; 2]) -> Dir {
+    let rank = |port: u16| match port {
+        0..1024 => 0,
+        1024..32_768 => 1,
+        _ => 2,
+    };
+    Dir::from(rank(first.port) < rank(second.port))
+}

@@ -1,0 +1,93 @@
+//! What the analyser says about a handshake. These names are the JSON's.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, Operation, PerSide, Side, Waits};
+
+pub type MessageType = Cow<'static, str>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handshake {
+    /// Both ends finished it, as far as the capture shows.
+    pub complete: bool,
+    /// How often the client had to wait for the server.
+    pub round_trips: u32,
+    pub messages: Vec<Message>,
+    pub operations: PerSide<BTreeMap<Operation, u32>>,
+    /// The same operations, by key.
+    pub work: PerSide<Vec<Work>>,
+    /// Encryption or a gap hid the certificates, so that the operations lack the signatures.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub signatures_hidden: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub certificates: Vec<Certificate>,
+    /// The client asked to resume a session.
+    pub session_offered: Option<bool>,
+    /// The server gave a ticket or a session id to resume with.
+    pub session_issued: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub early_data: bool,
+    /// The alert that ended a failed handshake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Cow<'static, str>>,
+    pub waits: Option<Waits>,
+}
+
+impl Handshake {
+    pub(crate) fn count(&mut self, side: Side, operation: Operation, key: Option<Key>, count: u32) {
+        *self.operations[side].entry(operation).or_default() += count;
+        match self.work[side].iter_mut().find(|work| (work.operation, work.key) == (operation, key))
+        {
+            Some(work) => work.count += count,
+            None => self.work[side].push(Work { operation, key, count }),
+        }
+    }
+
+    /// Counts the server's flights among the messages.
+    pub(crate) fn count_round_trips(&mut self) {
+        let flights = self.messages.chunk_by(|a, b| a.from == b.from);
+        self.round_trips = flights.filter(|flight| flight[0].from == Side::Server).count() as u32;
+    }
+
+    /// For a device that answered the handshake, and is still reported as the client.
+    pub(crate) fn swap_sides(&mut self) {
+        std::mem::swap(&mut self.operations.client, &mut self.operations.server);
+        std::mem::swap(&mut self.work.client, &mut self.work.server);
+        self.messages.iter_mut().for_each(|message| message.from = message.from.other());
+        self.certificates
+            .iter_mut()
+            .for_each(|certificate| certificate.from = certificate.from.other());
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    #[serde(rename = "type")]
+    pub kind: MessageType,
+    pub from: Side,
+    /// The time of the frame that completed it.
+    pub at_s: f64,
+    /// With its own header. `None` where it shares an encrypted record with others.
+    pub bytes: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub operation: Operation,
+    pub key: Option<Key>,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    pub from: Side,
+    pub bytes: u32,
+    pub key: Option<Key>,
+    /// The issuer's key, as far as the signature shows it.
+    pub signed_with: Option<Key>,
+    pub self_signed: bool,
+}

@@ -1,0 +1,38 @@
+//! Packets to connections, phases and handshake messages. Internal to wiretoll: this API may
+//! change at any time.
+//!
+//! An [`Analyser`] is given frames and hands back finished [`Connection`]s. It does no I/O. The
+//! rules that it applies are in `docs/phases.md`.
+
+mod analyser;
+mod bursts;
+mod channel;
+mod cleartext;
+mod connection;
+mod doubt;
+mod flow;
+mod handshake;
+mod ledger;
+mod options;
+mod primitive;
+mod table;
+mod tcp;
+mod tls;
+mod udp;
+
+pub use analyser::{Analyser, OtherFrame, Summary, Tally};
+pub use bursts::{BURST_GAP_S, BurstTally, Cause};
+pub use connection::{
+    Connection, Cost, Layers, Mark, Pause, PerPhase, PerSide, Phase, Security, Side, TransportKind,
+    Waits,
+};
+pub use doubt::Doubt;
+pub use handshake::{Certificate, Handshake, Message, MessageType, Work};
+pub use options::{Filter, Keys, LineError, Options};
+pub use primitive::{Key, Operation};
+pub use tls::{Authentication, Cipher, Exchange, Group, KeyLog, Suite};
+pub use udp::EspKeys;
+
+/// One of a flow's two directions: 0 is that of its first packet. Which end is the client is only
+/// settled when the flow ends.
+type Dir = usize;

@@ -1,0 +1,78 @@
+//! What the user tells the analyser.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use wiretoll_capture::{Address, Endpoint, Nanos};
+
+use crate::{Connection, EspKeys, KeyLog};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The device's addresses. It becomes the client of its connections, and others are left out.
+    pub client: Vec<IpAddr>,
+    /// The silence inside `data` that counts as idle; by default 1 s or four round trips.
+    pub idle_after: Option<Nanos>,
+    /// Keep a mark for every packet. Memory then grows with the capture.
+    pub timeline: bool,
+    pub filter: Filter,
+}
+
+impl Options {
+    pub(crate) fn is_device(&self, address: Address) -> bool {
+        address.ip().is_some_and(|ip| self.client.contains(&ip))
+    }
+
+    /// Whether packets between these ends can be of interest.
+    #[inline]
+    pub(crate) fn admits(&self, ends: [Endpoint; 2]) -> bool {
+        (self.client.is_empty() || ends.iter().any(|end| self.is_device(end.address)))
+            && (self.filter.ports.is_empty()
+                || ends.iter().any(|end| self.filter.ports.contains(&end.port)))
+    }
+}
+
+/// An empty list lets everything through.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Addresses of either end, or server names; a name covers its subdomains.
+    pub hosts: Vec<String>,
+    pub ports: Vec<u16>,
+    /// Counted from the capture's first packet.
+    pub from: Option<Nanos>,
+    pub until: Option<Nanos>,
+}
+
+impl Filter {
+    #[inline]
+    pub(crate) fn admits_time(&self, time: Nanos) -> bool {
+        self.from.is_none_or(|from| time >= from) && self.until.is_none_or(|until| time <= until)
+    }
+
+    pub(crate) fn admits_host(&self, ends: [Endpoint; 2], connection: &Connection) -> bool {
+        let matches = |host: &String| match host.parse::<IpAddr>() {
+            Ok(ip) => ends.iter().any(|end| end.address.ip() == Some(ip)),
+            Err(_) => {
+                let (host, name) =
+                    (host.to_lowercase(), connection.sni.as_deref().unwrap_or("").to_lowercase());
+                name.strip_suffix(&host).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+                    || ends.iter().any(|end| end.address.to_string() == host)
+            }
+        };
+        self.hosts.is_empty() || self.hosts.iter().any(matches)
+    }
+}
+
+/// Cheap to clone, so that the analyser of a tunnel's inside shares them.
+#[derive(Clone, Default)]
+pub struct Keys {
+    pub tls: Arc<KeyLog>,
+    pub esp: Arc<EspKeys>,
+}
+
+/// A line of a key file that could not be read. It never quotes the line, which holds secrets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineError {
+    pub line: usize,
+    pub reason: String,
+}

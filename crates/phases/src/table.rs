@@ -1,0 +1,175 @@
+//! The open flows, and the decision of when each one is over.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
+
+use crate::flow::Flow;
+use crate::{Doubt, TransportKind};
+
+/// How many closed flows are kept for their stragglers: the last ACK, a repeated FIN.
+const LINGERING: usize = 4096;
+/// Below this many flows none is given up for its silence, however long.
+const FIRST_SWEEP: usize = 16_384;
+const MAX_OPEN: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FlowKey {
+    Ends {
+        kind: TransportKind,
+        link: u32,
+        ends: [Endpoint; 2],
+    },
+    /// An IKE initiator's SPI, which stays when the exchange moves to port 4500.
+    Ike(u64),
+}
+
+impl FlowKey {
+    #[inline]
+    pub fn of(packet: &Packet) -> Self {
+        let (kind, link) = match packet.transport {
+            Transport::Tcp(_) => (TransportKind::Tcp, 0),
+            Transport::Udp => (TransportKind::Udp, 0),
+            Transport::Esp => (TransportKind::Esp, 0),
+            Transport::Rfcomm { link, .. } => (TransportKind::Rfcomm, link),
+            Transport::Att { link } => (TransportKind::Att, link),
+        };
+        Self::between(kind, link, packet.source, packet.destination)
+    }
+
+    /// The key under which bare ESP between a packet's hosts arrives.
+    pub fn esp_beside(packet: &Packet) -> Self {
+        let [a, b] = [packet.source, packet.destination].map(|end| Endpoint { port: 0, ..end });
+        Self::between(TransportKind::Esp, 0, a, b)
+    }
+
+    #[inline]
+    fn between(kind: TransportKind, link: u32, a: Endpoint, b: Endpoint) -> Self {
+        Self::Ends { kind, link, ends: if a <= b { [a, b] } else { [b, a] } }
+    }
+}
+
+/// A flow's place in the table.
+pub(crate) type Slot = usize;
+
+struct Held {
+    flow: Flow,
+    keys: Vec<FlowKey>,
+    /// Counts flows as they open, to tell this one from the slot's later tenants.
+    serial: u64,
+    lingers: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    by_key: HashMap<FlowKey, Slot>,
+    slots: Vec<Option<Box<Held>>>,
+    free: Vec<Slot>,
+    lingering: VecDeque<(Slot, u64)>,
+    /// Packets come in runs, and comparing a key is cheaper than hashing it.
+    latest: Option<(FlowKey, Slot)>,
+    opened: u64,
+    next_sweep: usize,
+}
+
+impl Table {
+    #[inline]
+    pub fn find(&mut self, key: &FlowKey) -> Option<Slot> {
+        if let Some((latest, slot)) = &self.latest
+            && latest == key
+        {
+            return Some(*slot);
+        }
+        let slot = *self.by_key.get(key)?;
+        self.latest = Some((*key, slot));
+        Some(slot)
+    }
+
+    #[inline]
+    pub fn flow(&mut self, slot: Slot) -> Option<&mut Flow> {
+        self.slots[slot].as_mut().map(|held| &mut held.flow)
+    }
+
+    pub fn open(&mut self, key: FlowKey, flow: Flow) -> Slot {
+        self.opened += 1;
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() - 1
+        });
+        self.slots[slot] =
+            Some(Box::new(Held { flow, keys: Vec::new(), serial: self.opened, lingers: false }));
+        self.alias(key, slot);
+        slot
+    }
+
+    /// Makes `key` lead to the flow in `slot`.
+    pub fn alias(&mut self, key: FlowKey, slot: Slot) {
+        const MAX_KEYS: usize = 64;
+        if let Some(held) = &mut self.slots[slot]
+            && held.keys.len() < MAX_KEYS
+        {
+            self.latest = None;
+            self.by_key.insert(key, slot);
+            if !held.keys.contains(&key) {
+                held.keys.push(key);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, slot: Slot) -> Option<Flow> {
+        let held = self.slots[slot].take()?;
+        for key in &held.keys {
+            if self.by_key.get(key) == Some(&slot) {
+                self.by_key.remove(key);
+            }
+        }
+        self.latest = None;
+        self.free.push(slot);
+        Some(held.flow)
+    }
+
+    /// Notes that a flow has closed, and returns the one that has then lingered long enough.
+    pub fn linger(&mut self, slot: Slot) -> Option<Flow> {
+        let held = self.slots[slot].as_mut().filter(|held| !held.lingers)?;
+        held.lingers = true;
+        self.lingering.push_back((slot, held.serial));
+        if self.lingering.len() <= LINGERING {
+            return None;
+        }
+        let (oldest, serial) = self.lingering.pop_front()?;
+        self.slots[oldest].as_ref().filter(|held| held.serial == serial)?;
+        self.remove(oldest)
+    }
+
+    /// Gives up flows that have fallen silent, once there are many, and the stalest at the limit.
+    pub fn sweep(&mut self, now: Nanos) -> Vec<Flow> {
+        let open = self.slots.len() - self.free.len();
+        if open < self.next_sweep.max(FIRST_SWEEP) {
+            return Vec::new();
+        }
+        let mut ended = Vec::new();
+        for slot in self.stalest_first() {
+            let Some(flow) = self.flow(slot) else { continue };
+            let timed_out = now - flow.ledger.last > flow.timeout();
+            let crowded = open >= MAX_OPEN && open - ended.len() > MAX_OPEN * 3 / 4;
+            if crowded && !timed_out && !flow.is_closed() {
+                flow.ledger.doubts.raise(Doubt::Evicted);
+            }
+            if timed_out || crowded {
+                ended.extend(self.remove(slot));
+            }
+        }
+        self.next_sweep = ((open - ended.len()) * 2).min(MAX_OPEN);
+        ended
+    }
+
+    pub fn stalest_first(&self) -> Vec<Slot> {
+        let held =
+            self.slots.iter().enumerate().filter_map(|(slot, held)| Some((slot, held.as_ref()?)));
+        let mut order: Vec<_> =
+            held.map(|(slot, held)| (held.flow.ledger.last, held.serial, slot)).collect();
+        order.sort_unstable();
+        order.into_iter().map(|(_, _, slot)| slot).collect()
+    }
+}

@@ -1,0 +1,317 @@
+//! TCP: which phase each segment claims, and its payload in order for whoever reads it.
+
+mod reassembly;
+
+use reassembly::Reassembly;
+use wiretoll_capture::{Nanos, Packet, TcpHeader};
+
+use crate::flow::Shared;
+use crate::ledger::{Claim, Ledger};
+use crate::tls::{Chunk, Stream};
+use crate::{Connection, Dir, Doubt, Phase, Security, TransportKind, cleartext};
+
+/// The most payload that a packet has on an Ethernet without jumbo frames.
+const USUAL_MSS: usize = 1460;
+/// No retransmission timer is this quick.
+const DUPLICATE_WITHIN: Nanos = 1_000_000;
+
+/// What one end has sent. Offsets count from its first payload byte, so that its SYN is at -1.
+#[derive(Default)]
+struct Half {
+    /// The sequence number of offset 0.
+    base: Option<u32>,
+    /// The offset after the last byte sent.
+    sent: i64,
+    /// The offset up to which the other end has acknowledged.
+    acked: Option<i64>,
+    /// When its latest SYN went out.
+    syn: Option<Nanos>,
+    fin: Option<i64>,
+    mss: Option<u16>,
+    awaits_keep_alive_reply: bool,
+    previous: (u32, u16, usize, Nanos),
+    reassembly: Reassembly,
+}
+
+impl Half {
+    /// Undoes the wrap of sequence numbers.
+    #[inline]
+    fn offset(&self, seq: u32) -> Option<i64> {
+        let near = self.base?.wrapping_add(self.sent as u32);
+        Some(self.sent + i64::from(seq.wrapping_sub(near) as i32))
+    }
+}
+
+pub(crate) struct Tcp {
+    halves: [Half; 2],
+    ports: [u16; 2],
+    opener: Option<Dir>,
+    reset: bool,
+    stream: Stream,
+    /// The cleartext protocol, if the first bytes of either direction named one.
+    protocol: Option<&'static str>,
+    saw_opening: bool,
+}
+
+impl Tcp {
+    pub fn new(ports: [u16; 2]) -> Self {
+        let stream = Stream::on_ports(ports);
+        Self {
+            halves: Default::default(),
+            ports,
+            opener: None,
+            reset: false,
+            stream,
+            protocol: None,
+            saw_opening: false,
+        }
+    }
+
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.reset || self.halves.iter().all(|half| half.fin.is_some())
+    }
+
+    /// Whether a SYN belongs to a new connection on these ports.
+    pub fn is_replaced_by(&self, dir: Dir, header: &TcpHeader) -> bool {
+        let half = &self.halves[dir];
+        let is_repeat = half.base.is_none_or(|base| base == header.seq.wrapping_add(1));
+        match header.ack {
+            None => !is_repeat || self.halves.iter().all(|half| half.fin.is_some()),
+            // A server that keeps no state answers a repeated SYN with a fresh number.
+            Some(ack) => !is_repeat && self.halves[1 - dir].base != Some(ack),
+        }
+    }
+
+    #[inline]
+    pub fn segment(
+        &mut self,
+        dir: Dir,
+        packet: &Packet,
+        header: &TcpHeader,
+        ledger: &mut Ledger,
+        shared: &mut Shared,
+    ) -> Phase {
+        let (time, len) = (packet.envelope.time, packet.payload.len);
+        if header.rst {
+            self.reset = true;
+            ledger.frame(dir, packet, Claim::Fixed(Phase::Close));
+            return Phase::Close;
+        }
+        if header.syn {
+            self.syn(dir, header, time);
+        }
+        let seq = header.seq.wrapping_add(header.syn.into());
+        self.halves[dir].base.get_or_insert(seq);
+        let start = self.halves[dir].offset(seq).unwrap_or(0);
+        let acknowledged = header.ack.and_then(|ack| self.halves[1 - dir].offset(ack));
+        let advances = acknowledged > self.halves[1 - dir].acked;
+        if advances {
+            self.halves[1 - dir].acked = acknowledged;
+        }
+        if ledger.connected.is_none()
+            && !header.syn
+            && self.opener == Some(dir)
+            && header.ack.is_some()
+        {
+            self.connected(dir, time, ledger);
+        }
+
+        let claim = if self.is_keep_alive(dir, header, start, len, advances) {
+            Claim::Fixed(Phase::Idle)
+        } else if len > 0 {
+            Claim::Payload { start, repeat: start < self.halves[dir].sent }
+        } else {
+            self.bare_claim(dir, header, acknowledged)
+        };
+        ledger.frame(dir, packet, claim);
+        if header.fin {
+            self.halves[dir].fin = Some(start + len as i64);
+            ledger.closing(time);
+        }
+        match claim {
+            Claim::Fixed(phase) => {
+                ledger.retransmitted(len as u64);
+                phase
+            }
+            Claim::Acknowledges(offset) => ledger.phase_at(1 - dir, offset),
+            Claim::Payload { .. } => {
+                self.inspect(dir, packet, header, start, ledger);
+                self.deliver(dir, packet, start, ledger, shared);
+                ledger.phase_at(dir, start)
+            }
+        }
+    }
+
+    fn syn(&mut self, dir: Dir, header: &TcpHeader, time: Nanos) {
+        let half = &mut self.halves[dir];
+        if half.sent == 0 {
+            half.base = Some(header.seq.wrapping_add(1));
+        }
+        (half.syn, half.mss) = (Some(time), header.mss);
+        self.opener.get_or_insert(if header.ack.is_some() { 1 - dir } else { dir });
+        let peer = &mut self.halves[1 - dir];
+        peer.base = peer.base.or(header.ack);
+        self.stream.starts_here();
+    }
+
+    fn connected(&mut self, opener: Dir, time: Nanos, ledger: &mut Ledger) {
+        ledger.connected = Some((time, opener));
+        if let (Some(syn), Some(answer)) = (self.halves[opener].syn, self.halves[1 - opener].syn)
+            && syn <= answer
+            && answer <= time
+        {
+            let mut legs = [answer - syn; 2];
+            legs[opener] = time - answer;
+            ledger.legs = Some(legs);
+        }
+    }
+
+    /// A probe repeats the last acknowledged byte, or only its number (RFC 9293, section 3.8.4).
+    #[inline]
+    fn is_keep_alive(
+        &mut self,
+        dir: Dir,
+        header: &TcpHeader,
+        start: i64,
+        len: usize,
+        advances: bool,
+    ) -> bool {
+        let is_plain = len <= 1 && !header.syn && !header.fin;
+        let half = &self.halves[dir];
+        let is_probe = is_plain
+            && half.fin.is_none()
+            && start + 1 == half.acked.unwrap_or(half.sent)
+            && start + 1 >= half.sent;
+        let is_reply = std::mem::take(&mut self.halves[1 - dir].awaits_keep_alive_reply)
+            && is_plain
+            && len == 0
+            && !advances;
+        self.halves[dir].awaits_keep_alive_reply = is_probe;
+        is_probe || is_reply
+    }
+
+    #[inline]
+    fn bare_claim(&self, dir: Dir, header: &TcpHeader, acknowledged: Option<i64>) -> Claim {
+        let peer = &self.halves[1 - dir];
+        match acknowledged {
+            _ if header.syn => Claim::Fixed(Phase::Connect),
+            _ if header.fin => Claim::Fixed(Phase::Close),
+            Some(end) if peer.fin.is_some_and(|fin| end > fin) => Claim::Fixed(Phase::Close),
+            Some(0) if self.opener.is_some() => Claim::Fixed(Phase::Connect),
+            Some(end) => Claim::Acknowledges(end - 1),
+            // With one direction only, the first ACK after the SYN is the one that ends set-up.
+            None if self.opener == Some(dir) && self.halves[dir].sent == 0 => {
+                Claim::Fixed(Phase::Connect)
+            }
+            None if self.halves[dir].fin.is_some() => Claim::Fixed(Phase::Close),
+            None => Claim::Fixed(Phase::Data),
+        }
+    }
+
+    /// Looks for the capture's faults and for a cleartext protocol.
+    #[inline]
+    fn inspect(
+        &mut self,
+        dir: Dir,
+        packet: &Packet,
+        header: &TcpHeader,
+        start: i64,
+        ledger: &mut Ledger,
+    ) {
+        let (time, payload) = (packet.envelope.time, packet.payload);
+        if packet.envelope.frames == 1
+            && payload.len > self.halves[1 - dir].mss.map_or(USUAL_MSS, usize::from)
+        {
+            ledger.doubts.raise(Doubt::Offload);
+        }
+        let half = &mut self.halves[dir];
+        let (seq, checksum, len, before) =
+            std::mem::replace(&mut half.previous, (header.seq, header.checksum, payload.len, time));
+        if (seq, checksum, len) == (header.seq, header.checksum, payload.len)
+            && time - before < DUPLICATE_WITHIN
+        {
+            ledger.doubts.raise(Doubt::Duplicates);
+        }
+        if start == 0 {
+            self.saw_opening |= self.opener.is_some() && payload.captured.len() >= 16;
+            self.protocol = self.protocol.or_else(|| cleartext::by_opening(payload.captured));
+        }
+    }
+
+    fn cleartext_protocol(&self) -> Option<&'static str> {
+        self.protocol.or_else(|| {
+            self.ports.iter().find_map(|port| cleartext::by_tcp_port(*port, self.saw_opening))
+        })
+    }
+
+    #[inline]
+    fn deliver(
+        &mut self,
+        dir: Dir,
+        packet: &Packet,
+        start: i64,
+        ledger: &mut Ledger,
+        shared: &mut Shared,
+    ) {
+        let payload = packet.payload;
+        let is_ping = payload.len == 2
+            && !self.stream.is_tls()
+            && cleartext::is_keep_alive(self.cleartext_protocol(), payload.captured);
+        if is_ping {
+            ledger.relabel(dir, start, start + 2, Phase::Idle);
+        }
+        let (half, stream) = (&mut self.halves[dir], &mut self.stream);
+        half.sent = half.sent.max(start + payload.len as i64);
+        let repeated = half.reassembly.insert(
+            start,
+            payload,
+            packet.envelope.time,
+            half.acked,
+            &mut |chunk, time| {
+                stream.feed(dir, chunk, time, ledger, shared);
+            },
+        );
+        ledger.retransmitted(repeated);
+    }
+
+    /// Returns the client's direction, if the packets show it.
+    pub fn finish(
+        mut self,
+        ledger: &mut Ledger,
+        shared: &mut Shared,
+        connection: &mut Connection,
+    ) -> Option<Dir> {
+        // What waits behind holes is read in the order in which it was sent, as the ends saw it.
+        while let Some((_, dir)) =
+            (0..2).filter_map(|dir| Some((self.halves[dir].reassembly.waiting_since()?, dir))).min()
+        {
+            let repeated = self.halves[dir].reassembly.skip_hole(&mut |chunk: Chunk, time| {
+                self.stream.feed(dir, chunk, time, ledger, shared);
+            });
+            ledger.retransmitted(repeated);
+        }
+        let both_ways = ledger.packets.iter().all(|count| *count > 0);
+        for half in &self.halves {
+            let end = half.fin.or(half.acked.map(|acked| acked - 1));
+            if both_ways && end.is_some_and(|end| end > half.sent) {
+                ledger.doubts.raise(Doubt::LostSegments);
+            }
+        }
+        if self.opener.is_none() {
+            ledger.doubts.raise(Doubt::JoinedMidStream);
+        }
+        if !both_ways && (ledger.connected.is_some() || ledger.layers.application > 0) {
+            ledger.doubts.raise(Doubt::OneDirection);
+        }
+        connection.transport = TransportKind::Tcp;
+        let protocol = self.cleartext_protocol();
+        let client = self.stream.finish(self.opener, ledger, shared, connection);
+        if connection.security == Security::Unknown
+            && let Some(protocol) = protocol
+        {
+            (connection.security, connection.protocol) = (Security::None, Some(protocol.into()));
+        }
+        client
+    }
+}

@@ -1,0 +1,135 @@
+//! The public-key operations that each handshake message asks of its sender and its receiver.
+
+use std::borrow::Cow;
+
+use wiretoll_capture::Cursor;
+
+use crate::{
+    Authentication, Certificate, Exchange, Group, Handshake, Key, Operation, PerSide, Side, Suite,
+};
+
+/// Every prime of RFC 7919 starts like this.
+const FFDHE_PREFIX: [u8; 12] =
+    [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xad, 0xf8, 0x54, 0x58];
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub group: Option<Cow<'static, str>>,
+    ephemeral: Option<Key>,
+    leaf: PerSide<Option<Key>>,
+}
+
+impl Tally {
+    /// A client makes a key pair for every share that it offers, used or not.
+    pub fn client_shares(shares: &[(u16, bool)], out: &mut Handshake) {
+        for &(id, is_reused) in shares {
+            let Some(group) = Group::by_id(id) else { continue };
+            if let Some(key) = group.classical
+                && !is_reused
+            {
+                out.count(Side::Client, agreement(key), Some(key), 1);
+            }
+            if group.kem.is_some() {
+                out.count(Side::Client, Operation::MlkemKeygen, group.kem, 1);
+            }
+        }
+    }
+
+    pub fn server_share(&mut self, id: u16, out: &mut Handshake) {
+        self.group = Some(Group::name_of(id));
+        let Some(group) = Group::by_id(id) else { return };
+        if let Some(key) = group.classical {
+            out.count(Side::Server, agreement(key), Some(key), 2);
+            out.count(Side::Client, agreement(key), Some(key), 1);
+        }
+        if group.kem.is_some() {
+            out.count(Side::Server, Operation::MlkemEncapsulate, group.kem, 1);
+            out.count(Side::Client, Operation::MlkemDecapsulate, group.kem, 1);
+        }
+    }
+
+    /// The receiver checks each certificate's signature, but for a root, which it trusts or not.
+    pub fn certificates(&mut self, from: Side, chain: Vec<Certificate>, out: &mut Handshake) {
+        self.leaf[from] = chain.first().and_then(|leaf| leaf.key);
+        for certificate in chain.iter().filter(|certificate| !certificate.self_signed) {
+            match certificate.signed_with.and_then(Key::signing) {
+                Some((_, verify)) => out.count(from.other(), verify, certificate.signed_with, 1),
+                None => out.signatures_hidden = true,
+            }
+        }
+        out.certificates.extend(chain);
+    }
+
+    pub fn server_key_exchange(&mut self, body: &[u8], suite: Option<&Suite>, out: &mut Handshake) {
+        let Some(suite) = suite.filter(|suite| suite.has_forward_secrecy()) else { return };
+        let mut body = Cursor(body);
+        if suite.authentication == Authentication::Psk {
+            body.vec16();
+        }
+        if suite.exchange == Exchange::Ecdhe {
+            const NAMED_CURVE: u8 = 3;
+            self.ephemeral =
+                body.u8().filter(|kind| *kind == NAMED_CURVE).and(body.u16()).map(Key::Curve);
+            self.group = self.ephemeral.map(|curve| curve.to_string().into());
+            out.count(Side::Server, Operation::ScalarMult, self.ephemeral, 1);
+        } else {
+            let bits = body.u16().and_then(|len| len.checked_mul(8));
+            let prefix = if body.0.starts_with(&FFDHE_PREFIX) { "ffdhe" } else { "dh-" };
+            self.ephemeral = bits.map(Key::Dh);
+            self.group = bits.map(|bits| format!("{prefix}{bits}").into());
+            out.count(Side::Server, Operation::Modexp, self.ephemeral, 1);
+        }
+        let by_suite = match suite.authentication {
+            Authentication::Rsa => Key::Rsa(0),
+            Authentication::Dss => Key::Dsa(0),
+            Authentication::Ecdsa => Key::P256,
+            _ => return,
+        };
+        self.signature(Side::Server, Some(by_suite), out);
+    }
+
+    pub fn client_key_exchange(&mut self, len: usize, suite: Option<&Suite>, out: &mut Handshake) {
+        let Some(suite) = suite else { return };
+        let (operation, key) = match suite.exchange {
+            Exchange::Rsa => {
+                out.count(Side::Client, Operation::RsaPublic, self.leaf.server, 1);
+                return out.count(Side::Server, Operation::RsaPrivate, self.leaf.server, 1);
+            }
+            Exchange::Dhe => (Operation::Modexp, self.ephemeral),
+            Exchange::Ecdhe => (Operation::ScalarMult, self.ephemeral),
+            Exchange::StaticDh => (Operation::Modexp, self.leaf.server),
+            Exchange::StaticEcdh => (Operation::ScalarMult, self.leaf.server),
+            Exchange::Tls13 | Exchange::Psk | Exchange::Other => return,
+        };
+        self.group = self.group.take().or(key.map(|key| key.to_string().into()));
+        // An empty message means that the client's key is in its certificate, and was not made now.
+        out.count(Side::Client, operation, key, if len == 0 { 1 } else { 2 });
+        out.count(Side::Server, operation, key, 1);
+    }
+
+    pub fn certificate_verify(&self, from: Side, body: &[u8], out: &mut Handshake) {
+        let by_scheme = match body {
+            [8, 4..=6 | 9..=11, ..] | [2..=6, 1, ..] => Some(Key::Rsa(0)),
+            [2..=6, 3, ..] => Some(Key::P256),
+            [8, 7 | 8, ..] => Some(Key::Ed25519),
+            _ => None,
+        };
+        self.signature(from, by_scheme, out);
+    }
+
+    /// `kind` gives the algorithm, though not the size, where the certificate could not be read.
+    fn signature(&self, signer: Side, kind: Option<Key>, out: &mut Handshake) {
+        let key = self.leaf[signer];
+        match key.or(kind).and_then(Key::signing) {
+            Some((sign, verify)) => {
+                out.count(signer, sign, key, 1);
+                out.count(signer.other(), verify, key, 1);
+            }
+            None => out.signatures_hidden = true,
+        }
+    }
+}
+
+fn agreement(key: Key) -> Operation {
+    if matches!(key, Key::Dh(_)) { Operation::Modexp } else { Operation::ScalarMult }
+}
