@@ -4,12 +4,16 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 
-use foreign_types::{ForeignType, ForeignTypeRef};
-use openssl::pkey::{PKey, Private};
-use openssl::ssl::SslRef;
+use foreign_types::ForeignType;
+use openssl::asn1::Asn1Object;
+use openssl::dh::Dh;
+use openssl::error::ErrorStack;
+use openssl::pkey::{PKey, Params, Private};
+use openssl::ssl::{SslRef, SslSession, SslSessionRef};
 use openssl_sys as sys;
 
 unsafe extern "C" {
+    fn DH_new_by_nid(nid: std::ffi::c_int) -> *mut sys::DH;
     fn OSSL_PARAM_construct_utf8_string(
         key: *const c_char,
         value: *mut c_char,
@@ -69,11 +73,19 @@ pub fn generate_key(algorithm: &str) -> Option<PKey<Private>> {
     }
 }
 
-/// OpenSSL's name for the named group of a finished handshake's key exchange.
-pub fn negotiated_group(ssl: &SslRef) -> Option<String> {
-    // SAFETY: `ssl` is live, and the result is null or a string that lives as long as its context.
+/// The parameters of a named finite-field group, such as `ffdhe2048`.
+pub fn named_dh_group(name: &str) -> Option<Dh<Params>> {
+    crate::init();
+    let nid = Asn1Object::from_str(name).ok()?.nid();
+    // SAFETY: the result is null or a new object, which is owned here.
     unsafe {
-        let name = sys::SSL_get0_group_name(ssl.as_ptr());
-        (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+        let group = DH_new_by_nid(nid.as_raw());
+        (!group.is_null()).then(|| Dh::from_ptr(group))
     }
+}
+
+/// Asks a client to resume `session`.
+pub fn offer_session(ssl: &mut SslRef, session: &SslSessionRef) -> Result<(), ErrorStack> {
+    // SAFETY: a session belongs to one context. A copy through DER belongs to none, and so fits any.
+    unsafe { ssl.set_session(&*SslSession::from_der(&session.to_der()?)?) }
 }

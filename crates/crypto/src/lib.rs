@@ -11,7 +11,7 @@ mod suites;
 use std::sync::OnceLock;
 
 pub use cipher::{Aead, Decrypter, HeaderMask};
-pub use ffi::{generate_key, negotiated_group};
+pub use ffi::{generate_key, named_dh_group, offer_session};
 pub use kdf::{Hash, expand_label, hkdf_extract, ssl3_key_block, tls_prf};
 use openssl::provider::Provider;
 pub use suites::{OfferedSuite, offered_suites};
@@ -30,4 +30,13 @@ pub fn init() {
 pub fn version() -> &'static str {
     init();
     openssl::version::version()
+}
+
+/// Whether a PEM file's private key is an RSA one, which decides the suites that it can serve.
+pub fn is_rsa_key(pem_file: &std::path::Path) -> bool {
+    init();
+    let key = std::fs::read(pem_file)
+        .ok()
+        .and_then(|pem| openssl::pkey::PKey::private_key_from_pem_passphrase(&pem, b"").ok());
+    key.is_some_and(|key| key.rsa().is_ok())
 }

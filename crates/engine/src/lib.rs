@@ -1,1 +1,30 @@
+//! wiretoll's two jobs: analyse a capture, and run a study. Internal to wiretoll: this API may
+//! change at any time.
 
+mod analyse;
+mod run;
+mod trial;
+
+pub use analyse::{Analysis, Request, analyse};
+pub use run::{Progress, RunEnd, reprice, run, unsupported};
+pub use wiretoll_lab::{CHILD_COMMAND, Lab, child_main};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad usage or input. The message names the file, the place and the remedy.
+    #[error("{0}")]
+    Input(String),
+    /// This machine lacks something.
+    #[error("{0}")]
+    Lacking(String),
+}
+
+impl Error {
+    pub fn input(error: impl std::fmt::Display) -> Self {
+        Self::Input(error.to_string())
+    }
+
+    pub fn in_file(path: &std::path::Path, error: impl std::fmt::Display) -> Self {
+        Self::Input(format!("{}: {error}", path.display()))
+    }
+}

@@ -56,6 +56,10 @@ impl Summary {
         self.other.values().map(|tally| tally.bytes).sum()
     }
 
+    pub fn is_filtered(&self) -> bool {
+        self.other.contains_key(&Other::Filtered)
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let is_routine = |what: &Other| {
             matches!(what, Other::Arp | Other::Icmp | Other::LinkControl | Other::Filtered)

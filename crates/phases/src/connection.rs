@@ -61,6 +61,13 @@ impl Connection {
         self.start_s + self.duration_s
     }
 
+    /// From the first frame of any of them to the last.
+    pub fn elapsed_s(connections: &[Self]) -> f64 {
+        let start = connections.iter().map(|connection| connection.start_s).reduce(f64::min);
+        let end = connections.iter().map(Self::end_s).reduce(f64::max);
+        end.zip(start).map_or(0.0, |(end, start)| end - start)
+    }
+
     /// The server's name if the client gave one, or else its address and port.
     pub fn server_name(&self) -> &str {
         self.sni.as_deref().unwrap_or(&self.server)

@@ -1,1 +1,12 @@
+//! Records to statistics, tables and plots. Internal to wiretoll: this API may change at any time.
+//!
+//! Each view builds a [`Page`], which is then shown in a terminal, as HTML or as Markdown.
 
+pub mod capture;
+mod page;
+mod plot;
+mod stats;
+pub mod study;
+
+pub use page::{Cell, Page, Table};
+pub use stats::{Ratio, Stats};

@@ -1,1 +1,21 @@
+//! The study file, a trial's parameters and record, and the result folder. Internal to wiretoll:
+//! this API may change at any time.
 
+mod file;
+mod folder;
+mod links;
+mod params;
+mod plan;
+mod record;
+mod resolve;
+mod tls;
+
+pub use file::{BUILT_IN, StudyError};
+pub use folder::{Folder, FolderError, Results};
+pub use links::{LINKS, Link};
+pub use params::{Credential, LabKind, Params, Resume, Version, Workload};
+pub use plan::{Planned, Study, Variant};
+pub use record::{CpuTimes, Environment, Status, Trial};
+
+/// The version of the study file and of the result folder. A newer one is refused.
+pub const FORMAT: u32 = 1;

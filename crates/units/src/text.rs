@@ -1,5 +1,18 @@
 //! Handling of words that come from outside: typing mistakes and names from the wire.
 
+/// Reads a file that a person typed, such as a study or a profile.
+pub fn read_text(path: &std::path::Path) -> std::io::Result<String> {
+    use std::io::Read;
+    const MAX_BYTES: u64 = 4 << 20;
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(std::io::Error::other(
+            "it is over 4 MB, so it is probably another kind of file",
+        ));
+    }
+    Ok(decode_text(&bytes))
+}
+
 /// The text of a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, or
 /// else Latin-1. Every line ends in `\n`.
 pub fn decode_text(bytes: &[u8]) -> String {

@@ -1,0 +1,138 @@
+//! Gives every joule of a power curve to one phase, or to start-up, a tail or other traffic.
+
+use serde::{Deserialize, Serialize};
+use wiretoll_phases::{Connection, OtherFrame, Phase};
+use wiretoll_units::BasisMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Meter,
+    #[default]
+    Model,
+}
+
+/// The `energy` object of the JSON.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Energy {
+    pub source: Source,
+    pub device: Option<String>,
+    /// The trace's own time at the capture's first packet.
+    pub offset_s: Option<f64>,
+    pub idle_w: Option<f64>,
+    /// `net_j` and the idle draw over the same time.
+    pub total_j: Option<f64>,
+    pub net_j: f64,
+    pub startup_j: f64,
+    pub tail_j: f64,
+    pub other_j: f64,
+    pub battery_percent: Option<f64>,
+    /// From the start of start-up to the end of the last tail.
+    pub duration_s: f64,
+    /// For a model: the time in each radio state.
+    #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    pub radio_s: std::collections::BTreeMap<crate::RadioState, f64>,
+    /// The profile's figures that nobody measured.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    /// What the profile has no figure for, and was scaled from those that it has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extrapolated: Vec<String>,
+    pub basis: BasisMap,
+}
+
+/// Power above the idle draw, in the capture's time.
+pub(crate) trait Curve {
+    fn net_j(&self, from: f64, to: f64) -> f64;
+    /// Where the activity that leads up to `time` began, but not before `limit`.
+    fn rise_before(&self, time: f64, limit: f64) -> f64;
+    /// Where the draw is back at idle after `time`, but not after `limit`.
+    fn rest_after(&self, time: f64, limit: f64) -> f64;
+}
+
+/// Sets every phase's `energy_j`, and returns the totals.
+pub(crate) fn account(
+    curve: &impl Curve,
+    connections: &mut [Connection],
+    others: &[OtherFrame],
+) -> Energy {
+    let spans: Vec<_> = connections.iter().map(Connection::spans).collect();
+    let mut others: Vec<f64> = others.iter().map(|frame| frame.at_s).collect();
+    others.sort_by(f64::total_cmp);
+
+    // Each edge changes how many connections are open; phase changes only mark a time.
+    let lives = connections
+        .iter()
+        .flat_map(|connection| [(connection.start_s, 1), (connection.end_s(), -1)]);
+    let mut edges: Vec<(f64, i32)> =
+        lives.chain(spans.iter().flatten().map(|span| (span.1, 0))).collect();
+    edges.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
+
+    let mut energy = Energy::default();
+    let (mut open, mut before, mut share) = (0, f64::NEG_INFINITY, 0.0);
+    let mut window = (f64::INFINITY, f64::NEG_INFINITY);
+    let mut shares = Vec::with_capacity(edges.len());
+    for (time, change) in edges.iter().copied().chain([(f64::INFINITY, 0)]) {
+        if open > 0 {
+            share += curve.net_j(before, time) / f64::from(open);
+        } else if let Some((from, to)) = gap(curve, before, time, &others, &mut energy) {
+            window = (window.0.min(from), window.1.max(to));
+        }
+        shares.push(share);
+        (open, before) = (open + change, time);
+    }
+
+    let share_at = |time: f64| shares[edges.partition_point(|edge| edge.0 < time)];
+    energy.net_j = energy.startup_j + energy.tail_j + energy.other_j;
+    for (connection, spans) in connections.iter_mut().zip(spans) {
+        for phase in Phase::ALL {
+            let joules = spans
+                .iter()
+                .filter(|span| span.0 == phase)
+                .fold(0.0, |sum, span| sum + share_at(span.2) - share_at(span.1));
+            connection.phases[phase].energy_j = Some(joules);
+            energy.net_j += joules;
+        }
+    }
+    energy.duration_s = (window.1 - window.0).max(0.0);
+    energy
+}
+
+/// Splits the time between two connections, either of which may be missing, and returns the part
+/// of it that was counted.
+fn gap(
+    curve: &impl Curve,
+    from: f64,
+    to: f64,
+    others: &[f64],
+    energy: &mut Energy,
+) -> Option<(f64, f64)> {
+    let inside = &others[others.partition_point(|time| *time <= from)..];
+    let inside = &inside[..inside.partition_point(|time| *time < to)];
+    let (first_other, last_other) = (inside.first().copied(), inside.last().copied());
+    let mut counted_from = from;
+    let mut tail_end = from;
+    if from.is_finite() {
+        tail_end = curve.rest_after(from, first_other.unwrap_or(to));
+        energy.tail_j += curve.net_j(from, tail_end);
+    }
+    let mut counted_to = to;
+    let rise = if to.is_finite() {
+        let rise = curve.rise_before(to, last_other.unwrap_or(tail_end));
+        energy.startup_j += curve.net_j(rise, to);
+        rise
+    } else {
+        counted_to = last_other.map_or(tail_end, |last| curve.rest_after(last, to));
+        counted_to
+    };
+    if !from.is_finite() {
+        counted_from = first_other.map_or(rise, |first| curve.rise_before(first, from));
+        tail_end = counted_from;
+    }
+    if !tail_end.is_finite() {
+        return None;
+    }
+    energy.other_j += curve.net_j(tail_end, rise);
+    Some((counted_from, counted_to))
+}

@@ -1,0 +1,136 @@
+//! How long a device's CPU takes for a connection's cryptography.
+
+use std::collections::BTreeSet;
+
+use wiretoll_phases::{Connection, Key, Operation, Security, Side};
+
+use crate::Profile;
+use crate::profile::{CipherFamily, Cpu};
+
+pub(super) struct Pricer<'a> {
+    cpu: Option<&'a Cpu>,
+    extrapolated: BTreeSet<String>,
+}
+
+impl<'a> Pricer<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self { cpu: profile.cpu.as_ref(), extrapolated: BTreeSet::new() }
+    }
+
+    pub fn extrapolated(self) -> Vec<String> {
+        self.extrapolated.into_iter().collect()
+    }
+
+    pub fn prices_handshakes(&self) -> bool {
+        self.cpu.is_some_and(|cpu| cpu.operations.values().any(|keys| !keys.is_empty()))
+    }
+
+    pub fn handshake_s(&mut self, connection: &Connection, side: Side) -> f64 {
+        let Some(handshake) = connection.handshake.as_ref().filter(|_| self.prices_handshakes())
+        else {
+            return 0.0;
+        };
+        let seen: f64 = handshake.work[side]
+            .iter()
+            .map(|work| f64::from(work.count) * self.operation_s(work.operation, work.key))
+            .sum();
+        if !handshake.signatures_hidden || connection.security == Security::Ipsec {
+            return seen;
+        }
+        self.extrapolated.insert("hidden certificates, taken as one with a P-256 key".into());
+        seen + 2.0 * self.operation_s(Operation::EcdsaVerify, Some(Key::P256))
+    }
+
+    /// The profile's own figure, or its nearest one scaled by the reference costs.
+    fn operation_s(&mut self, operation: Operation, key: Option<Key>) -> f64 {
+        let Some(cpu) = self.cpu else { return 0.0 };
+        if let Some(time) = key.and_then(|key| cpu.operations.get(&operation)?.get(&key)) {
+            return time.0;
+        }
+        self.extrapolated.insert(
+            key.map_or(operation.name().into(), |key| format!("{} with {key}", operation.name())),
+        );
+        let wanted = reference_cycles(operation, key);
+        let known = cpu.operations.iter().flat_map(|(operation, keys)| {
+            keys.iter().map(|(key, time)| (*operation, *key, time.0))
+        });
+        let distance = |&(other, key, _): &(Operation, Key, f64)| {
+            let kinship = f64::from(
+                u8::from(other != operation) + u8::from(family(other) != family(operation)),
+            );
+            100.0 * kinship + (reference_cycles(other, Some(key)) / wanted).ln().abs()
+        };
+        let nearest = known.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        nearest.map_or(0.0, |(other, key, time)| time * wanted / reference_cycles(other, Some(key)))
+    }
+
+    /// The time to encrypt and decrypt the application's bytes.
+    pub fn records_s(&mut self, connection: &Connection) -> f64 {
+        let Some(cpu) =
+            self.cpu.filter(|_| !matches!(connection.security, Security::None | Security::Unknown))
+        else {
+            return 0.0;
+        };
+        let name = match connection.security {
+            Security::Wireguard => "chacha20".into(),
+            _ => connection.cipher_suite.as_deref().unwrap_or("an unknown cipher").to_lowercase(),
+        };
+        let families = [
+            ("chacha20", CipherFamily::Chacha20),
+            ("gcm", CipherFamily::AesGcm),
+            ("ccm", CipherFamily::AesCcm),
+            ("rc4", CipherFamily::Rc4),
+            ("3des", CipherFamily::TripleDes),
+            ("aes", CipherFamily::AesCbc),
+        ];
+        let family = families.into_iter().find(|(word, _)| name.contains(word));
+        let own = family.and_then(|(_, family)| cpu.ciphers.get(&family));
+        let Some(rate) = own.or(cpu.ciphers.values().next()) else { return 0.0 };
+        let is_measured = own.is_some() && !name.contains("aes_256") && !name.contains("aes256");
+        if !is_measured && connection.layers.application > 0 {
+            let cipher = connection.cipher_suite.as_deref().unwrap_or(&name);
+            self.extrapolated.insert(
+                cipher.rsplit("WITH_").next().unwrap_or(cipher).trim_start_matches("TLS_").into(),
+            );
+        }
+        connection.layers.application as f64 / rate.0
+    }
+}
+
+fn family(operation: Operation) -> u8 {
+    use Operation::*;
+    match operation {
+        RsaPublic | RsaPrivate | Modexp | DsaSign | DsaVerify => 0,
+        ScalarMult | EcdsaSign | EcdsaVerify | EddsaSign | EddsaVerify => 1,
+        MlkemKeygen | MlkemEncapsulate | MlkemDecapsulate | MldsaSign | MldsaVerify => 2,
+    }
+}
+
+/// Millions of Cortex-M4 cycles, used only as ratios between operations. RSA-2048 and P-256 are
+/// wolfSSL 4.4.1's STM32F437 benchmark, and the lattice schemes pqm4's. An exponentiation is 16/34
+/// of an RSA private operation, as Koschuch et al. measured. Other sizes follow schoolbook
+/// arithmetic: the square of the size for a fixed exponent, and otherwise its cube.
+fn reference_cycles(operation: Operation, key: Option<Key>) -> f64 {
+    let size = key.and_then(Key::size).filter(|size| *size > 0).map(f64::from);
+    let scaled = |cycles: f64, reference: f64, power| {
+        cycles * (size.unwrap_or(reference) / reference).powi(power)
+    };
+    let by_level = |cycles: [f64; 3], middle: f64| {
+        cycles[(size.unwrap_or(middle).total_cmp(&middle) as i8 + 1) as usize]
+    };
+    match operation {
+        Operation::RsaPublic => scaled(2.16, 2048.0, 2),
+        Operation::RsaPrivate => scaled(77.3, 2048.0, 3),
+        Operation::Modexp | Operation::DsaSign => scaled(36.4, 2048.0, 3),
+        Operation::DsaVerify => scaled(72.8, 2048.0, 3),
+        // The mean of making a key and of agreeing on a secret.
+        Operation::ScalarMult => scaled(2.06, 256.0, 3),
+        Operation::EcdsaSign | Operation::EddsaSign => scaled(1.98, 256.0, 3),
+        Operation::EcdsaVerify | Operation::EddsaVerify => scaled(4.27, 256.0, 3),
+        Operation::MlkemKeygen => by_level([0.392, 0.642, 1.019], 768.0),
+        Operation::MlkemEncapsulate => by_level([0.391, 0.659, 1.032], 768.0),
+        Operation::MlkemDecapsulate => by_level([0.428, 0.708, 1.094], 768.0),
+        Operation::MldsaSign => by_level([3.943, 6.193, 7.947], 65.0),
+        Operation::MldsaVerify => by_level([1.422, 2.416, 4.193], 65.0),
+    }
+}

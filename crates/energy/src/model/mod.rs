@@ -1,0 +1,113 @@
+//! Energy from a device profile: a radio's states over the packets' times, plus the CPU's work.
+
+mod cpu;
+mod radio;
+mod stretch;
+
+use cpu::Pricer;
+pub use radio::RadioState;
+use radio::Steps;
+use wiretoll_phases::{Connection, OtherFrame, Phase, Security, Side};
+use wiretoll_units::Basis;
+
+use crate::account::account;
+use crate::profile::Airtime;
+use crate::{Energy, Profile};
+
+/// Prices a capture that was taken on the device, so that its times stand.
+/// The connections need their timelines.
+pub fn price_capture(
+    profile: &Profile,
+    connections: &mut [Connection],
+    others: &[OtherFrame],
+) -> Energy {
+    let steps = Steps::new(profile, connections, others);
+    let mut energy = account(&steps, connections, others);
+    let mut pricer = Pricer::new(profile);
+    let per_byte = |airtime: &Option<Airtime>| {
+        airtime.as_ref().map_or(0.0, |air| profile.watts(air.power) * 8.0 / air.rate.0)
+    };
+    let (up_j, down_j) = (per_byte(&profile.radio.transmit), per_byte(&profile.radio.receive));
+    let cpu_w =
+        profile.cpu.as_ref().and_then(|cpu| cpu.power).map_or(0.0, |draw| profile.watts(draw));
+    for connection in connections {
+        for phase in Phase::ALL {
+            // A power that was measured for the whole phase holds the airtime and the CPU already.
+            if phase_power(profile, connection, phase).is_some() {
+                continue;
+            }
+            let computing_s = match phase {
+                Phase::Handshake => pricer.handshake_s(connection, Side::Client),
+                Phase::Data => pricer.records_s(connection),
+                _ => 0.0,
+            };
+            let cost = &mut connection.phases[phase];
+            let extra =
+                cost.bytes_up as f64 * up_j + cost.bytes_down as f64 * down_j + computing_s * cpu_w;
+            cost.energy_j = Some(cost.energy_j.unwrap_or(0.0) + extra);
+            energy.net_j += extra;
+        }
+        connection.basis.extend(PHASE_ENERGIES.map(|field| (field.into(), Basis::Modelled)));
+    }
+    // Their direction is unknown, and most of them are broadcasts.
+    let others_j = others.iter().map(|frame| f64::from(frame.bytes) * down_j).sum::<f64>();
+    energy.other_j += others_j;
+    energy.net_j += others_j;
+
+    energy.device = Some(profile.name.clone());
+    energy.idle_w = profile.idle_w();
+    energy.total_j = energy.idle_w.map(|idle| energy.net_j + idle * energy.duration_s);
+    energy.battery_percent = profile.battery_j().map(|battery| 100.0 * energy.net_j / battery);
+    energy.radio_s = steps.time_in_states(energy.duration_s);
+    energy.assumptions =
+        profile.assumptions.iter().map(|(key, why)| format!("{key}: {why}")).collect();
+    energy.extrapolated = pricer.extrapolated();
+    let fields =
+        ["idle_w", "total_j", "net_j", "startup_j", "tail_j", "other_j", "battery_percent"];
+    energy.basis = fields.map(|field| (field.into(), Basis::Modelled)).into();
+    energy
+}
+
+const PHASE_ENERGIES: [&str; 5] = [
+    "phases.connect.energy_j",
+    "phases.handshake.energy_j",
+    "phases.data.energy_j",
+    "phases.idle.energy_j",
+    "phases.close.energy_j",
+];
+
+/// Prices a lab trial, whose client ran on a faster CPU: its computing is first stretched to the
+/// device's speed. Returns the energy, and the trial's length on the device.
+pub fn price_trial(profile: &Profile, connections: &mut [Connection]) -> (Energy, f64) {
+    let mut pricer = Pricer::new(profile);
+    let mut stretched = stretch::to_device(connections, &mut pricer);
+    let mut energy = price_capture(profile, &mut stretched, &[]);
+    energy.extrapolated = pricer.extrapolated();
+    for (measured, modelled) in connections.iter_mut().zip(&stretched) {
+        for phase in Phase::ALL {
+            measured.phases[phase].energy_j = modelled.phases[phase].energy_j;
+            measured.phases[phase].modelled_duration_s = Some(modelled.phases[phase].duration_s);
+            measured.basis.insert(
+                format!("phases.{}.modelled_duration_s", phase.name()).into(),
+                Basis::Modelled,
+            );
+        }
+        measured.basis.extend(modelled.basis.clone());
+    }
+    (energy, Connection::elapsed_s(&stretched))
+}
+
+fn phase_power(profile: &Profile, connection: &Connection, phase: Phase) -> Option<f64> {
+    let powers = &profile.phases;
+    let draw = match phase {
+        Phase::Connect => powers.connect,
+        Phase::Handshake => powers.handshake,
+        Phase::Data if matches!(connection.security, Security::None | Security::Unknown) => {
+            powers.data
+        }
+        Phase::Data => powers.secure_data.or(powers.data),
+        Phase::Idle => None,
+        Phase::Close => powers.close,
+    };
+    draw.map(|draw| profile.watts(draw))
+}

@@ -1,0 +1,149 @@
+//! Runs the trials that a result folder still lacks.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use wiretoll_energy::Profile;
+use wiretoll_lab::{Lab, Outcome};
+use wiretoll_study::{Folder, LabKind, Planned, Results, Status, Study, Trial};
+
+use crate::{Error, trial};
+
+pub enum Progress<'a> {
+    /// How many trials the study has, and how many of them the folder held already.
+    Began {
+        total: usize,
+        done: usize,
+    },
+    Note(String),
+    Starting(&'a str),
+    Ended(&'a Trial),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum RunEnd {
+    Complete,
+    Interrupted,
+}
+
+/// For each of the study's variants, why it cannot run on this machine, if it cannot.
+pub fn unsupported(study: &Study, lab: &mut Lab) -> Vec<Option<String>> {
+    study.variants.iter().map(|variant| lab.resolve(&variant.params).err()).collect()
+}
+
+pub fn run(
+    study: &Study,
+    folder: &mut Folder,
+    lab: &mut Lab,
+    stop: &AtomicBool,
+    mut progress: impl FnMut(Progress),
+) -> Result<RunEnd, Error> {
+    let resolved: Vec<_> =
+        study.variants.iter().map(|variant| lab.resolve(&variant.params)).collect();
+    let kind = resolved.iter().flatten().next().map_or(LabKind::Auto, |params| params.lab);
+    if study.variants.iter().any(|variant| variant.params.lab == LabKind::Auto) {
+        progress(Progress::Note(match lab.kernel_refusal() {
+            None => "lab: kernel (Linux TCP in network namespaces)".into(),
+            Some(why) => format!("lab: embedded (smoltcp's TCP), because {why}"),
+        }));
+    }
+    let environment = wiretoll_lab::environment(kind, resolved.iter().flatten());
+    match &folder.earlier {
+        Some(earlier) if earlier.lab != environment.lab && earlier.lab != LabKind::Auto.name() => {
+            let message = format!(
+                "its trials ran in the {} lab, and the rest would run in the {} one; give another folder with -o",
+                earlier.lab, environment.lab
+            );
+            return Err(Error::in_file(&folder.path, message));
+        }
+        Some(earlier) if *earlier != environment => progress(Progress::Note(
+            "warning: the earlier trials ran on another machine or version; see environment.json"
+                .into(),
+        )),
+        _ => folder.set_environment(&environment).map_err(Error::input)?,
+    }
+
+    let order = study.order();
+    let missing: Vec<_> =
+        order.iter().filter(|planned| !folder.done.contains(planned)).copied().collect();
+    progress(Progress::Began { total: order.len(), done: order.len() - missing.len() });
+    for planned in missing {
+        if stop.load(Ordering::Relaxed) {
+            return Ok(RunEnd::Interrupted);
+        }
+        let (variant, params) = (&study.variants[planned.variant], &resolved[planned.variant]);
+        progress(Progress::Starting(&variant.case));
+        let mut record = Trial {
+            case: variant.case.clone(),
+            variant: planned.variant,
+            params: params.as_ref().unwrap_or(&variant.params).clone(),
+            repeat: planned.repeat,
+            ..Trial::default()
+        };
+        match params {
+            Ok(_)
+                if run_trial(study, planned, folder, lab, stop, &mut record)?
+                    == RunEnd::Interrupted =>
+            {
+                return Ok(RunEnd::Interrupted);
+            }
+            Ok(_) => {}
+            Err(reason) => {
+                (record.status, record.reason) = (Status::Unsupported, Some(reason.clone()))
+            }
+        }
+        folder.append(&record).map_err(Error::input)?;
+        progress(Progress::Ended(&record));
+    }
+    Ok(RunEnd::Complete)
+}
+
+fn run_trial(
+    study: &Study,
+    planned: Planned,
+    folder: &Folder,
+    lab: &mut Lab,
+    stop: &AtomicBool,
+    record: &mut Trial,
+) -> Result<RunEnd, Error> {
+    let name = Folder::capture_name(study, planned);
+    let capture = std::path::absolute(folder.path.join(&name))
+        .map_err(|error| Error::in_file(&folder.path, error))?;
+    let seed =
+        record.params.seed << 32 ^ (planned.variant as u64) << 20 ^ u64::from(planned.repeat);
+    let outcome = lab.run(&record.params, seed, &capture, stop);
+    record.capture = capture.exists().then_some(name);
+    match outcome {
+        Outcome::Interrupted => return Ok(RunEnd::Interrupted),
+        Outcome::Unwritable(reason) => return Err(Error::Input(reason)),
+        Outcome::Failed(reason) => record.reason = Some(reason),
+        Outcome::Unsupported(reason) => {
+            (record.status, record.reason) = (Status::Unsupported, Some(reason))
+        }
+        Outcome::Done(cpu) => {
+            let connections = trial::connections(&capture)?;
+            record.reason = trial::verify(&record.params, &connections).err();
+            record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
+            record.cpu_s = Some(cpu);
+            trial::enter(record, connections, study.variants[planned.variant].profile.as_ref());
+        }
+    }
+    Ok(RunEnd::Complete)
+}
+
+/// The folder's trials as `profile`'s device would have run them.
+pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
+    let price = |recorded: &Trial| {
+        let mut priced = recorded.clone();
+        (priced.params.device, priced.params.figures) =
+            (Some(profile.name.clone()), Default::default());
+        if let Some(capture) = recorded.capture.as_ref().filter(|_| recorded.status == Status::Ok) {
+            trial::enter(
+                &mut priced,
+                trial::connections(&results.path.join(capture))?,
+                Some(profile),
+            );
+        }
+        Ok(priced)
+    };
+    results.trials.iter().map(price).collect()
+}

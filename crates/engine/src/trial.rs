@@ -1,0 +1,125 @@
+//! A trial's capture to its record, by the same analyser that reads a user's.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use wiretoll_energy::Profile;
+use wiretoll_phases::{Connection, Options, Security};
+use wiretoll_study::{Credential, Params, Resume, Trial, Workload};
+use wiretoll_units::Basis;
+
+use crate::{Error, Request, analyse};
+
+pub(crate) fn connections(capture: &Path) -> Result<Vec<Connection>, Error> {
+    let request = Request {
+        capture: capture.into(),
+        options: Options { timeline: true, ..Options::default() },
+        ..Request::default()
+    };
+    let mut connections = Vec::new();
+    let analysis = analyse(&request, |connection| {
+        connections.push(connection);
+        ControlFlow::Continue(())
+    })?;
+    analysis.damage.map_or(Ok(connections), |damage| Err(Error::Input(damage)))
+}
+
+/// Fills in the trial's bytes and times, and with a profile its modelled figures.
+pub(crate) fn enter(
+    trial: &mut Trial,
+    mut connections: Vec<Connection>,
+    profile: Option<&Profile>,
+) {
+    trial.bytes_up = Some(connections.iter().map(|connection| connection.bytes_up).sum());
+    trial.bytes_down = Some(connections.iter().map(|connection| connection.bytes_down).sum());
+    trial.elapsed_s = Some(Connection::elapsed_s(&connections));
+    if let Some(profile) = profile {
+        let (energy, elapsed_s) = wiretoll_energy::price_trial(profile, &mut connections);
+        (trial.energy_j, trial.modelled_elapsed_s, trial.energy) =
+            (Some(energy.net_j), Some(elapsed_s), Some(energy));
+        trial.basis.extend(
+            ["energy_j", "modelled_elapsed_s"].map(|field| (field.into(), Basis::Modelled)),
+        );
+    }
+    connections.iter_mut().for_each(|connection| connection.timeline = Vec::new());
+    trial.connections = connections;
+}
+
+/// Holds the capture against what was asked. The wire is the witness, whichever library ran.
+pub(crate) fn verify(params: &Params, connections: &[Connection]) -> Result<(), String> {
+    let requests = u64::from(params.requests.unwrap_or(1));
+    let expected =
+        u64::from(params.connections) * if params.reconnect == Some(true) { requests } else { 1 };
+    if connections.len() as u64 != expected {
+        return Err(format!("its capture has {} connections, not {expected}", connections.len()));
+    }
+    let bodies = u64::from(params.connections) * requests * params.size.unwrap_or(0);
+    let carried: u64 = connections.iter().map(|connection| connection.layers.application).sum();
+    // An upload's capture is taken before the link loses anything, so that it too is whole.
+    let is_exact =
+        connections.iter().all(|connection| !connection.basis.contains_key("layers.application"));
+    if is_exact && params.workload != Workload::Handshake && carried < bodies {
+        return Err(format!("its capture holds {carried} bytes of the {bodies} that were sent"));
+    }
+    connections.iter().try_for_each(|connection| verify_security(params, connection))
+}
+
+fn verify_security(params: &Params, connection: &Connection) -> Result<(), String> {
+    let agree = |what: &str, asked: Option<&str>, got: Option<&str>| match asked {
+        Some(asked) if got != Some(asked) => Err(format!(
+            "{what} {asked} was asked for, but the wire shows {}",
+            got.unwrap_or("none")
+        )),
+        _ => Ok(()),
+    };
+    if params.security == Security::None {
+        let is_secured = !matches!(connection.security, Security::None | Security::Unknown);
+        return agree("security", is_secured.then_some("none"), Some(connection.security.name()));
+    }
+    let resumes = params.resume.is_some_and(|resume| resume != Resume::None);
+    let word = |flag: bool| Some(if flag { "true" } else { "false" });
+    agree("security", Some(params.security.name()), Some(connection.security.name()))?;
+    agree(
+        "version",
+        params.version.map(|version| format!("TLS {}", version.name())).as_deref(),
+        connection.version.as_deref(),
+    )?;
+    agree("cipher_suite", params.cipher_suite.as_deref(), connection.cipher_suite.as_deref())?;
+    agree("resumed =", word(resumes), connection.resumed.and_then(word))?;
+    let handshake = connection
+        .handshake
+        .as_ref()
+        .filter(|handshake| handshake.complete)
+        .ok_or("the wire shows no complete handshake")?;
+    agree(
+        "early data =",
+        word(params.resume == Some(Resume::ZeroRtt)),
+        word(handshake.early_data),
+    )?;
+    // A resumed handshake shows no certificates, and before TLS 1.3 no group.
+    agree(
+        "group",
+        params.group.as_deref().filter(|_| !resumes || connection.group.is_some()),
+        connection.group.as_deref(),
+    )?;
+    if resumes {
+        return Ok(());
+    }
+    agree("mutual =", params.mutual.and_then(word), connection.mutual.and_then(word))?;
+    let chain: Vec<_> = handshake
+        .certificates
+        .iter()
+        .filter(|certificate| certificate.from == wiretoll_phases::Side::Server)
+        .collect();
+    let name = |key| Credential::Key(key).to_string();
+    agree(
+        "certificate",
+        params.certificate.as_ref().and_then(Credential::key).map(name).as_deref(),
+        chain.first().and_then(|leaf| leaf.key).map(name).as_deref(),
+    )?;
+    agree(
+        "chain =",
+        params.chain.map(|chain| chain.to_string()).as_deref(),
+        Some(&chain.len().to_string()),
+    )
+}

@@ -1,0 +1,296 @@
+//! The vendored OpenSSL. Everything that changes a byte count is set here, not by the host.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker, ready};
+
+use anyhow::{Context as _, Result};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use openssl::pkey::PKey;
+use openssl::ssl::{
+    Ssl, SslContext, SslContextBuilder, SslMethod, SslMode, SslOptions, SslSession,
+    SslSessionCacheMode, SslVerifyMode, SslVersion,
+};
+use openssl::x509::X509;
+use openssl::x509::verify::X509VerifyFlags;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_openssl::SslStream;
+use wiretoll_phases::{Exchange, Side, Suite};
+use wiretoll_study::{Resume, Version};
+
+use super::{PSK, Stack};
+use crate::end::Wire;
+use crate::messages::{Identity, TlsSetup};
+
+/// Options of `ssl.h` that the `openssl` crate does not name.
+const ALLOW_NO_DHE_KEX: u64 = 1 << 10;
+const NO_ANTI_REPLAY: u64 = 1 << 24;
+const PREFER_NO_DHE_KEX: u64 = 1 << 35;
+
+#[derive(Default)]
+struct Memory {
+    key_log: String,
+    session: Option<SslSession>,
+}
+
+pub struct OpenSsl {
+    side: Side,
+    context: SslContext,
+    server_name: String,
+    sends_early_data: bool,
+    memory: Arc<Mutex<Memory>>,
+}
+
+fn lock(memory: &Mutex<Memory>) -> MutexGuard<'_, Memory> {
+    memory.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl OpenSsl {
+    pub fn new(setup: &TlsSetup, side: Side) -> Result<Self> {
+        wiretoll_crypto::init();
+        let mut builder = SslContext::builder(SslMethod::tls())?;
+        // Broken algorithms are here to be measured.
+        builder.set_security_level(0);
+        builder.set_options(
+            SslOptions::DONT_INSERT_EMPTY_FRAGMENTS
+                | SslOptions::NO_COMPRESSION
+                | SslOptions::CIPHER_SERVER_PREFERENCE,
+        );
+        builder.set_mode(
+            SslMode::NO_AUTO_CHAIN
+                | SslMode::ENABLE_PARTIAL_WRITE
+                | SslMode::ACCEPT_MOVING_WRITE_BUFFER
+                | SslMode::AUTO_RETRY,
+        );
+        builder.set_read_ahead(true);
+        algorithms(&mut builder, setup, side)?;
+        credentials(&mut builder, setup, side)?;
+        let memory = Arc::<Mutex<Memory>>::default();
+        sessions(&mut builder, setup.resume, side, memory.clone())?;
+        let log = memory.clone();
+        builder.set_keylog_callback(move |_, line| lock(&log).key_log.extend([line, "\n"]));
+        let (server_name, sends_early_data) =
+            (setup.server_name.clone(), setup.resume == Resume::ZeroRtt);
+        Ok(Self { side, context: builder.build(), server_name, sends_early_data, memory })
+    }
+}
+
+fn algorithms(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> Result<()> {
+    let version = match setup.version {
+        Version::V1_0 => SslVersion::TLS1,
+        Version::V1_1 => SslVersion::TLS1_1,
+        Version::V1_2 => SslVersion::TLS1_2,
+        Version::V1_3 => SslVersion::TLS1_3,
+    };
+    builder.set_min_proto_version(Some(version))?;
+    builder.set_max_proto_version(Some(version))?;
+    let suite = Suite::by_id(setup.suite).context("unknown suite")?;
+    let offered = wiretoll_crypto::offered_suites()
+        .iter()
+        .find(|offered| offered.id == suite.id)
+        .context("OpenSSL lacks the suite")?;
+    match suite.exchange {
+        Exchange::Tls13 => builder.set_ciphersuites(offered.openssl_name)?,
+        _ => builder.set_cipher_list(offered.openssl_name)?,
+    }
+    let mut groups: Vec<String> = Vec::new();
+    match (suite.exchange, &setup.group) {
+        (Exchange::Dhe, Some(group)) if side == Side::Server => {
+            builder.set_tmp_dh(&*crate::pki::dh_parameters(group)?)?
+        }
+        (Exchange::Tls13 | Exchange::Ecdhe, Some(group)) => groups.push(group.clone()),
+        (Exchange::Tls13, None) => drop(
+            builder.set_options(SslOptions::from_bits_retain(ALLOW_NO_DHE_KEX | PREFER_NO_DHE_KEX)),
+        ),
+        _ => {}
+    }
+    if setup.version < Version::V1_3 {
+        // Before TLS 1.3, the list of groups must also cover the certificates' curves.
+        groups.extend([&setup.server, &setup.client].into_iter().flatten().filter_map(curve));
+    }
+    if groups.is_empty() {
+        groups.push("x25519".into());
+    }
+    // OpenSSL drops a group that is listed twice.
+    Ok(builder.set_groups_list(&groups.join(":"))?)
+}
+
+fn curve(identity: &Identity) -> Option<String> {
+    let key = PKey::private_key_from_pem(identity.key.as_bytes()).ok()?.ec_key().ok()?;
+    Some(key.group().curve_name()?.short_name().ok()?.into())
+}
+
+fn credentials(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> Result<()> {
+    let (own, peer) = if side == Side::Client {
+        (&setup.client, &setup.server)
+    } else {
+        (&setup.server, &setup.client)
+    };
+    if let Some(own) = own {
+        let mut chain = X509::stack_from_pem(own.chain.as_bytes())?.into_iter();
+        builder.set_certificate(&*chain.next().context("no certificate")?)?;
+        chain.try_for_each(|certificate| builder.add_extra_chain_cert(certificate))?;
+        builder.set_private_key(&*PKey::private_key_from_pem(own.key.as_bytes())?)?;
+    }
+    if let Some(peer) = peer {
+        builder.cert_store_mut().add_cert(X509::from_pem(peer.anchor.as_bytes())?)?;
+        builder.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
+        // A user's own chain may lack its root, or have expired.
+        builder
+            .verify_param_mut()
+            .set_flags(X509VerifyFlags::PARTIAL_CHAIN | X509VerifyFlags::NO_CHECK_TIME)?;
+        if side == Side::Client {
+            builder.verify_param_mut().set_host(&setup.server_name)?;
+        }
+    }
+    let write_key = |out: &mut [u8]| {
+        out[..PSK.1.len()].copy_from_slice(&PSK.1);
+        Ok(PSK.1.len())
+    };
+    match side {
+        Side::Client if setup.uses_psk => {
+            builder.set_psk_client_callback(move |_, _, identity, key| {
+                identity[..=PSK.0.len()].copy_from_slice(&[PSK.0.as_bytes(), &[0]].concat());
+                write_key(key)
+            })
+        }
+        Side::Server if setup.uses_psk => {
+            builder.set_psk_server_callback(move |_, identity, key| {
+                if identity == Some(PSK.0.as_bytes()) { write_key(key) } else { Ok(0) }
+            });
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn sessions(
+    builder: &mut SslContextBuilder,
+    resume: Resume,
+    side: Side,
+    memory: Arc<Mutex<Memory>>,
+) -> Result<()> {
+    builder.set_session_id_context(b"wiretoll")?;
+    builder.set_num_tickets(usize::from(resume != Resume::None))?;
+    if matches!(resume, Resume::None | Resume::Id) {
+        builder.set_options(SslOptions::NO_TICKET);
+    }
+    if resume == Resume::ZeroRtt {
+        builder.set_max_early_data(16_384)?;
+        // Parallel connections share one ticket.
+        builder.set_options(SslOptions::from_bits_retain(NO_ANTI_REPLAY));
+    }
+    builder.set_session_cache_mode(match (side, resume) {
+        (Side::Server, Resume::Id) => SslSessionCacheMode::SERVER,
+        (Side::Server, _) | (_, Resume::None) => SslSessionCacheMode::OFF,
+        (Side::Client, _) => SslSessionCacheMode::CLIENT | SslSessionCacheMode::NO_INTERNAL_STORE,
+    });
+    if side == Side::Client {
+        builder.set_new_session_callback(move |_, session| lock(&memory).session = Some(session));
+    }
+    Ok(())
+}
+
+impl Stack for OpenSsl {
+    fn handshake(&self, wire: Wire) -> LocalBoxFuture<'_, Result<Wire>> {
+        async {
+            let mut ssl = Ssl::new(&self.context)?;
+            let session = lock(&self.memory).session.clone();
+            if self.side == Side::Client {
+                ssl.set_hostname(&self.server_name)?;
+                ssl.set_connect_state();
+                session
+                    .iter()
+                    .try_for_each(|session| wiretoll_crypto::offer_session(&mut ssl, session))?;
+            } else {
+                ssl.set_accept_state();
+            }
+            let mut stream = SslStream::new(ssl, wire)?;
+            if self.sends_early_data && (self.side == Side::Server || session.is_some()) {
+                return Ok(Box::new(EarlyData {
+                    stream,
+                    side: self.side,
+                    is_early: true,
+                    has_written: false,
+                    reader: None,
+                }) as Wire);
+            }
+            Pin::new(&mut stream).do_handshake().await?;
+            Ok(Box::new(stream) as Wire)
+        }
+        .boxed_local()
+    }
+
+    fn take_key_log(&self) -> String {
+        std::mem::take(&mut lock(&self.memory).key_log)
+    }
+
+    fn forget_sessions(&self) {
+        lock(&self.memory).session = None;
+    }
+}
+
+/// A stream whose handshake runs beneath its first request: the client sends that as early data,
+/// and the server answers without waiting for the client's Finished.
+struct EarlyData {
+    stream: SslStream<Wire>,
+    side: Side,
+    is_early: bool,
+    has_written: bool,
+    /// A read would finish the client's handshake, and so waits for the first request.
+    reader: Option<Waker>,
+}
+
+impl AsyncRead for EarlyData {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        if self.is_early && self.side == Side::Client {
+            self.reader = Some(context.waker().clone());
+            return Poll::Pending;
+        }
+        if self.is_early {
+            let len = ready!(
+                Pin::new(&mut self.stream)
+                    .poll_read_early_data(context, buffer.initialize_unfilled())
+            )
+            .map_err(io::Error::other)?;
+            buffer.advance(len);
+            if len > 0 {
+                return Poll::Ready(Ok(()));
+            }
+            self.is_early = false;
+        }
+        Pin::new(&mut self.stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for EarlyData {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        if !self.is_early {
+            return Pin::new(&mut self.stream).poll_write(context, bytes);
+        }
+        self.has_written = true;
+        Pin::new(&mut self.stream).poll_write_early_data(context, bytes).map_err(io::Error::other)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        if self.side == Side::Client && self.has_written {
+            self.is_early = false;
+            self.reader.take().into_iter().for_each(Waker::wake);
+        }
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,86 @@
+//! Everything that only Linux has: namespaces, veth pairs and packet sockets.
+
+mod netlink;
+mod ring;
+mod sys;
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use netlink::Netlink;
+use rustix::thread::UnshareFlags;
+use wiretoll_phases::Side;
+
+use crate::messages::{ADDRESSES, MACS};
+use crate::rig::port::Port;
+
+/// The interface's name inside an end's namespace.
+const END_INTERFACE: &str = "eth0";
+
+/// Root needs no user namespace. Anyone else becomes root of a new one, so that the ends, which
+/// are started afterwards, keep their rights.
+pub fn enter_rig_namespace() -> Result<()> {
+    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    if user != 0 || sys::unshare(UnshareFlags::NEWNET).is_err() {
+        sys::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)
+            .context("namespaces are refused")?;
+        let maps = [
+            ("setgroups", "deny".into()),
+            ("uid_map", format!("0 {user} 1")),
+            ("gid_map", format!("0 {group} 1")),
+        ];
+        maps.into_iter()
+            .try_for_each(|(file, line)| fs::write(format!("/proc/self/{file}"), line))
+            .context("user namespaces are restricted")?;
+    }
+    tune();
+    Ok(())
+}
+
+pub fn enter_end_namespace() -> Result<()> {
+    sys::unshare(UnshareFlags::NEWNET).context("network namespaces are refused")?;
+    tune();
+    Ok(())
+}
+
+/// These settings belong to the new namespace alone. Where `/proc/sys` is read-only the lab still
+/// works, since the link passes only IPv4.
+fn tune() {
+    let settings = [
+        ("ipv6/conf/all/disable_ipv6", "1"),
+        ("ipv6/conf/default/disable_ipv6", "1"),
+        // No trial may learn from the one before.
+        ("ipv4/tcp_no_metrics_save", "1"),
+        ("ipv4/tcp_congestion_control", "cubic"),
+        ("ipv4/tcp_tw_reuse", "1"),
+    ];
+    for (name, value) in settings {
+        fs::write(format!("/proc/sys/net/{name}"), value).ok();
+    }
+}
+
+/// Joins the rig to the namespace of the end that runs as process `pid`.
+pub fn wire(side: Side, pid: u32) -> Result<Box<dyn Port>> {
+    let mut netlink = Netlink::open()?;
+    netlink
+        .add_veth(side.name(), END_INTERFACE, MACS[side], pid)
+        .context("veth interfaces are refused")?;
+    let index = netlink.index(side.name())?;
+    netlink.bring_up(index, ring::LARGEST_MTU)?;
+    Ok(Box::new(ring::PacketPort::open(index).context("packet sockets are refused")?))
+}
+
+/// Makes the end's interface send what a real one would put on the wire, and nothing unasked.
+pub fn configure_end(side: Side, mtu: u32) -> Result<()> {
+    let mut netlink = Netlink::open()?;
+    let index = netlink.index(END_INTERFACE)?;
+    sys::disable_offloads(END_INTERFACE).context("offloads cannot be switched off")?;
+    netlink.bring_up(index, mtu)?;
+    netlink.add_address(index, ADDRESSES[side])?;
+    netlink.add_neighbour(index, ADDRESSES[side.other()], MACS[side.other()])
+}
+
+/// By default a sleep may overrun by 50 µs.
+pub fn sharpen_timers() {
+    rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000)).ok();
+}

@@ -1,0 +1,46 @@
+//! Facts about this machine, and its clocks.
+
+use std::collections::BTreeSet;
+
+use rustix::time::{ClockId, clock_gettime};
+use wiretoll_study::{Environment, FORMAT, LabKind, Params};
+
+pub fn environment<'a>(lab: LabKind, trials: impl Iterator<Item = &'a Params>) -> Environment {
+    let system = rustix::system::uname();
+    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpuinfo
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(key, _)| matches!(key.trim(), "model name" | "Model"));
+    Environment {
+        format: FORMAT,
+        wiretoll: env!("CARGO_PKG_VERSION").into(),
+        stacks: trials
+            .filter_map(|params| params.stack.as_deref())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|stack| (stack.into(), crate::end::tls::version(stack)))
+            .collect(),
+        os: std::env::consts::OS.into(),
+        kernel: system.release().to_string_lossy().into(),
+        cpu: model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).into(),
+        cores: std::thread::available_parallelism().map_or(1, usize::from),
+        lab: lab.name().into(),
+    }
+}
+
+/// The CPU time of this thread, in user and kernel mode. Each of the lab's processes has one thread.
+pub fn cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+pub fn epoch_nanos() -> i64 {
+    let time = clock_gettime(ClockId::Realtime);
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+pub fn steady_nanos() -> i64 {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}

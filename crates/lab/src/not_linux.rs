@@ -1,0 +1,26 @@
+//! What stands in for `linux/` on other systems, where only the embedded lab runs.
+
+use anyhow::{Result, bail};
+use wiretoll_phases::Side;
+
+use crate::rig::port::Port;
+
+const WHY: &str = "network namespaces exist only on Linux";
+
+pub fn enter_rig_namespace() -> Result<()> {
+    bail!(WHY)
+}
+
+pub fn enter_end_namespace() -> Result<()> {
+    bail!(WHY)
+}
+
+pub fn wire(_: Side, _: u32) -> Result<Box<dyn Port>> {
+    bail!(WHY)
+}
+
+pub fn configure_end(_: Side, _: u32) -> Result<()> {
+    bail!(WHY)
+}
+
+pub fn sharpen_timers() {}

@@ -1,0 +1,86 @@
+//! A child process that takes and gives JSON lines. It is ended when this is dropped.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::event::{PollFd, PollFlags, poll};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub struct Peer {
+    pub name: &'static str,
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+}
+
+impl Peer {
+    pub fn start(name: &'static str, command: &mut Command) -> Result<Self> {
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("{name} could not be started"))?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        Ok(Self { name, child, input, output: BufReader::new(output) })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        write_line(&mut self.input, message)
+            .with_context(|| format!("{} ended unexpectedly", self.name))
+    }
+
+    /// Readable when a reply has come. Each order has one reply, so none waits in the buffer.
+    pub fn replies(&self) -> BorrowedFd<'_> {
+        self.output.get_ref().as_fd()
+    }
+
+    pub fn receive<T: DeserializeOwned>(
+        &mut self,
+        deadline: Instant,
+        give_up: impl Fn() -> bool,
+    ) -> Result<T> {
+        let pause = Duration::from_millis(50).try_into()?;
+        while !matches!(
+            poll(&mut [PollFd::from_borrowed_fd(self.replies(), PollFlags::IN)], Some(&pause)),
+            Ok(1..)
+        ) {
+            if give_up() || Instant::now() > deadline {
+                bail!("{} did not answer in time", self.name);
+            }
+        }
+        let mut line = String::new();
+        self.output.read_line(&mut line)?;
+        serde_json::from_str(&line)
+            .ok()
+            .with_context(|| format!("{} ended unexpectedly", self.name))
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        // Both fail only if it has ended already.
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+pub fn write_line(out: &mut impl Write, message: &impl Serialize) -> std::io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    out.write_all(&line).and_then(|()| out.flush())
+}
+
+/// Answers the parent. If that has gone, there is nothing left to do.
+pub fn reply(message: &impl Serialize) {
+    if write_line(&mut std::io::stdout().lock(), message).is_err() {
+        std::process::exit(0);
+    }
+}

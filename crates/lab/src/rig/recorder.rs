@@ -1,0 +1,63 @@
+//! Writes a trial's capture. Its keys must stand before its packets but are known only afterwards,
+//! so the packets wait in memory, or in a temporary file when they are many.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::SpooledTempFile;
+use wiretoll_capture::{Nanos, PcapngWriter};
+
+const IN_MEMORY: usize = 16 << 20;
+
+pub struct Recorder {
+    path: PathBuf,
+    packets: PcapngWriter<BufWriter<SpooledTempFile>>,
+    latest: Nanos,
+    error: Option<io::Error>,
+}
+
+impl Recorder {
+    pub fn new(path: &Path) -> Self {
+        let spool =
+            tempfile::spooled_tempfile_in(IN_MEMORY, path.parent().unwrap_or(Path::new(".")));
+        Self {
+            path: path.into(),
+            packets: PcapngWriter::headless(BufWriter::with_capacity(1 << 18, spool)),
+            latest: 0,
+            error: None,
+        }
+    }
+
+    pub fn frame(&mut self, time: Nanos, frame: &[u8]) {
+        self.latest = self.latest.max(time);
+        if self.error.is_none() {
+            self.error = self.packets.frame(self.latest, frame).err();
+        }
+    }
+
+    pub fn finish(self, key_log: &str) -> Result<(), String> {
+        let write = || {
+            self.error.map_or(Ok(()), Err)?;
+            let mut packets = self.packets.into_inner().into_inner()?;
+            packets.rewind()?;
+            // It holds session keys, so that only its owner may read it.
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o600)
+                .open(&self.path)?;
+            let mut file = PcapngWriter::new(BufWriter::new(file), key_log)?.into_inner();
+            io::copy(&mut packets, &mut file)?;
+            file.flush()
+        };
+        write().map_err(|error: io::Error| {
+            format!(
+                "{}: {error}; free some space and run the same command again",
+                self.path.display()
+            )
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Full against resumed handshakes, and why a full one was made where a session could have served.
+
+use std::collections::HashMap;
+
+use wiretoll_phases::{Connection, Security};
+
+use crate::stats::quantile;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Repeat {
+    /// The client had a session, or could have had, and did not offer it.
+    NotOffered,
+    /// The server turned the offer down.
+    Refused,
+    /// It began before any handshake with that server had finished.
+    Raced,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    pub start_s: f64,
+    pub end_s: f64,
+    pub bytes: u64,
+    pub round_trips: u32,
+    pub resumed: bool,
+    offered: bool,
+}
+
+#[derive(Default)]
+pub struct Handshakes {
+    /// By the client's address and the server's name.
+    by_peer: HashMap<(String, String), Vec<Seen>>,
+    pub unfinished: u64,
+}
+
+pub fn host(endpoint: &str) -> &str {
+    endpoint.rsplit_once(':').map_or(endpoint, |(host, _)| host)
+}
+
+impl Handshakes {
+    pub fn add(&mut self, connection: &Connection) {
+        let is_tls = matches!(connection.security, Security::Tls | Security::Dtls | Security::Quic);
+        let Some(handshake) = connection.handshake.as_ref().filter(|_| is_tls) else { return };
+        let Some(resumed) = connection.resumed else {
+            self.unfinished += 1;
+            return;
+        };
+        let cost = &connection.phases.handshake;
+        let seen = Seen {
+            start_s: handshake.messages.first().map_or(cost.start_s, |hello| hello.at_s),
+            end_s: cost.start_s + cost.duration_s,
+            bytes: cost.bytes(),
+            round_trips: handshake.round_trips,
+            resumed,
+            offered: handshake.session_offered == Some(true),
+        };
+        self.by_peer
+            .entry((host(&connection.client).into(), connection.server_name().into()))
+            .or_default()
+            .push(seen);
+    }
+
+    /// How many there were of one kind, with their median bytes, time and round trips.
+    pub fn typical(&self, resumed: bool) -> Option<(u64, [f64; 3])> {
+        let median = |figure: fn(&Seen) -> f64| {
+            let mut values: Vec<f64> = self
+                .by_peer
+                .values()
+                .flatten()
+                .filter(|seen| seen.resumed == resumed)
+                .map(figure)
+                .collect();
+            values.sort_by(f64::total_cmp);
+            (!values.is_empty()).then(|| (values.len() as u64, quantile(&values, 0.5)))
+        };
+        let (count, bytes) = median(|seen| seen.bytes as f64)?;
+        Some((
+            count,
+            [
+                bytes,
+                median(|seen| seen.end_s - seen.start_s)?.1,
+                median(|seen| seen.round_trips.into())?.1,
+            ],
+        ))
+    }
+
+    /// Every full handshake that followed another handshake with the same server.
+    pub fn repeats(&self) -> Vec<(Repeat, Seen)> {
+        let mut repeats = Vec::new();
+        for all in self.by_peer.values() {
+            let mut all = all.clone();
+            all.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+            let mut first_end = all[0].end_s;
+            for seen in &all[1..] {
+                let cause = match seen.offered {
+                    true => Repeat::Refused,
+                    false if seen.start_s < first_end => Repeat::Raced,
+                    false => Repeat::NotOffered,
+                };
+                repeats.extend((!seen.resumed).then_some((cause, *seen)));
+                first_end = first_end.min(seen.end_s);
+            }
+        }
+        repeats
+    }
+}

@@ -1,0 +1,62 @@
+//! A page as one HTML file that needs no network.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use wiretoll_units::printable;
+
+use super::{Block, Page, Table};
+
+impl Page {
+    pub fn to_html(&self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    link rel="icon" href="data:,";
+                    title { (printable(&self.title)) }
+                    style { (PreEscaped(include_str!("report.css"))) }
+                }
+                body {
+                    h1 { (printable(&self.title)) }
+                    @for block in &self.blocks { (render(block)) }
+                    footer { "Made by wiretoll " (env!("CARGO_PKG_VERSION")) }
+                    script { (PreEscaped(include_str!("sort.js"))) }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+fn render(block: &Block) -> Markup {
+    html! {
+        @match block {
+            Block::Heading(text) => h2 { (printable(text)) },
+            Block::Lead(text) => p.lead { (printable(text)) },
+            Block::Paragraph(text) => p { (printable(text)) },
+            Block::Note(text) => p.note { (printable(text)) },
+            Block::Code(text) => pre { @for line in text.lines() { (printable(line)) "\n" } },
+            Block::Table(table) => div.wide { (render_table(table)) },
+            Block::Plot { svg, .. } => figure { (PreEscaped(svg)) },
+        }
+    }
+}
+
+fn render_table(table: &Table) -> Markup {
+    html! {
+        table {
+            thead { tr {
+                @for (column, title) in table.header.iter().enumerate() {
+                    th.figure[table.is_numeric(column)] tabindex="0" { (printable(title)) }
+                }
+            } }
+            tbody { @for row in &table.rows { tr {
+                @for (column, cell) in row.iter().enumerate() {
+                    @let is_marked = cell.text.ends_with(['*', '~', '^']) || table.header[column].ends_with(['*', '~', '^']);
+                    td.figure[table.is_numeric(column)].marked[is_marked] data-value=[cell.value] { (printable(&cell.text)) }
+                }
+            } } }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The figures that can be read off a trial, under the names that `summary.csv` gives them.
+
+use wiretoll_phases::{Connection, Cost, Phase};
+use wiretoll_study::Trial;
+use wiretoll_units::Basis;
+use wiretoll_units::show::Dimension;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Bytes,
+    BytesUp,
+    BytesDown,
+    Time,
+    ModelledTime,
+    Energy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Whole(Measure),
+    Of(Phase, Measure),
+    Packets,
+    RoundTrips,
+    StartupEnergy,
+    TailEnergy,
+    Battery,
+    ClientCpu,
+    ClientProcessCpu,
+    ServerCpu,
+    ClientHandshakeCpu,
+    ServerHandshakeCpu,
+}
+
+impl Measure {
+    const ALL: [Self; 6] =
+        [Self::Bytes, Self::BytesUp, Self::BytesDown, Self::Time, Self::ModelledTime, Self::Energy];
+
+    fn of(self, cost: &Cost) -> Option<f64> {
+        match self {
+            Self::Bytes => Some(cost.bytes() as f64),
+            Self::BytesUp => Some(cost.bytes_up as f64),
+            Self::BytesDown => Some(cost.bytes_down as f64),
+            Self::Time => Some(cost.duration_s),
+            Self::ModelledTime => cost.modelled_duration_s,
+            Self::Energy => cost.energy_j,
+        }
+    }
+}
+
+impl Metric {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let others = [
+            Self::Packets,
+            Self::RoundTrips,
+            Self::StartupEnergy,
+            Self::TailEnergy,
+            Self::Battery,
+            Self::ClientCpu,
+            Self::ClientProcessCpu,
+            Self::ServerCpu,
+            Self::ClientHandshakeCpu,
+            Self::ServerHandshakeCpu,
+        ];
+        let phases = Phase::ALL
+            .into_iter()
+            .flat_map(|phase| Measure::ALL.map(|measure| Self::Of(phase, measure)));
+        Measure::ALL.map(Self::Whole).into_iter().chain(others).chain(phases)
+    }
+
+    pub fn key(self) -> String {
+        match self {
+            Self::Whole(Measure::Bytes) => "bytes",
+            Self::Whole(Measure::BytesUp) => "bytes_up",
+            Self::Whole(Measure::BytesDown) => "bytes_down",
+            Self::Whole(Measure::Time) => "elapsed_s",
+            Self::Whole(Measure::ModelledTime) => "modelled_elapsed_s",
+            Self::Whole(Measure::Energy) => "energy_j",
+            Self::Of(phase, measure) => {
+                return format!(
+                    "{}.{}",
+                    phase.name(),
+                    Self::Whole(measure).key().replace("elapsed", "duration")
+                );
+            }
+            Self::Packets => "packets",
+            Self::RoundTrips => "handshake.round_trips",
+            Self::StartupEnergy => "startup_j",
+            Self::TailEnergy => "tail_j",
+            Self::Battery => "battery_percent",
+            Self::ClientCpu => "cpu_s.client",
+            Self::ClientProcessCpu => "cpu_s.client_process",
+            Self::ServerCpu => "cpu_s.server",
+            Self::ClientHandshakeCpu => "cpu_s.client_handshake",
+            Self::ServerHandshakeCpu => "cpu_s.server_handshake",
+        }
+        .into()
+    }
+
+    pub fn dimension(self) -> Dimension {
+        match self {
+            Self::Whole(measure) | Self::Of(_, measure) => match measure {
+                Measure::Bytes | Measure::BytesUp | Measure::BytesDown => Dimension::Size,
+                Measure::Time | Measure::ModelledTime => Dimension::Time,
+                Measure::Energy => Dimension::Energy,
+            },
+            Self::Packets | Self::RoundTrips => Dimension::Count,
+            Self::StartupEnergy | Self::TailEnergy => Dimension::Energy,
+            Self::Battery => Dimension::Percent,
+            _ => Dimension::Time,
+        }
+    }
+
+    /// Phases are summed over the trial's connections.
+    pub fn of(self, trial: &Trial) -> Option<f64> {
+        let sum = |figure: &dyn Fn(&Connection) -> Option<f64>| {
+            trial.connections.iter().map(figure).reduce(|a, b| Some(a? + b?)).flatten()
+        };
+        match self {
+            Self::Whole(Measure::Bytes) => Some((trial.bytes_up? + trial.bytes_down?) as f64),
+            Self::Whole(Measure::BytesUp) => Some(trial.bytes_up? as f64),
+            Self::Whole(Measure::BytesDown) => Some(trial.bytes_down? as f64),
+            Self::Whole(Measure::Time) => trial.elapsed_s,
+            Self::Whole(Measure::ModelledTime) => trial.modelled_elapsed_s,
+            Self::Whole(Measure::Energy) => trial.energy_j,
+            Self::Of(phase, measure) => sum(&|connection| measure.of(&connection.phases[phase])),
+            Self::Packets => {
+                sum(&|connection| Some((connection.packets_up + connection.packets_down) as f64))
+            }
+            Self::RoundTrips => sum(&|connection| {
+                Some(
+                    connection
+                        .handshake
+                        .as_ref()
+                        .map_or(0, |handshake| handshake.round_trips)
+                        .into(),
+                )
+            }),
+            Self::StartupEnergy => Some(trial.energy.as_ref()?.startup_j),
+            Self::TailEnergy => Some(trial.energy.as_ref()?.tail_j),
+            Self::Battery => trial.energy.as_ref()?.battery_percent,
+            Self::ClientCpu => Some(trial.cpu_s?.client),
+            Self::ClientProcessCpu => Some(trial.cpu_s?.client_process),
+            Self::ServerCpu => Some(trial.cpu_s?.server),
+            Self::ClientHandshakeCpu => trial.cpu_s?.client_handshake,
+            Self::ServerHandshakeCpu => trial.cpu_s?.server_handshake,
+        }
+    }
+
+    pub fn basis(self, trial: &Trial) -> Option<Basis> {
+        let of_trial = |field: &str| trial.basis.get(field).copied();
+        let of_phases = || {
+            trial.connections.iter().find_map(|connection| connection.basis.get("phases").copied())
+        };
+        match self {
+            Self::Whole(Measure::ModelledTime) | Self::Of(_, Measure::ModelledTime) => {
+                Some(Basis::Modelled)
+            }
+            _ if matches!(self.dimension(), Dimension::Energy | Dimension::Percent) => {
+                of_trial("energy_j")
+            }
+            Self::Whole(Measure::Time) => of_trial("elapsed_s"),
+            Self::Of(_, Measure::Time) => of_trial("elapsed_s").or_else(of_phases),
+            Self::Of(..) => of_phases(),
+            Self::Whole(_) | Self::Packets | Self::RoundTrips => None,
+            _ => of_trial("cpu_s"),
+        }
+    }
+}

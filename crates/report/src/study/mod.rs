@@ -1,0 +1,241 @@
+//! A study's trials, summed up for each case and parameter set.
+
+mod export;
+mod metric;
+mod plots;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use metric::{Measure, Metric};
+use wiretoll_study::{Params, Status, Trial};
+use wiretoll_units::Basis;
+
+use crate::{Ratio, Stats};
+
+/// Keys that only say how a trial is secured.
+const SECURITY_KEYS: [&str; 10] = [
+    "security",
+    "version",
+    "cipher_suite",
+    "group",
+    "certificate",
+    "issuer",
+    "chain",
+    "mutual",
+    "resume",
+    "stack",
+];
+/// Keys that follow from others, or that do not change what is measured.
+const BOOKKEEPING_KEYS: [&str; 2] = ["repeats", "timeout"];
+/// A key on the left is not shown as swept where the one on the right explains it.
+const FOLLOWS: [(&str, &str); 14] = [
+    ("rate", "link"),
+    ("rtt", "link"),
+    ("mtu", "link"),
+    ("issuer", "certificate"),
+    ("chain", "certificate"),
+    ("cipher_suite", "version"),
+    ("cipher_suite", "certificate"),
+    ("version", "cipher_suite"),
+    ("certificate", "cipher_suite"),
+    ("group", "cipher_suite"),
+    ("stack", "cipher_suite"),
+    ("interval", "requests"),
+    ("reconnect", "requests"),
+    ("size", "workload"),
+];
+
+pub struct Summary<'a> {
+    /// The keys that vary within some case.
+    pub swept: Vec<String>,
+    /// In the study's order.
+    pub rows: Vec<Row<'a>>,
+}
+
+pub struct Row<'a> {
+    pub case: &'a str,
+    pub params: &'a Params,
+    /// Each key that has a value, as a person would write it.
+    pub shown: BTreeMap<String, String>,
+    pub ok: Vec<&'a Trial>,
+    /// Failed or unsupported.
+    pub others: Vec<&'a Trial>,
+    /// The index of the row that this one is compared with.
+    pub baseline: Option<usize>,
+}
+
+impl Row<'_> {
+    pub fn values(&self, metric: Metric) -> Vec<f64> {
+        self.ok.iter().filter_map(|trial| metric.of(trial)).collect()
+    }
+
+    pub fn stats(&self, metric: Metric) -> Option<Stats> {
+        Stats::of(&self.values(metric))
+    }
+
+    pub fn mean(&self, metric: Metric) -> Option<f64> {
+        self.stats(metric).map(|stats| stats.mean)
+    }
+
+    pub fn basis(&self, metric: Metric) -> Option<Basis> {
+        self.ok.iter().find_map(|trial| metric.basis(trial))
+    }
+
+    pub fn value(&self, key: &str) -> &str {
+        self.shown.get(key).map_or("", String::as_str)
+    }
+
+    pub fn failed(&self) -> usize {
+        self.others.iter().filter(|trial| trial.status == Status::Failed).count()
+    }
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(trials: &'a [Trial]) -> Self {
+        let mut sorted: Vec<&Trial> = trials.iter().collect();
+        let devices: Vec<_> = distinct(trials.iter().map(|trial| &trial.params.device));
+        sorted.sort_by_key(|trial| {
+            (trial.variant, devices.iter().position(|device| **device == trial.params.device))
+        });
+        let groups =
+            sorted.chunk_by(|a, b| (a.variant, &a.params.device) == (b.variant, &b.params.device));
+        let mut rows: Vec<_> = groups
+            .map(|group| {
+                let (ok, others) = group.iter().partition(|trial| trial.status == Status::Ok);
+                let params = &group[group.len() - 1].params;
+                Row {
+                    case: &group[0].case,
+                    params,
+                    shown: params.shown().into_iter().collect(),
+                    ok,
+                    others,
+                    baseline: None,
+                }
+            })
+            .collect();
+        let swept = swept_keys(&rows);
+        // A lone case is compared with its own first way of securing the same transfer.
+        let has_one_case = rows.iter().all(|row| row.case == rows[0].case);
+        let pairing: Vec<&String> = swept
+            .iter()
+            .filter(|key| !has_one_case || !SECURITY_KEYS.contains(&key.as_str()))
+            .collect();
+        let first_case: Vec<usize> =
+            (0..rows.len()).filter(|index| rows[*index].case == rows[0].case).collect();
+        let varied: Vec<_> = pairing
+            .into_iter()
+            .filter(|key| {
+                first_case.iter().any(|index| rows[*index].value(key) != rows[0].value(key))
+            })
+            .collect();
+        for index in 0..rows.len() {
+            let is_same = |other: &usize| {
+                varied.iter().all(|key| rows[index].value(key) == rows[*other].value(key))
+            };
+            let is_akin = |other: &usize| {
+                varied
+                    .iter()
+                    .all(|key| [rows[*other].value(key), ""].contains(&rows[index].value(key)))
+            };
+            rows[index].baseline = first_case
+                .iter()
+                .copied()
+                .find(is_same)
+                .or_else(|| first_case.iter().copied().find(is_akin));
+        }
+        Self { swept, rows }
+    }
+
+    pub fn ratio(&self, row: &Row, metric: Metric) -> Option<Ratio> {
+        let baseline = &self.rows[row.baseline?];
+        let ratio = row.stats(metric)?.over(&baseline.stats(metric)?)?;
+        Some(if std::ptr::eq(row, baseline) { Ratio::ONE } else { ratio })
+    }
+
+    pub fn is_baseline(&self, row: &Row) -> bool {
+        row.baseline.is_some_and(|index| std::ptr::eq(row, &self.rows[index]))
+    }
+
+    /// The rows, with those that share a baseline together.
+    fn groups(&self) -> Vec<Vec<&Row<'a>>> {
+        let baselines = distinct(self.rows.iter().map(|row| row.baseline));
+        baselines
+            .into_iter()
+            .map(|baseline| self.rows.iter().filter(|row| row.baseline == baseline).collect())
+            .collect()
+    }
+
+    /// The swept values that all of `rows` share, and each row's name among them.
+    fn names(&self, rows: &[&Row]) -> (String, Vec<String>) {
+        let (shared, own): (Vec<_>, Vec<_>) = self
+            .swept
+            .iter()
+            .partition(|key| rows.iter().all(|row| row.value(key) == rows[0].value(key)));
+        let name = |row: &&Row| {
+            [row.case.to_string(), row.describe(&own)]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        (
+            rows.first().map(|row| row.describe(&shared)).unwrap_or_default(),
+            rows.iter().map(name).collect(),
+        )
+    }
+
+    fn basis(&self, metric: Metric) -> Option<Basis> {
+        self.rows.iter().find_map(|row| row.basis(metric))
+    }
+
+    fn has(&self, metric: Metric) -> bool {
+        self.rows.iter().any(|row| row.ok.iter().any(|trial| metric.of(trial).is_some()))
+    }
+}
+
+impl Row<'_> {
+    /// Its values of `keys`, with the key's name wherever the value does not speak for itself.
+    fn describe(&self, keys: &[&String]) -> String {
+        let part = |key: &&String| match (key.as_str(), self.value(key)) {
+            (_, "") => None,
+            (
+                "size" | "rate" | "link" | "workload" | "cipher_suite" | "group" | "certificate"
+                | "stack" | "device",
+                value,
+            ) => Some(value.to_string()),
+            (key, value) => Some(format!("{key} {value}")),
+        };
+        keys.iter().filter_map(part).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// In order of first appearance.
+fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}
+
+fn swept_keys(rows: &[Row]) -> Vec<String> {
+    let keys = distinct(rows.iter().flat_map(|row| row.params.shown()).map(|(key, _)| key));
+    // How many values `key` takes at most among rows that agree in their case and in `given`.
+    let variety = |key: &str, given: &str| {
+        let mut values: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for row in
+            rows.iter().filter(|row| !row.value(key).is_empty() || key == "rate" || key == "device")
+        {
+            values.entry((row.case, row.value(given))).or_default().insert(row.value(key));
+        }
+        values.values().map(BTreeSet::len).max().unwrap_or(0)
+    };
+    let mut swept: Vec<String> = keys
+        .into_iter()
+        .filter(|key| !BOOKKEEPING_KEYS.contains(&key.as_str()) && variety(key, "") > 1)
+        .collect();
+    for (follower, leader) in FOLLOWS {
+        if swept.iter().any(|key| key == leader) && variety(follower, leader) <= 1 {
+            swept.retain(|key| key != follower);
+        }
+    }
+    swept
+}

@@ -1,0 +1,288 @@
+//! The summary for people: a short page for the terminal, and a full one for `report.html`.
+
+use std::collections::BTreeMap;
+
+use wiretoll_phases::Phase;
+use wiretoll_study::{Results, Status};
+use wiretoll_units::Basis;
+use wiretoll_units::show::{self, Dimension};
+
+use super::{Measure, Metric, Row, Summary, distinct};
+use crate::{Cell, Page, Table};
+
+pub(super) const BYTES: Metric = Metric::Whole(Measure::Bytes);
+pub(super) const TIME: Metric = Metric::Whole(Measure::Time);
+pub(super) const DEVICE_TIME: Metric = Metric::Whole(Measure::ModelledTime);
+pub(super) const ENERGY: Metric = Metric::Whole(Measure::Energy);
+
+impl Summary<'_> {
+    pub fn short_page(&self, results: &Results) -> Page {
+        let mut page = self.opening(results);
+        page.heading("Where it goes");
+        page.table(self.phase_table(false));
+        self.small_print(&mut page);
+        page
+    }
+
+    pub fn full_page(&self, results: &Results) -> Page {
+        let mut page = self.opening(results);
+        self.small_print(&mut page);
+        self.ratio_plots(&mut page);
+        page.heading("Phase by phase");
+        self.phase_plots(&mut page);
+        page.table(self.phase_table(true));
+        page.heading("CPU time on this machine");
+        page.table(self.table(&[
+            ("client", Metric::ClientCpu, true),
+            ("client's process alone", Metric::ClientProcessCpu, false),
+            ("server", Metric::ServerCpu, true),
+        ]));
+        page.heading("Set-up");
+        let environment = &results.environment;
+        let stacks = environment.stacks.values().cloned().collect::<Vec<_>>().join(", ");
+        let machine = format!(
+            "{} {}, {} ({})",
+            environment.os,
+            environment.kernel,
+            environment.cpu,
+            show::counted(environment.cores as u64, "core")
+        );
+        let mut table = Table::new(["part", "what ran"]);
+        for (part, what) in [
+            ("wiretoll", &environment.wiretoll),
+            ("lab", &environment.lab),
+            ("TLS", &stacks),
+            ("machine", &machine),
+        ] {
+            table.row([part, what].map(Cell::from));
+        }
+        page.table(table);
+        page.paragraph("To repeat it, save this as study.toml and run: wiretoll run study.toml");
+        page.code(&results.study_text);
+        page
+    }
+
+    fn opening(&self, results: &Results) -> Page {
+        let mut page = Page::new(
+            [&results.name[..], &results.description]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(": "),
+        );
+        if let Some(answer) = self.answer() {
+            page.lead(answer);
+        }
+        page.heading(self.conditions());
+        let columns = [
+            ("bytes", BYTES, true),
+            ("time here", TIME, true),
+            ("on the device", DEVICE_TIME, false),
+            ("energy", ENERGY, true),
+            ("battery", Metric::Battery, false),
+        ];
+        page.table(self.table(&columns));
+        page
+    }
+
+    /// The dearest and the cheapest case against the baseline.
+    fn answer(&self) -> Option<String> {
+        let (metric, noun) = if self.has(ENERGY) { (ENERGY, "energy") } else { (BYTES, "bytes") };
+        let compared = || {
+            self.rows
+                .iter()
+                .filter(|row| !self.is_baseline(row))
+                .filter_map(|row| Some((self.ratio(row, metric)?.ratio, row)))
+        };
+        let (most, least) = (
+            compared().max_by(|a, b| a.0.total_cmp(&b.0))?,
+            compared().min_by(|a, b| a.0.total_cmp(&b.0))?,
+        );
+        let name = |row: &Row| match row.describe(&self.swept.iter().collect::<Vec<_>>()) {
+            values if values.is_empty() => row.case.to_string(),
+            values => format!("{} ({values})", row.case),
+        };
+        let noun =
+            self.basis(metric).map_or(noun.into(), |basis| format!("{} {noun}", basis.name()));
+        let baseline =
+            if most.1.case == self.rows[0].case { "the baseline" } else { self.rows[0].case };
+        let first = format!("{} takes {:.2} times the {noun} of {baseline}", name(most.1), most.0);
+        Some(if std::ptr::eq(most.1, least.1) {
+            first + "."
+        } else {
+            format!("At worst, {first}. At best, {} takes {:.2} times.", name(least.1), least.0)
+        })
+    }
+
+    fn conditions(&self) -> String {
+        let shared = |key: &str| {
+            self.rows.first().map(|first| first.value(key)).filter(|value| {
+                !value.is_empty() && self.rows.iter().all(|row| row.value(key) == *value)
+            })
+        };
+        let parts = [
+            shared("size").map(|size| format!("{size} each")),
+            shared("rate").map(String::from).or(self
+                .rows
+                .iter()
+                .all(|row| row.params.rate.is_none())
+                .then(|| "no rate limit".into())),
+            shared("rtt").filter(|rtt| *rtt != "0 s").map(|rtt| format!("{rtt} round trip")),
+            shared("loss").filter(|loss| *loss != "0%").map(|loss| format!("{loss} loss")),
+            shared("lab").map(|lab| format!("{lab} lab")),
+            shared("device").map(|device| format!("priced on {device}")),
+        ];
+        let trials = self.rows.iter().map(|row| row.ok.len()).max().unwrap_or(0);
+        format!(
+            "Mean of {}: {}",
+            show::counted(trials as u64, "trial"),
+            parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        )
+    }
+
+    /// A table that starts with each row's swept values and case.
+    pub(super) fn keyed_table(
+        &self,
+        header: impl IntoIterator<Item = String>,
+        cells: impl Fn(&Row) -> Vec<Cell>,
+    ) -> Table {
+        let mut table = Table::new(self.swept.iter().cloned().chain(["case".into()]).chain(header));
+        for row in self.groups().into_iter().flatten() {
+            let swept = self
+                .swept
+                .iter()
+                .map(|key| Cell { text: row.value(key).into(), value: row.params.number(key) });
+            let case = format!(
+                "{}{}",
+                row.case,
+                if row.params.weakness().is_some() { " (insecure)" } else { "" }
+            );
+            table.row(swept.chain([case.into()]).chain(cells(row)));
+        }
+        table
+    }
+
+    pub(super) fn title(&self, title: &str, metric: Metric) -> String {
+        title.chars().chain(self.basis(metric).map(Basis::mark)).collect()
+    }
+
+    /// Each column is a title, a metric, and whether its ratio is shown too.
+    fn table(&self, columns: &[(&str, Metric, bool)]) -> Table {
+        let header = columns.iter().flat_map(|(title, metric, _)| {
+            [self.title(title, *metric), self.title("ratio", *metric)]
+        });
+        self.keyed_table(header.chain(["trials".into()]), |row| {
+            let figures = columns.iter().flat_map(|&(_, metric, is_compared)| {
+                let ratio =
+                    self.ratio(row, metric).filter(|_| is_compared && !self.is_baseline(row));
+                let ratio = ratio.map(|ratio| {
+                    Cell::figure(
+                        format!("{}{:.2}×", if ratio.is_noise() { "≈" } else { "" }, ratio.ratio),
+                        ratio.ratio,
+                    )
+                });
+                [mean_cell(row, metric, is_compared), ratio.unwrap_or_default()]
+            });
+            let trouble = match (row.failed(), row.others.len()) {
+                (0, 0) => String::new(),
+                (0, _) => "unsupported".into(),
+                (failed, others) => format!("{failed} of {} failed", others + row.ok.len()),
+            };
+            figures.chain([trouble.into()]).collect()
+        })
+    }
+
+    /// The short form folds the phases around the transfer into one group of columns.
+    fn phase_table(&self, in_full: bool) -> Table {
+        let time = if self.has(DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time };
+        let mut groups: Vec<(&str, Vec<Phase>)> = vec![
+            ("handshake", vec![Phase::Handshake]),
+            ("data", vec![Phase::Data]),
+            ("the rest", vec![Phase::Connect, Phase::Idle, Phase::Close]),
+        ];
+        if in_full {
+            groups = Phase::ALL.into_iter().map(|phase| (phase.name(), vec![phase])).collect();
+        }
+        let header = groups.iter().flat_map(|(name, phases)| {
+            [(*name, Measure::Bytes), ("time", time), ("energy", Measure::Energy)]
+                .map(|(title, measure)| self.title(title, Metric::Of(phases[0], measure)))
+        });
+        self.keyed_table(header.chain([self.title("start-up and tail", ENERGY)]), |row| {
+            let around = row
+                .mean(Metric::StartupEnergy)
+                .zip(row.mean(Metric::TailEnergy))
+                .map(|(startup, tail)| startup + tail);
+            let sum = |phases: &[Phase], measure| {
+                phases
+                    .iter()
+                    .map(|phase| row.mean(Metric::Of(*phase, measure)))
+                    .sum::<Option<f64>>()
+                    .filter(|sum| *sum > 0.0)
+            };
+            let cells = groups.iter().flat_map(|(_, phases)| {
+                let extra = around.filter(|_| phases.len() > 1).unwrap_or(0.0);
+                let energy = sum(phases, Measure::Energy).map(|joules| joules + extra);
+                [
+                    Cell::of(Dimension::Size, sum(phases, Measure::Bytes)),
+                    Cell::of(Dimension::Time, sum(phases, time)),
+                    Cell::of(Dimension::Energy, energy),
+                ]
+            });
+            cells.chain([Cell::of(Dimension::Energy, around.filter(|_| in_full))]).collect()
+        })
+    }
+
+    fn small_print(&self, page: &mut Page) {
+        let has_noise = self.rows.iter().any(|row| {
+            [BYTES, TIME, ENERGY]
+                .iter()
+                .any(|metric| self.ratio(row, *metric).is_some_and(|ratio| ratio.is_noise()))
+        });
+        let noise = if has_noise { "; ≈ marks one within the noise" } else { "" };
+        let baseline = self.rows.first().map_or("", |row| row.case);
+        page.note(format!("± is the 95% interval. Ratios are to {baseline}{noise}. Bytes count both directions, with all headers."));
+        let energies = || {
+            self.rows
+                .iter()
+                .flat_map(|row| row.ok.first())
+                .filter_map(|trial| trial.energy.as_ref())
+        };
+        if self.has(DEVICE_TIME) {
+            let extrapolated =
+                distinct(energies().flat_map(|energy| &energy.extrapolated).map(String::as_str));
+            let assumptions =
+                distinct(energies().flat_map(|energy| &energy.assumptions).map(String::as_str));
+            page.note("* Modelled, not measured: the profile's CPU and radio, with the device's slower computing added.");
+            crate::capture::profile_caveats(page, &extrapolated, &assumptions);
+        }
+        for why in distinct(self.rows.iter().filter_map(|row| row.params.weakness())) {
+            page.note(format!("Insecure, and run only to be measured: {why}."));
+        }
+        let mut troubles: BTreeMap<_, u64> = BTreeMap::new();
+        for trial in self.rows.iter().flat_map(|row| &row.others) {
+            *troubles
+                .entry((
+                    &trial.case,
+                    trial.status == Status::Failed,
+                    trial.reason.as_deref().unwrap_or(""),
+                ))
+                .or_default() += 1;
+        }
+        for ((case, has_failed, reason), count) in troubles.into_iter().take(20) {
+            page.note(format!(
+                "{case}: {} {}: {reason}",
+                show::counted(count, "trial"),
+                if has_failed { "failed" } else { "unsupported" }
+            ));
+        }
+    }
+}
+
+fn mean_cell(row: &Row, metric: Metric, with_interval: bool) -> Cell {
+    let Some(stats) = row.stats(metric) else { return Cell::default() };
+    let margin = stats
+        .margin()
+        .filter(|_| with_interval && stats.mean > 0.0)
+        .map(|margin| format!(" ±{:>4}", show::share(margin, stats.mean)));
+    Cell::figure(metric.dimension().show(stats.mean) + &margin.unwrap_or_default(), stats.mean)
+}

@@ -1,0 +1,195 @@
+//! A study with its lists multiplied out, and the order in which its trials run.
+
+use std::path::{Path, PathBuf};
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use wiretoll_energy::Profile;
+use wiretoll_units::{did_you_mean, read_text, show};
+
+use crate::Params;
+use crate::file::{BUILT_IN, Case, FIGURE, Mistake, Place, StudyError, StudyFile};
+use crate::resolve::Choice;
+
+const MAX_VARIANTS: usize = 10_000;
+const MAX_TRIALS: u64 = 1_000_000;
+
+#[derive(Debug)]
+pub struct Study {
+    pub name: String,
+    pub description: String,
+    /// The TOML that gives this study again, flags included.
+    pub text: String,
+    /// Where its relative paths start.
+    pub folder: PathBuf,
+    /// In the file's order, so that the baseline's come first.
+    pub variants: Vec<Variant>,
+}
+
+/// A case with one value for each key.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub case: String,
+    pub params: Params,
+    pub profile: Option<Profile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Planned {
+    /// An index into [`Study::variants`].
+    pub variant: usize,
+    pub repeat: u32,
+}
+
+impl Study {
+    /// Reads a study file or a built-in study, and applies each `KEY=VALUE` of `flags`.
+    pub fn load(name: &str, flags: &[String]) -> Result<Self, StudyError> {
+        let built_in = BUILT_IN
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .filter(|_| !Path::new(name).is_file());
+        let text = match built_in {
+            Some((_, text)) => (*text).into(),
+            None => read_text(Path::new(name)).map_err(|error| {
+                let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+                let message = format!(
+                    "it is no built-in study, and as a file it cannot be read ({error}); {}",
+                    did_you_mean(name, &names)
+                );
+                StudyError { file: name.into(), place: Place::Whole, message }
+            })?,
+        };
+        Self::parse(&text, name, Path::new(name).parent().unwrap_or(Path::new("")), flags)
+    }
+
+    pub fn parse(
+        text: &str,
+        file: &str,
+        folder: &Path,
+        flags: &[String],
+    ) -> Result<Self, StudyError> {
+        let read = || {
+            let mut typed = StudyFile::parse(text)?;
+            flags.iter().try_for_each(|flag| typed.set(flag))?;
+            let mut variants = Vec::new();
+            typed.cases.iter().try_for_each(|case| multiply(case, folder, &mut variants))?;
+            let trials: u64 =
+                variants.iter().map(|variant| u64::from(variant.params.repeats)).sum();
+            if trials > MAX_TRIALS {
+                return Err((
+                    Place::Whole,
+                    format!(
+                        "it has {} trials, over the limit of a million; lower repeats or split it",
+                        show::grouped(trials)
+                    ),
+                ));
+            }
+            let name = typed.name.clone().unwrap_or_else(|| {
+                Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into()
+            });
+            Ok(Self {
+                description: typed.description.clone(),
+                text: typed.text(&name),
+                name,
+                folder: folder.into(),
+                variants,
+            })
+        };
+        read().map_err(|(place, message)| StudyError { file: file.into(), place, message })
+    }
+
+    /// Round after round, each with every variant once in a seeded order, so that a machine's slow
+    /// moments fall on all cases alike.
+    pub fn order(&self) -> Vec<Planned> {
+        let mut random = ChaCha8Rng::seed_from_u64(
+            self.variants.first().map_or(0, |variant| variant.params.seed),
+        );
+        let mut unfinished: Vec<usize> = (0..self.variants.len()).collect();
+        let mut order = Vec::new();
+        for repeat in 0.. {
+            unfinished.retain(|variant| repeat < self.variants[*variant].params.repeats);
+            if unfinished.is_empty() {
+                break;
+            }
+            unfinished.shuffle(&mut random);
+            order.extend(unfinished.iter().map(|&variant| Planned { variant, repeat }));
+        }
+        order
+    }
+
+    /// Whether the trials of `earlier` are trials of this study too. Only `repeats` may have grown.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let same = |(ours, theirs): (&Variant, &Variant)| {
+            let repeats = ours.params.repeats;
+            ours.case == theirs.case
+                && theirs.params.repeats <= repeats
+                && ours.params == Params { repeats, ..theirs.params.clone() }
+        };
+        self.name == earlier.name
+            && self.variants.len() == earlier.variants.len()
+            && self.variants.iter().zip(&earlier.variants).all(same)
+    }
+}
+
+fn multiply(case: &Case, folder: &Path, variants: &mut Vec<Variant>) -> Result<(), Mistake> {
+    let count = case
+        .settings
+        .values()
+        .fold(1usize, |count, setting| count.saturating_mul(setting.values.len()));
+    if count.saturating_add(variants.len()) > MAX_VARIANTS {
+        return Err((
+            Place::Whole,
+            format!(
+                "its lists multiply to over {} cases; shorten them or split the study",
+                show::grouped(MAX_VARIANTS as u64)
+            ),
+        ));
+    }
+    let mut seen = std::collections::HashSet::new();
+    for mut index in 0..count {
+        let mut choice = Choice { values: Default::default(), folder };
+        for (key, setting) in case.settings.iter().rev() {
+            choice
+                .values
+                .insert(key, (&setting.values[index % setting.values.len()], &setting.place));
+            index /= setting.values.len();
+        }
+        let params = choice.resolve()?;
+        // A list of a key that does not apply to this case gives the same parameters again.
+        if seen.insert(format!("{params:?}")) {
+            variants.push(Variant {
+                case: case.name.clone(),
+                profile: profile(&choice, &params)?,
+                params,
+            });
+        }
+    }
+    Ok(())
+}
+
+fn profile(choice: &Choice, params: &Params) -> Result<Option<Profile>, Mistake> {
+    let Some(name) = &params.device else { return Ok(None) };
+    let mut text =
+        Profile::find(name, choice.folder).map_err(|error| choice.mistake(&["device"], error))?;
+    let mut profile =
+        Profile::parse(&text, name).map_err(|error| choice.mistake(&["device"], error))?;
+    for (index, (key, value)) in params.figures.iter().enumerate() {
+        let blame = |message| choice.mistake(&[key], format!("{key}: {message}"));
+        text =
+            Profile::with_figure(&text, &key[FIGURE.len()..], value.as_str().unwrap_or_default())
+                .map_err(blame)?;
+        // A new table is whole only once all of its figures are in.
+        match Profile::parse(&text, name) {
+            Ok(changed) => profile = changed,
+            Err(error)
+                if index + 1 == params.figures.len()
+                    || !error.message.contains("missing field") =>
+            {
+                return Err(blame(error.message));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(Some(profile))
+}

@@ -1,0 +1,72 @@
+//! What a result folder records: a line for each trial, and the machine that ran them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use wiretoll_energy::Energy;
+use wiretoll_phases::Connection;
+use wiretoll_units::BasisMap;
+
+use crate::Params;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    #[default]
+    Failed,
+    Unsupported,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trial {
+    pub case: String,
+    /// Numbers the study's parameter sets, in the file's order.
+    pub variant: usize,
+    pub params: Params,
+    pub repeat: u32,
+    pub status: Status,
+    pub reason: Option<String>,
+    /// Relative to the result folder.
+    pub capture: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
+    pub bytes_up: Option<u64>,
+    pub bytes_down: Option<u64>,
+    pub elapsed_s: Option<f64>,
+    pub modelled_elapsed_s: Option<f64>,
+    pub cpu_s: Option<CpuTimes>,
+    pub energy_j: Option<f64>,
+    pub energy: Option<Energy>,
+    /// For a workload that streams datagrams.
+    pub stream: Option<serde_json::Value>,
+    pub connections: Vec<Connection>,
+    pub basis: BasisMap,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CpuTimes {
+    /// The process's time and the kernel's work on its packets.
+    pub client: f64,
+    pub client_process: f64,
+    pub server: f64,
+    /// The part of each process's time that went into TLS handshakes.
+    pub client_handshake: Option<f64>,
+    pub server_handshake: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Environment {
+    pub format: u32,
+    pub wiretoll: String,
+    /// The version of each TLS library.
+    pub stacks: BTreeMap<String, String>,
+    pub os: String,
+    pub kernel: String,
+    pub cpu: String,
+    pub cores: usize,
+    /// The lab that `auto` stood for.
+    pub lab: String,
+}

@@ -1,0 +1,4 @@
+pub mod analyze;
+pub mod lists;
+pub mod report;
+pub mod run;

@@ -1,0 +1,47 @@
+//! `report`, and the files and summary with which `run` ends too.
+
+use serde_json::json;
+use wiretoll_energy::Profile;
+use wiretoll_engine::Error;
+use wiretoll_report::study::Summary;
+use wiretoll_study::Results;
+
+use crate::arguments::Report;
+use crate::output::{Outcome, print, print_json, save, tell};
+
+pub fn run(arguments: &Report) -> Outcome {
+    let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
+    let mut priced = Vec::new();
+    for name in &arguments.device {
+        priced.extend(wiretoll_engine::reprice(
+            &results,
+            &Profile::load(name).map_err(Error::input)?,
+        )?);
+    }
+    if !arguments.device.is_empty() {
+        results.trials = priced;
+    }
+    if results.trials.is_empty() {
+        return Err(Error::in_file(
+            &results.path,
+            "it holds no trials yet; finish it with `wiretoll run`",
+        )
+        .into());
+    }
+    publish(&results, arguments.json)
+}
+
+pub fn publish(results: &Results, as_json: bool) -> Outcome {
+    let summary = Summary::new(&results.trials);
+    let (page, folder) = (summary.full_page(results), &results.path);
+    save(&folder.join("summary.csv"), summary.to_csv())?;
+    save(&folder.join("report.html"), page.to_html())?;
+    let shown = match as_json {
+        true => print_json(
+            &json!({ "schema": 1, "study": results.name, "folder": folder.to_string_lossy(), "summary": summary.to_json() }),
+        ),
+        false => print(&summary.short_page(results).to_text()),
+    };
+    tell(&format!("Plots: {}", folder.join("report.html").display()));
+    shown
+}
