@@ -27,7 +27,6 @@ pub use machine::environment;
 use messages::{Job, RigReply, TlsSetup};
 use peer::Peer;
 use pki::Authority;
-pub use rig::link::{Link, Shape};
 use wiretoll_study::{CpuTimes, LabKind, Params, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].

@@ -3,6 +3,7 @@
 use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
 
 use crate::channel::Channel;
+use crate::foreign::Foreign;
 use crate::ledger::Ledger;
 use crate::tcp::Tcp;
 use crate::tls::CertificateCache;
@@ -26,6 +27,7 @@ pub(crate) struct Flow {
     pub ends: [Endpoint; 2],
     pub ledger: Ledger,
     reader: Reader,
+    foreign: Foreign,
 }
 
 enum Reader {
@@ -44,7 +46,12 @@ impl Flow {
                 Reader::Channel(Box::new(Channel::new(packet)))
             }
         };
-        Self { ends, ledger: Ledger::new(packet.envelope.time, options), reader }
+        Self {
+            ends,
+            ledger: Ledger::new(packet.envelope.time, options),
+            reader,
+            foreign: Foreign::default(),
+        }
     }
 
     /// Ports only decide on one host, because IKE changes them on the way.
@@ -78,6 +85,10 @@ impl Flow {
         let dir = self.direction(packet);
         if !packet.payload.is_whole() {
             self.ledger.doubts.raise(Doubt::SnapLength);
+        }
+        let framing = if matches!(packet.transport, Transport::Tcp(_)) { 2 } else { 0 };
+        if let Some(payload @ [_, ..]) = packet.payload.captured.get(framing..) {
+            self.foreign.packet(payload, self.ends.map(|end| end.port));
         }
         let phase = match (&mut self.reader, &packet.transport) {
             (Reader::Tcp(tcp), Transport::Tcp(header)) => {
@@ -136,7 +147,10 @@ impl Flow {
             handshake.swap_sides();
         }
         match connection.security {
-            Security::Unknown => connection.inferred(&["layers.application"]),
+            Security::Unknown => {
+                self.foreign.describe(&mut connection);
+                connection.inferred(&["layers.application"]);
+            }
             Security::None => ledger.security(0),
             _ => {
                 ledger.security(0);

@@ -116,6 +116,12 @@ impl Ledger {
         });
     }
 
+    pub fn reclaim_latest(&mut self, phase: Phase) {
+        if let Some(latest) = self.waiting.last_mut() {
+            latest.claim = Claim::Fixed(phase);
+        }
+    }
+
     /// Enters a datagram as `data`, and returns the offset under which to label its parts.
     pub fn datagram(&mut self, dir: Dir, packet: &Packet) -> i64 {
         if self.legs.is_none() && self.packets[dir] == 0 && self.packets[1 - dir] > 0 {
@@ -264,9 +270,8 @@ impl Ledger {
         if phase == Phase::Idle {
             return;
         }
-        if let Some(last) = settled.last_active
-            && entry.time - last > idle_after
-        {
+        let last = settled.last_active.unwrap_or(self.first);
+        if entry.time - last > idle_after {
             settled.silences.push((last, entry.time));
         }
         settled.last_active = settled.last_active.max(Some(entry.time));

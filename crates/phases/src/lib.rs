@@ -11,6 +11,7 @@ mod cleartext;
 mod connection;
 mod doubt;
 mod flow;
+mod foreign;
 mod handshake;
 mod ledger;
 mod options;

@@ -126,6 +126,10 @@ impl Walk<'_> {
     fn acl(&mut self, sent: bool, view: View) -> Step {
         let head = need(view.cursor().u16_le())?;
         let (handle, continues) = (head & 0x0fff, head >> 12 & 3 == 1);
+        // The numbers above are reserved, and controllers use them for their debugging output.
+        if handle > 0x0eff {
+            return Err(Other::LinkControl);
+        }
         let data = need(view.skip(4))?;
         let slot = &mut self.decoder.bluetooth.link(handle).partial[usize::from(sent)];
         if !continues {

@@ -104,6 +104,12 @@ impl Tcp {
         let seq = header.seq.wrapping_add(header.syn.into());
         self.halves[dir].base.get_or_insert(seq);
         let start = self.halves[dir].offset(seq).unwrap_or(0);
+        if self.answers_opening_probe(dir, header, ledger) {
+            let prober = &mut self.halves[1 - dir];
+            (prober.base, prober.acked, prober.awaits_keep_alive_reply) =
+                (header.ack, Some(0), true);
+            ledger.reclaim_latest(Phase::Idle);
+        }
         let acknowledged = header.ack.and_then(|ack| self.halves[1 - dir].offset(ack));
         let advances = acknowledged > self.halves[1 - dir].acked;
         if advances {
@@ -130,6 +136,8 @@ impl Tcp {
             ledger.closing(time);
         }
         match claim {
+            // A bare first frame is no sign of data: if there is any, the rest of its burst shows it.
+            Claim::Fixed(Phase::Data) if ledger.packets == [1, 0] => Phase::Idle,
             Claim::Fixed(phase) => {
                 ledger.retransmitted(len as u64);
                 phase
@@ -167,6 +175,17 @@ impl Tcp {
         }
     }
 
+    /// A capture that joins an idle connection starts with a probe, which only its answer reveals.
+    #[inline]
+    fn answers_opening_probe(&self, dir: Dir, header: &TcpHeader, ledger: &Ledger) -> bool {
+        let prober = &self.halves[1 - dir];
+        let is_second = dir == 1 && ledger.packets == [1, 0] && self.opener.is_none();
+        is_second
+            && prober.sent == 0
+            && prober.fin.is_none()
+            && header.ack.and_then(|ack| prober.offset(ack)) == Some(1)
+    }
+
     /// A probe repeats the last acknowledged byte, or only its number (RFC 9293, section 3.8.4).
     #[inline]
     fn is_keep_alive(
@@ -183,12 +202,15 @@ impl Tcp {
             && half.fin.is_none()
             && start + 1 == half.acked.unwrap_or(half.sent)
             && start + 1 >= half.sent;
-        let is_reply = std::mem::take(&mut self.halves[1 - dir].awaits_keep_alive_reply)
+        // Both ends may probe at once, and each probe still gets its reply.
+        if is_probe {
+            self.halves[dir].awaits_keep_alive_reply = true;
+            return true;
+        }
+        std::mem::take(&mut self.halves[1 - dir].awaits_keep_alive_reply)
             && is_plain
             && len == 0
-            && !advances;
-        self.halves[dir].awaits_keep_alive_reply = is_probe;
-        is_probe || is_reply
+            && !advances
     }
 
     #[inline]

@@ -16,7 +16,7 @@ pub(crate) struct Hello {
     pub random: [u8; 32],
     pub session_id: Vec<u8>,
     pub suite: Option<u16>,
-    pub compresses: bool,
+
     pub sni: Option<String>,
     pub alpn: Option<String>,
     /// The group of each key share, and whether its classical part repeats another share's.
@@ -89,7 +89,7 @@ impl Hello {
     fn read_server(&mut self, mut body: Cursor) -> Option<()> {
         self.read_start(&mut body)?;
         self.suite = Some(body.u16()?);
-        self.compresses = body.u8()? != 0;
+        body.u8()?;
         self.read_extensions(body, Self::server_extension)
     }
 

@@ -53,8 +53,12 @@ impl KeyLog {
             "CLIENT_EARLY_TRAFFIC_SECRET" => Purpose::Traffic(Side::Client, Stage::Early),
             "CLIENT_HANDSHAKE_TRAFFIC_SECRET" => Purpose::Traffic(Side::Client, Stage::Handshake),
             "SERVER_HANDSHAKE_TRAFFIC_SECRET" => Purpose::Traffic(Side::Server, Stage::Handshake),
-            "CLIENT_TRAFFIC_SECRET_0" => Purpose::Traffic(Side::Client, Stage::Application),
-            "SERVER_TRAFFIC_SECRET_0" => Purpose::Traffic(Side::Server, Stage::Application),
+            "CLIENT_TRAFFIC_SECRET_0" | "CLIENT_TRAFFIC_SECRET" => {
+                Purpose::Traffic(Side::Client, Stage::Application)
+            }
+            "SERVER_TRAFFIC_SECRET_0" | "SERVER_TRAFFIC_SECRET" => {
+                Purpose::Traffic(Side::Server, Stage::Application)
+            }
             // Exporter secrets, RSA premaster lines and the like are valid, and of no use here.
             other
                 if other.contains("SECRET")

@@ -15,11 +15,12 @@ mod work;
 
 pub(crate) use certificate::CertificateCache;
 pub use group::Group;
+pub(crate) use hello::Hello;
 pub use keylog::KeyLog;
 pub(crate) use keylog::Stage;
 pub(crate) use messages::{MAX_MESSAGE_BYTES, MessageReader, kind};
 pub(crate) use protection::{Labels, Legacy, TrafficKey, inner_plaintext};
-pub(crate) use session::{Flavour, Session};
+pub(crate) use session::{Flavour, Session, version_name};
 pub(crate) use stream::{Chunk, Stream};
 pub use suite::{Authentication, Cipher, Exchange, Suite};
 

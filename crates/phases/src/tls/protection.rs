@@ -157,9 +157,6 @@ impl Legacy {
         if !legacy.is_exact && master.is_none() && !keys.is_empty() {
             doubts.raise(Doubt::KeysMissing);
         }
-        if choice.compresses {
-            (legacy.is_exact, legacy.cbc) = (false, None);
-        }
         Some(legacy)
     }
 

@@ -299,9 +299,7 @@ impl Session {
             } else {
                 choice.version
             }));
-            let number = |id: u16| Cow::Owned(format!("{id:#06x}"));
-            connection.cipher_suite =
-                self.suite.map(|suite| suite.name.into()).or(choice.suite.map(number));
+            connection.cipher_suite = choice.suite.map(Suite::name_of);
             if !is_13 {
                 handshake.session_issued = handshake
                     .session_issued
@@ -341,7 +339,7 @@ fn bit(kind: u8) -> u32 {
     1 << kind.min(31)
 }
 
-fn version_name(version: u16) -> Cow<'static, str> {
+pub(crate) fn version_name(version: u16) -> Cow<'static, str> {
     Cow::Borrowed(match version {
         0x0300 => "SSL 3.0",
         0x0301 => "TLS 1.0",

@@ -1,5 +1,6 @@
 //! Cipher suites: IANA's names, and what each name says about the handshake and the records.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use wiretoll_crypto::Hash;
@@ -85,6 +86,11 @@ impl Suite {
 
     pub fn by_name(name: &str) -> Option<&'static Self> {
         SUITES.iter().rfind(|suite| suite.name.eq_ignore_ascii_case(name))
+    }
+
+    /// A suite that we do not know is shown by its number.
+    pub fn name_of(id: u16) -> Cow<'static, str> {
+        Self::by_id(id).map_or_else(|| format!("{id:#06x}").into(), |suite| suite.name.into())
     }
 
     pub fn tag_len(&self) -> usize {

@@ -91,14 +91,23 @@ impl Quic {
     }
 
     pub fn is_replaced_by(&self, payload: &[u8]) -> bool {
-        let is_known = |id: &[u8]| {
-            id == self.first_id
-                || self.halves.iter().any(|half| half.id.as_deref().is_none_or(|own| own == id))
+        // Only a connection's first Initial has keys that follow from its own destination.
+        let opens = |header: Header| {
+            let mut key = initial_key(header.version, header.destination, true)?;
+            unprotect(
+                &mut key,
+                payload.get(..header.len)?,
+                header.number_at,
+                &mut 0,
+                &mut Vec::new(),
+            )
         };
-        self.saw_one_rtt
-            && long_header(View::whole(payload)).is_some_and(|header| {
-                header.level == Some(Level::Initial) && !is_known(header.destination)
-            })
+        let is_new = |header: &Header| {
+            self.saw_one_rtt
+                && header.level == Some(Level::Initial)
+                && header.destination != self.first_id
+        };
+        long_header(View::whole(payload)).filter(is_new).and_then(opens).is_some()
     }
 
     pub(super) fn datagram(
@@ -294,12 +303,12 @@ impl Quic {
         if let Some(len) = space.key.as_mut().and_then(|key| attempt(key, &mut space.next_number)) {
             return Some(len);
         }
-        let labels = if header.version == V2 { &Labels::QUIC_V2 } else { &Labels::QUIC_V1 };
+
         if level == Level::Initial {
             let is_client = self.session.client.is_none_or(|client| client == dir);
             let ids = [&self.first_id[..], header.destination];
             let (id, key, len) = ids.into_iter().filter(|id| !id.is_empty()).find_map(|id| {
-                let mut key = initial_key(header.version, id, is_client, labels)?;
+                let mut key = initial_key(header.version, id, is_client)?;
                 attempt(&mut key, &mut space.next_number).map(|len| (id.to_vec(), key, len))
             })?;
             (self.first_id, space.key) = (id, Some(key));
@@ -323,10 +332,9 @@ impl Quic {
                 None => old.mask = updated.mask,
             }
         }
-        for mut key in secret
-            .into_iter()
-            .flat_map(|secret| TrafficKey::candidates(self.session.suite, secret, labels))
-        {
+        for mut key in secret.into_iter().flat_map(|secret| {
+            TrafficKey::candidates(self.session.suite, secret, labels(header.version))
+        }) {
             if let Some(len) = attempt(&mut key, &mut space.next_number) {
                 space.key = Some(key);
                 return Some(len);
@@ -411,12 +419,7 @@ fn salt(version: u32) -> Option<&'static str> {
 }
 
 /// RFC 9001, section 5.2.
-fn initial_key(
-    version: u32,
-    id: &[u8],
-    is_client: bool,
-    labels: &'static Labels,
-) -> Option<TrafficKey> {
+fn initial_key(version: u32, id: &[u8], is_client: bool) -> Option<TrafficKey> {
     let root = hkdf_extract(Hash::Sha256, &hex::decode(salt(version)?).ok()?, id)?;
     let secret = expand_label(
         Hash::Sha256,
@@ -424,7 +427,11 @@ fn initial_key(
         if is_client { "tls13 client in" } else { "tls13 server in" },
         32,
     )?;
-    TrafficKey::new(Suite::by_id(0x1301)?, &secret, labels)
+    TrafficKey::new(Suite::by_id(0x1301)?, &secret, labels(version))
+}
+
+fn labels(version: u32) -> &'static Labels {
+    if version == V2 { &Labels::QUIC_V2 } else { &Labels::QUIC_V1 }
 }
 
 /// RFC 9001, sections 5.3 and 5.4.

@@ -55,7 +55,7 @@ pub(super) fn next<'a>(frames: &mut Cursor<'a>) -> Option<Frame<'a>> {
         _ => {
             match kind {
                 0x1f => Some(()),
-                0x10 | 0x12..=0x14 | 0x16 | 0x17 | 0x19 => skip(frames, 1),
+                0x10 | 0x12..=0x14 | 0x16 | 0x17 | 0x19 | 0x2f5 => skip(frames, 1),
                 0x05 | 0x11 | 0x15 => skip(frames, 2),
                 0x04 => skip(frames, 3),
                 0xaf => skip(frames, 4),

@@ -188,7 +188,7 @@ impl Overview {
                 show::bytes(cleartext)
             ));
         }
-        if unknown > 0 {
+        if unknown > 0 && (secured == 0 || unknown > all / 1000) {
             sentences.push(format!("{} of payload is in a protocol that wiretoll does not know: its security cost is unknown, not zero.", show::bytes(unknown)));
         }
         match (sentences.is_empty(), all) {
@@ -319,7 +319,7 @@ impl Overview {
                 page.note(format!(
                     "Opening pause~: {} opened with {} (median) of waiting on {who}.",
                     show::counted(pauses.len() as u64, "connection"),
-                    show::seconds(quantile(&pauses, 0.5))
+                    format_args!("{:.1} s", quantile(&pauses, 0.5))
                 ));
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wiretoll_phases::Phase;
 use wiretoll_study::{Results, Status};
 use wiretoll_units::Basis;
-use wiretoll_units::show::{self, Dimension};
+use wiretoll_units::show;
 
 use super::{Measure, Metric, Row, Summary, distinct};
 use crate::{Cell, Page, Table};
@@ -19,7 +19,7 @@ impl Summary<'_> {
     pub fn short_page(&self, results: &Results) -> Page {
         let mut page = self.opening(results);
         page.heading("Where it goes");
-        page.table(self.phase_table(false));
+        page.table(self.folded_table());
         self.small_print(&mut page);
         page
     }
@@ -30,7 +30,14 @@ impl Summary<'_> {
         self.ratio_plots(&mut page);
         page.heading("Phase by phase");
         self.phase_plots(&mut page);
-        page.table(self.phase_table(true));
+        for (title, measure) in
+            [("Bytes", Measure::Bytes), ("Time", self.device_time()), ("Energy", Measure::Energy)]
+        {
+            if self.has(Metric::Whole(measure)) {
+                page.heading(format!("{title} of each phase"));
+                page.table(self.phase_table(measure));
+            }
+        }
         page.heading("CPU time on this machine");
         page.table(self.table(&[
             ("client", Metric::ClientCpu, true),
@@ -77,7 +84,7 @@ impl Summary<'_> {
         let columns = [
             ("bytes", BYTES, true),
             ("time here", TIME, true),
-            ("on the device", DEVICE_TIME, false),
+            ("on device", DEVICE_TIME, false),
             ("energy", ENERGY, true),
             ("battery", Metric::Battery, false),
         ];
@@ -192,43 +199,60 @@ impl Summary<'_> {
         })
     }
 
-    /// The short form folds the phases around the transfer into one group of columns.
-    fn phase_table(&self, in_full: bool) -> Table {
-        let time = if self.has(DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time };
-        let mut groups: Vec<(&str, Vec<Phase>)> = vec![
-            ("handshake", vec![Phase::Handshake]),
-            ("data", vec![Phase::Data]),
-            ("the rest", vec![Phase::Connect, Phase::Idle, Phase::Close]),
+    fn device_time(&self) -> Measure {
+        if self.has(DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time }
+    }
+
+    /// The handshake and the data, and everything around them folded into one.
+    fn folded_table(&self) -> Table {
+        let groups: [(&str, &[Phase]); 3] = [
+            ("handshake", &[Phase::Handshake]),
+            ("data", &[Phase::Data]),
+            ("the rest", &[Phase::Connect, Phase::Idle, Phase::Close]),
         ];
-        if in_full {
-            groups = Phase::ALL.into_iter().map(|phase| (phase.name(), vec![phase])).collect();
-        }
+        let measures = [Measure::Bytes, self.device_time(), Measure::Energy];
         let header = groups.iter().flat_map(|(name, phases)| {
-            [(*name, Measure::Bytes), ("time", time), ("energy", Measure::Energy)]
+            [name, "time", "energy"]
+                .into_iter()
+                .zip(measures)
                 .map(|(title, measure)| self.title(title, Metric::Of(phases[0], measure)))
         });
-        self.keyed_table(header.chain([self.title("start-up and tail", ENERGY)]), |row| {
-            let around = row
-                .mean(Metric::StartupEnergy)
-                .zip(row.mean(Metric::TailEnergy))
-                .map(|(startup, tail)| startup + tail);
-            let sum = |phases: &[Phase], measure| {
-                phases
+        self.keyed_table(header, |row| {
+            let cell = |phases: &[Phase], measure| {
+                let around = [Metric::StartupEnergy, Metric::TailEnergy]
+                    .into_iter()
+                    .filter(|_| phases.len() > 1 && measure == Measure::Energy);
+                let sum: Option<f64> = phases
                     .iter()
-                    .map(|phase| row.mean(Metric::Of(*phase, measure)))
-                    .sum::<Option<f64>>()
-                    .filter(|sum| *sum > 0.0)
+                    .map(|phase| Metric::Of(*phase, measure))
+                    .chain(around)
+                    .map(|metric| row.mean(metric))
+                    .sum();
+                Cell::of(Metric::Whole(measure).dimension(), sum.filter(|sum| *sum > 0.0))
             };
-            let cells = groups.iter().flat_map(|(_, phases)| {
-                let extra = around.filter(|_| phases.len() > 1).unwrap_or(0.0);
-                let energy = sum(phases, Measure::Energy).map(|joules| joules + extra);
-                [
-                    Cell::of(Dimension::Size, sum(phases, Measure::Bytes)),
-                    Cell::of(Dimension::Time, sum(phases, time)),
-                    Cell::of(Dimension::Energy, energy),
-                ]
-            });
-            cells.chain([Cell::of(Dimension::Energy, around.filter(|_| in_full))]).collect()
+            groups
+                .iter()
+                .flat_map(|(_, phases)| measures.map(|measure| cell(phases, measure)))
+                .collect()
+        })
+    }
+
+    fn phase_table(&self, measure: Measure) -> Table {
+        let around = [("start-up", Metric::StartupEnergy), ("radio tail", Metric::TailEnergy)]
+            .into_iter()
+            .filter(|_| measure == Measure::Energy);
+        let columns: Vec<_> = Phase::ALL
+            .into_iter()
+            .map(|phase| (phase.name(), Metric::Of(phase, measure)))
+            .chain(around)
+            .collect();
+        self.keyed_table(columns.iter().map(|(title, metric)| self.title(title, *metric)), |row| {
+            columns
+                .iter()
+                .map(|(_, metric)| {
+                    Cell::of(metric.dimension(), row.mean(*metric).filter(|mean| *mean > 0.0))
+                })
+                .collect()
         })
     }
 
@@ -283,6 +307,9 @@ fn mean_cell(row: &Row, metric: Metric, with_interval: bool) -> Cell {
     let margin = stats
         .margin()
         .filter(|_| with_interval && stats.mean > 0.0)
-        .map(|margin| format!(" ±{:>4}", show::share(margin, stats.mean)));
+        .map(|margin| 100.0 * margin / stats.mean);
+    let margin = margin.map(|percent| {
+        if percent < 9.95 { format!(" ±{percent:.1}%") } else { format!(" ± {percent:.0}%") }
+    });
     Cell::figure(metric.dimension().show(stats.mean) + &margin.unwrap_or_default(), stats.mean)
 }

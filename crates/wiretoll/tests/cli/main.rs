@@ -1,0 +1,10 @@
+//! The real binary, driven as a user would.
+
+mod bad_input;
+mod common;
+mod containers;
+mod fixtures;
+mod lab;
+mod people;
+mod public;
+mod studies;
