@@ -7,9 +7,10 @@ use serde_json::Value;
 use crate::common::*;
 
 /// Streams whose ServerHello is in the capture although tshark reports none.
-const TSHARK_MISSES_THE_HELLO: [(&str, &str); 3] = [
-    // This is OpenVPN on port 443, which tshark only looks for on port 1194.
+const TSHARK_MISSES_THE_HELLO: [(&str, &str); 4] = [
+    // These two are OpenVPN on port 443, which tshark only looks for on port 1194.
     ("openvpn-tcp-and-udp.pcapng", "192.168.1.77:60140"),
+    ("openvpn-tcp-and-udp.pcapng", "69.197.143.179:443"),
     // The snap length cut the record. The version is in the part that was kept.
     ("derived-tls12-snaplen-128.pcap", "192.168.1.13:55523"),
     // The hello is whole, but tshark waits for the rest of a record that never comes.
@@ -151,7 +152,7 @@ fn bluetooth_channel_data_is_in_connections() {
     let Some(folder) = shared("captures/public").filter(|_| has("tshark")) else { return };
     for (name, transport, filter, field) in [
         ("bt-ble-thermometer-h4.pcapng", "att", "btl2cap.cid == 4", "frame.len"),
-        ("bt-ble-robot.btsnoop", "att", "btl2cap.cid == 4", "frame.len"),
+        ("bt-ble-robot.btsnoop", "att", "btl2cap.cid == 4 || bthci_acl.reassembled_in", "frame.len"),
         ("bt-rfcomm-spp-audio-dsp.btsnoop", "rfcomm", "btrfcomm.dlci > 0", "btrfcomm.len"),
     ] {
         let payload: u64 = tshark(&folder.join(name), filter, &[field])
