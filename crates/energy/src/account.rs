@@ -20,6 +20,8 @@ pub struct Energy {
     pub device: Option<String>,
     /// The trace's own time at the capture's first packet.
     pub offset_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alignment: Option<crate::Alignment>,
     pub idle_w: Option<f64>,
     /// `net_j` and the idle draw over the same time.
     pub total_j: Option<f64>,
@@ -28,7 +30,8 @@ pub struct Energy {
     pub tail_j: f64,
     pub other_j: f64,
     pub battery_percent: Option<f64>,
-    /// From the start of start-up to the end of the last tail.
+    /// From the start of start-up to the end of the last tail, in the capture's time.
+    pub start_s: f64,
     pub duration_s: f64,
     /// For a model: the time in each radio state.
     #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
@@ -42,9 +45,29 @@ pub struct Energy {
     pub basis: BasisMap,
 }
 
+impl Energy {
+    /// Adds what follows from the joules: each phase's mean power, and shares of the battery.
+    pub(crate) fn complete(&mut self, connections: &mut [Connection], battery_j: Option<f64>) {
+        let share = |joules: Option<f64>| Some(100.0 * joules? / battery_j?);
+        self.battery_percent = share(Some(self.net_j));
+        for connection in connections {
+            for phase in Phase::ALL {
+                let cost = &mut connection.phases[phase];
+                cost.mean_power_w = cost
+                    .energy_j
+                    .filter(|_| cost.duration_s > 0.0)
+                    .map(|joules| joules / cost.duration_s);
+                cost.battery_percent = share(cost.energy_j);
+            }
+        }
+    }
+}
+
 /// Power above the idle draw, in the capture's time.
 pub(crate) trait Curve {
     fn net_j(&self, from: f64, to: f64) -> f64;
+    /// Whether it is fine enough to price each handshake message. A model prices whole phases.
+    fn resolves_steps(&self) -> bool;
     /// Where the activity that leads up to `time` began, but not before `limit`.
     fn rise_before(&self, time: f64, limit: f64) -> f64;
     /// Where the draw is back at idle after `time`, but not after `limit`.
@@ -65,8 +88,10 @@ pub(crate) fn account(
     let lives = connections
         .iter()
         .flat_map(|connection| [(connection.start_s, 1), (connection.end_s(), -1)]);
-    let mut edges: Vec<(f64, i32)> =
-        lives.chain(spans.iter().flatten().map(|span| (span.1, 0))).collect();
+    let steps = connections.iter().filter(|_| curve.resolves_steps()).flat_map(step_ends);
+    let mut edges: Vec<(f64, i32)> = lives
+        .chain(spans.iter().flatten().map(|span| span.1).chain(steps).map(|time| (time, 0)))
+        .collect();
     edges.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
 
     let mut energy = Energy::default();
@@ -94,9 +119,31 @@ pub(crate) fn account(
             connection.phases[phase].energy_j = Some(joules);
             energy.net_j += joules;
         }
+        let (mut from, ends) = (connection.phases.handshake.start_s, step_ends(connection));
+        let messages = connection
+            .handshake
+            .iter_mut()
+            .filter(|_| curve.resolves_steps())
+            .flat_map(|handshake| &mut handshake.messages);
+        for (message, to) in messages.zip(ends) {
+            message.energy_j = Some(share_at(to) - share_at(from));
+            from = to;
+        }
     }
-    energy.duration_s = (window.1 - window.0).max(0.0);
+    if window.1 >= window.0 {
+        (energy.start_s, energy.duration_s) = (window.0, window.1 - window.0);
+    }
     energy
+}
+
+/// A handshake's steps each last from one message to the next, within the handshake phase.
+fn step_ends(connection: &Connection) -> Vec<f64> {
+    let (mut time, end) = (connection.phases.handshake.start_s, connection.phases.data.start_s);
+    let advance = |message: &wiretoll_phases::Message| {
+        time = message.at_s.min(end).max(time);
+        time
+    };
+    connection.handshake.iter().flat_map(|handshake| &handshake.messages).map(advance).collect()
 }
 
 /// Splits the time between two connections, either of which may be missing, and returns the part

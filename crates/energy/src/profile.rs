@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::str::FromStr;
 
 use serde::Deserialize;
 use wiretoll_phases::{Key, Operation};
@@ -17,7 +18,16 @@ macro_rules! built_in {
 }
 
 /// Each built-in profile's name and text.
-pub const BUILT_IN: &[(&str, &str)] = built_in!("lg-g-watch-r");
+pub const BUILT_IN: &[(&str, &str)] = built_in!(
+    "lg-g-watch-r",
+    "ipaq-5550",
+    "esp32",
+    "nrf9160",
+    "nrf9160-nb-iot",
+    "cortex-m4",
+    "lte-phone",
+    "3g-phone"
+);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
@@ -52,7 +62,7 @@ pub struct Profile {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Battery {
-    capacity: Either<Joules, Coulombs>,
+    capacity: Capacity,
     voltage: Option<Volts>,
 }
 
@@ -140,7 +150,7 @@ pub enum CipherFamily {
 }
 
 /// A quantity that may be written in either of two units.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Either<A, B> {
     Plain(A),
     /// To be multiplied by a voltage.
@@ -149,19 +159,34 @@ pub enum Either<A, B> {
 
 pub type Draw = Either<Watts, Amps>;
 
-impl<'de, A, B> Deserialize<'de> for Either<A, B>
-where
-    A: std::str::FromStr<Err = QuantityError>,
-    B: std::str::FromStr,
-{
+pub type Capacity = Either<Joules, Coulombs>;
+
+impl Capacity {
+    pub fn joules(self, volts: Option<f64>) -> Option<f64> {
+        match self {
+            Self::Plain(joules) => Some(joules.0),
+            Self::Electric(charge) => Some(charge.0 * volts?),
+        }
+    }
+}
+
+impl<A: FromStr<Err = QuantityError>, B: FromStr> FromStr for Either<A, B> {
+    type Err = QuantityError;
+
+    fn from_str(text: &str) -> Result<Self, QuantityError> {
+        text.parse()
+            .map(Self::Plain)
+            .or_else(|error| text.parse().map(Self::Electric).map_err(|_| error))
+    }
+}
+
+impl<'de, A: FromStr<Err = QuantityError>, B: FromStr> Deserialize<'de> for Either<A, B> {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(from)? {
-            toml::Value::String(text) => text,
-            other => other.to_string(),
-        };
-        let electric =
-            |error| text.parse().map(Self::Electric).map_err(|_| serde::de::Error::custom(error));
-        text.parse().map(Self::Plain).or_else(electric)
+        let value = toml::Value::deserialize(from)?;
+        value
+            .as_str()
+            .map_or_else(|| value.to_string().parse(), str::parse)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -301,9 +326,6 @@ impl Profile {
 
     pub fn battery_j(&self) -> Option<f64> {
         let battery = self.battery.as_ref()?;
-        match battery.capacity {
-            Either::Plain(joules) => Some(joules.0),
-            Either::Electric(charge) => Some(charge.0 * battery.voltage?.0),
-        }
+        battery.capacity.joules(battery.voltage.map(|volts| volts.0))
     }
 }

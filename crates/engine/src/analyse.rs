@@ -1,4 +1,4 @@
-//! A capture file to connections, with their energy if a profile is given.
+//! A capture file to connections, with their energy if a trace or a profile is given.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wiretoll_capture::{Ending, Item};
-use wiretoll_energy::{Energy, Profile};
+use wiretoll_energy::{Capacity, Energy, Picture, Profile};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, LineError, Options, Summary};
 use wiretoll_units::show;
 
-use crate::Error;
+use crate::{Error, Power};
 
 /// A file up to this size is first searched for secrets that stand after the packets they open.
 const SEARCHED_FOR_KEYS: u64 = 64 << 20;
@@ -25,11 +25,15 @@ pub struct Request {
     pub esp_keys: Vec<PathBuf>,
     pub options: Options,
     pub device: Option<Profile>,
+    /// With a trace, a profile only lends its battery.
+    pub power: Option<Power>,
+    pub wants_pictures: bool,
 }
 
 pub struct Analysis {
     pub summary: Summary,
     pub energy: Option<Energy>,
+    pub pictures: Vec<Picture>,
     pub warnings: Vec<String>,
     /// Where the file stopped making sense. Everything before that was accounted.
     pub damage: Option<String>,
@@ -40,11 +44,39 @@ pub fn analyse(
     request: &Request,
     mut each: impl FnMut(Connection) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
-    let Some(profile) = &request.device else {
+    if request.device.is_none() && request.power.is_none() {
         return account(request, request.options.clone(), &mut each);
-    };
+    }
+    let (mut connections, mut analysis) = collect(request)?;
+    let others = &analysis.summary.timeline;
+    if let Some(mut power) = request.power.clone() {
+        let profile_j = request.device.as_ref().and_then(Profile::battery_j);
+        power.metering.battery = power
+            .metering
+            .battery
+            .or(profile_j.map(|joules| Capacity::Plain(wiretoll_units::Joules(joules))));
+        let (energy, trace) =
+            power.measure(&mut connections, &analysis.summary, &mut analysis.warnings)?;
+        analysis.pictures =
+            if request.wants_pictures { trace.pictures(&energy, &connections) } else { Vec::new() };
+        analysis.energy = Some(energy);
+    } else if let Some(profile) = &request.device {
+        let energy = wiretoll_energy::price_capture(profile, &mut connections, others);
+        analysis.pictures = if request.wants_pictures {
+            wiretoll_energy::model_picture(profile, &energy, &connections, others)
+        } else {
+            Vec::new()
+        };
+        analysis.energy = Some(energy);
+    }
+    let _ = connections.into_iter().try_for_each(each);
+    Ok(analysis)
+}
+
+/// Every connection with its timeline, and no energy yet.
+pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
     let mut connections = Vec::new();
-    let mut analysis = account(
+    let analysis = account(
         request,
         Options { timeline: true, ..request.options.clone() },
         &mut |connection| {
@@ -52,10 +84,7 @@ pub fn analyse(
             ControlFlow::Continue(())
         },
     )?;
-    analysis.energy =
-        Some(wiretoll_energy::price_capture(profile, &mut connections, &analysis.summary.timeline));
-    let _ = connections.into_iter().try_for_each(each);
-    Ok(analysis)
+    Ok((connections, analysis))
 }
 
 fn account(
@@ -124,7 +153,7 @@ fn account(
         warnings.push("some embedded secrets stand after packets, which they could not open; extract them with editcap and pass --keylog".into());
     }
     warnings.extend(summary.warnings());
-    Ok(Analysis { summary, energy: None, warnings, damage })
+    Ok(Analysis { summary, energy: None, pictures: Vec::new(), warnings, damage })
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>, Error> {

@@ -2,10 +2,12 @@
 //! change at any time.
 
 mod analyse;
+mod power;
 mod run;
 mod trial;
 
 pub use analyse::{Analysis, Request, analyse};
+pub use power::{Power, calibrate};
 pub use run::{Progress, RunEnd, reprice, run, unsupported};
 pub use wiretoll_lab::{CHILD_COMMAND, Lab, child_main};
 

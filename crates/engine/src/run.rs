@@ -110,7 +110,10 @@ fn run_trial(
         .map_err(|error| Error::in_file(&folder.path, error))?;
     let seed =
         record.params.seed << 32 ^ (planned.variant as u64) << 20 ^ u64::from(planned.repeat);
-    let outcome = lab.run(&record.params, seed, &capture, stop);
+    let trace_name = name.replace(".pcapng", ".csv");
+    let trace = record.params.meter.is_some().then(|| folder.path.join(&trace_name));
+    let outcome = lab.run(&record.params, seed, &capture, trace.as_deref(), stop);
+    record.trace = trace.as_ref().filter(|trace| trace.exists()).map(|_| trace_name);
     record.capture = capture.exists().then_some(name);
     match outcome {
         Outcome::Interrupted => return Ok(RunEnd::Interrupted),
@@ -120,11 +123,17 @@ fn run_trial(
             (record.status, record.reason) = (Status::Unsupported, Some(reason))
         }
         Outcome::Done(cpu) => {
-            let connections = trial::connections(&capture)?;
-            record.reason = trial::verify(&record.params, &connections).err();
+            let (mut connections, summary) = trial::read(&capture)?;
+            let profile = study.variants[planned.variant].profile.as_ref();
+            let metered = trace
+                .as_ref()
+                .map(|trace| trial::meter(record, &mut connections, &summary, trace, profile));
+            record.reason = trial::verify(&record.params, &connections)
+                .err()
+                .or(metered.and_then(Result::err).map(|error| error.to_string()));
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
             record.cpu_s = Some(cpu);
-            trial::enter(record, connections, study.variants[planned.variant].profile.as_ref());
+            trial::enter(record, connections, profile.filter(|_| trace.is_none()));
         }
     }
     Ok(RunEnd::Complete)
@@ -137,11 +146,7 @@ pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error
         (priced.params.device, priced.params.figures) =
             (Some(profile.name.clone()), Default::default());
         if let Some(capture) = recorded.capture.as_ref().filter(|_| recorded.status == Status::Ok) {
-            trial::enter(
-                &mut priced,
-                trial::connections(&results.path.join(capture))?,
-                Some(profile),
-            );
+            trial::enter(&mut priced, trial::read(&results.path.join(capture))?.0, Some(profile));
         }
         Ok(priced)
     };

@@ -1,27 +1,38 @@
 //! A trial's capture to its record, by the same analyser that reads a user's.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
-use wiretoll_energy::Profile;
-use wiretoll_phases::{Connection, Options, Security};
+use wiretoll_energy::{Capacity, Metering, Profile};
+use wiretoll_phases::{Connection, Security, Summary};
 use wiretoll_study::{Credential, Params, Resume, Trial, Workload};
-use wiretoll_units::Basis;
+use wiretoll_units::{Basis, Joules};
 
-use crate::{Error, Request, analyse};
+use crate::{Error, Power, Request};
 
-pub(crate) fn connections(capture: &Path) -> Result<Vec<Connection>, Error> {
-    let request = Request {
-        capture: capture.into(),
-        options: Options { timeline: true, ..Options::default() },
-        ..Request::default()
+pub(crate) fn read(capture: &Path) -> Result<(Vec<Connection>, Summary), Error> {
+    let (connections, analysis) =
+        crate::analyse::collect(&Request { capture: capture.into(), ..Request::default() })?;
+    analysis.damage.map_or(Ok((connections, analysis.summary)), |damage| Err(Error::Input(damage)))
+}
+
+/// Sets the trial's energy from its own trace. A profile only lends its battery.
+pub(crate) fn meter(
+    trial: &mut Trial,
+    connections: &mut [Connection],
+    summary: &Summary,
+    trace: &Path,
+    profile: Option<&Profile>,
+) -> Result<(), Error> {
+    let battery =
+        profile.and_then(Profile::battery_j).map(|joules| Capacity::Plain(Joules(joules)));
+    let power = Power {
+        trace: trace.into(),
+        metering: Metering { shares_clock: true, battery, ..Metering::default() },
+        ..Power::default()
     };
-    let mut connections = Vec::new();
-    let analysis = analyse(&request, |connection| {
-        connections.push(connection);
-        ControlFlow::Continue(())
-    })?;
-    analysis.damage.map_or(Ok(connections), |damage| Err(Error::Input(damage)))
+    let (energy, _) = power.measure(connections, summary, &mut trial.warnings)?;
+    (trial.energy_j, trial.energy) = (Some(energy.net_j), Some(energy));
+    Ok(())
 }
 
 /// Fills in the trial's bytes and times, and with a profile its modelled figures.

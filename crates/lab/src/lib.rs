@@ -13,6 +13,7 @@ mod linux;
 mod linux;
 mod machine;
 mod messages;
+mod meter;
 mod peer;
 mod pki;
 mod rig;
@@ -25,6 +26,7 @@ use std::time::{Duration, Instant};
 
 pub use machine::environment;
 use messages::{Job, RigReply, TlsSetup};
+use meter::Meter;
 use peer::Peer;
 use pki::Authority;
 use wiretoll_study::{CpuTimes, LabKind, Params, Workload};
@@ -85,15 +87,17 @@ impl Lab {
             }
             given => given,
         };
+        asked.meter.as_deref().map(Meter::find).transpose()?;
         Ok(Params { lab, stack: end::tls::choose_stack(asked)?, ..asked.clone() })
     }
 
-    /// Runs one trial of resolved parameters, and writes its capture to `capture`.
+    /// Runs one trial of resolved parameters, and writes its capture, and with a meter its trace.
     pub fn run(
         &mut self,
         params: &Params,
         seed: u64,
         capture: &Path,
+        trace: Option<&Path>,
         stop: &AtomicBool,
     ) -> Outcome {
         let tls = match self.authority.setup(params) {
@@ -109,7 +113,34 @@ impl Lab {
         {
             return Outcome::Interrupted;
         }
-        self.submit(&job, stop)
+        match params.meter.as_deref().zip(trace) {
+            Some((meter, trace)) => self
+                .metered(&job, meter, trace, stop)
+                .unwrap_or_else(|error| Outcome::Failed(format!("the meter failed: {error}"))),
+            None => self.submit(&job, stop),
+        }
+    }
+
+    /// The rest before and after the trial gives the idle draw and the tail.
+    fn metered(
+        &mut self,
+        job: &Job,
+        meter: &str,
+        trace: &Path,
+        stop: &AtomicBool,
+    ) -> std::io::Result<Outcome> {
+        let rest = || {
+            let until = Instant::now() + Duration::from_secs_f64(job.params.rest.unwrap_or(0.0));
+            while Instant::now() < until && !stop.load(Ordering::Relaxed) {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        };
+        let recording = Meter::find(meter).map_err(std::io::Error::other)?.record(trace)?;
+        rest();
+        let outcome = self.submit(job, stop);
+        rest();
+        recording.finish()?;
+        Ok(if stop.load(Ordering::Relaxed) { Outcome::Interrupted } else { outcome })
     }
 
     fn submit(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {

@@ -57,6 +57,10 @@ impl Connection {
         self.bytes_up + self.bytes_down
     }
 
+    pub fn energy_j(&self) -> Option<f64> {
+        Phase::ALL.iter().map(|phase| self.phases[*phase].energy_j).sum()
+    }
+
     pub fn end_s(&self) -> f64 {
         self.start_s + self.duration_s
     }
@@ -188,6 +192,11 @@ pub struct Cost {
     pub bytes_up: u64,
     pub bytes_down: u64,
     pub energy_j: Option<f64>,
+    /// Above the idle draw, like the energy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_power_w: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_percent: Option<f64>,
     /// For a lab trial: the time that the phase would take on the profile's device.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modelled_duration_s: Option<f64>,

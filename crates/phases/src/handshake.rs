@@ -73,6 +73,26 @@ pub struct Message {
     pub at_s: f64,
     /// With its own header. `None` where it shares an encrypted record with others.
     pub bytes: Option<u32>,
+    /// With a meter: the energy since the message before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j: Option<f64>,
+}
+
+impl Message {
+    pub(crate) fn new(
+        kind: &'static str,
+        from: Side,
+        time: wiretoll_capture::Nanos,
+        bytes: Option<usize>,
+    ) -> Self {
+        Self {
+            kind: kind.into(),
+            from,
+            at_s: wiretoll_capture::seconds(time),
+            bytes: bytes.map(|bytes| bytes as u32),
+            energy_j: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

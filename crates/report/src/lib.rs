@@ -5,6 +5,7 @@
 pub mod capture;
 mod page;
 mod plot;
+pub mod power;
 mod stats;
 pub mod study;
 

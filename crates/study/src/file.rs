@@ -44,6 +44,7 @@ pub(crate) const KEYS: &[&str] = &[
     "lab",
     "device",
     "meter",
+    "rest",
     "repeats",
     "seed",
     "timeout",
@@ -180,9 +181,14 @@ impl StudyFile {
             return Ok(());
         }
         check_key(&key, &[]).map_err(|message| (place.clone(), message))?;
-        let parts = value.trim().trim_start_matches('[').trim_end_matches(']').split(',');
-        let values: Vec<String> =
-            parts.map(|part| part.trim().trim_matches(['"', '\'']).into()).collect();
+        let parts = value.trim().trim_start_matches('[').trim_end_matches(']');
+        let parts = parts.split(',');
+        // A command has commas and quotes of its own.
+        let values: Vec<String> = if key == "meter" {
+            vec![value.into()]
+        } else {
+            parts.map(|part| part.trim().trim_matches(['"', '\'']).into()).collect()
+        };
         let typed = |text: &String| {
             text.parse::<i64>()
                 .map(Value::from)

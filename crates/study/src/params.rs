@@ -40,6 +40,8 @@ pub struct Params {
     pub lab: LabKind,
     pub device: Option<String>,
     pub meter: Option<String>,
+    /// With a meter: the quiet time that is recorded before and after each trial.
+    pub rest: Option<f64>,
     pub repeats: u32,
     pub seed: u64,
     pub timeout: f64,
@@ -84,7 +86,7 @@ impl Params {
         match key {
             "size" => Some(Dimension::Size),
             "rate" => Some(Dimension::Rate),
-            "rtt" | "interval" | "timeout" => Some(Dimension::Time),
+            "rtt" | "interval" | "rest" | "timeout" => Some(Dimension::Time),
             _ => None,
         }
     }

@@ -41,6 +41,8 @@ pub struct Trial {
     /// For a workload that streams datagrams.
     pub stream: Option<serde_json::Value>,
     pub connections: Vec<Connection>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     pub basis: BasisMap,
 }
 

@@ -96,6 +96,8 @@ impl Choice<'_> {
             seed: self.count("seed", 0..=u32::MAX)?.unwrap_or(1).into(),
             ..Params::default()
         };
+        let rest = self.parsed("rest")?.map_or(1.0, |Seconds(rest)| rest.min(3600.0));
+        params.rest = params.meter.as_ref().map(|_| rest);
         self.workload(&mut params)?;
         self.link(&mut params)?;
         params.security = if self.word("security", &["none", "tls"])? == Some("tls") {

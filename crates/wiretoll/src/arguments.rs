@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use wiretoll_units::Seconds;
+use wiretoll_energy::Capacity;
+use wiretoll_units::{Hertz, Ohms, QuantityError, Seconds, Volts, Watts};
 
 /// What network security costs a small device: bytes, time, CPU and energy, phase by phase.
 #[derive(Parser)]
@@ -30,6 +31,16 @@ pub enum Command {
         after_help = "Examples:\n  wiretoll analyze phone.pcapng\n  wiretoll analyze sensor.pcap --keylog keys.log --ladder --device lg-g-watch-r"
     )]
     Analyze(Analyze),
+    /// Find a meter trace's sleep floor and wake-ups, and the battery life that follows
+    #[command(
+        after_help = "Example:\n  wiretoll power tracker.ppk2 --voltage 3.3 --battery 2000mAh --every 1h"
+    )]
+    Power(Power),
+    /// Fit a device profile to one capture and its meter trace
+    #[command(
+        after_help = "Example:\n  wiretoll calibrate upload.pcap --power upload.csv -o my-board.toml"
+    )]
+    Calibrate(Calibrate),
     /// Rebuild a result folder's tables and report.html, perhaps for other devices
     #[command(
         after_help = "Example:\n  wiretoll report results/quickstart --device lg-g-watch-r --device my-board.toml"
@@ -64,7 +75,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Analyze {
+pub struct CaptureFlags {
     /// pcap, pcapng or btsnoop, perhaps compressed; - reads standard input
     pub capture: PathBuf,
     /// A TLS key log, as SSLKEYLOGFILE writes it
@@ -79,9 +90,6 @@ pub struct Analyze {
     /// The silence that counts as idle [default: 1 s or four round trips, whichever is longer]
     #[arg(long, value_name = "TIME", value_parser = seconds)]
     pub idle_after: Option<f64>,
-    /// Model energy with a built-in device profile or a profile file
-    #[arg(long)]
-    pub device: Option<String>,
 
     /// Only connections with this address, or this server name and its subdomains
     #[arg(long, help_heading = "Filters")]
@@ -95,6 +103,98 @@ pub struct Analyze {
     /// Only packets up to this long after the first
     #[arg(long, visible_alias = "to", value_name = "TIME", value_parser = seconds, help_heading = "Filters")]
     pub until: Option<f64>,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct TraceFlags {
+    /// The supply's voltage, for a trace that has only current
+    #[arg(long, value_name = "V", value_parser = |text: &str| positive(text, |Volts(volts)| volts), help_heading = "Trace")]
+    pub voltage: Option<f64>,
+    /// The resistance across which an oscilloscope measured
+    #[arg(long, value_name = "OHMS", value_parser = |text: &str| positive(text, |Ohms(ohms)| ohms), help_heading = "Trace")]
+    pub shunt: Option<f64>,
+    /// Samples a second, for a trace with no times or coarse ones
+    #[arg(long, value_name = "HZ", value_parser = |text: &str| positive(text, |Hertz(rate)| rate), help_heading = "Trace")]
+    pub sample_rate: Option<f64>,
+    /// A column's unit, by its name or its number from 1; also NAME=shunt and NAME=ignore
+    #[arg(long, value_name = "NAME=UNIT", value_parser = column, help_heading = "Trace")]
+    pub column: Vec<(String, String)>,
+    /// The decimal sign, where the numbers do not show it
+    #[arg(long, value_name = "SIGN", value_parser = [",", "."], help_heading = "Trace")]
+    pub decimal: Option<String>,
+    /// A digital line or column that is high during activity, like D0
+    #[arg(long, value_name = "LINE", help_heading = "Trace")]
+    pub marker: Option<String>,
+    /// The battery's capacity, like 2000mAh or 7.4Wh
+    #[arg(long, value_name = "CAPACITY", value_parser = battery, help_heading = "Trace")]
+    pub battery: Option<Capacity>,
+}
+
+#[derive(Args)]
+pub struct MeterFlags {
+    /// A power meter's trace of the same run
+    #[arg(long, value_name = "TRACE", help_heading = "Trace")]
+    pub power: Option<PathBuf>,
+    /// The trace's time at the capture's first packet [default: found from the power]
+    #[arg(long, value_name = "TIME", value_parser = seconds, allow_hyphen_values = true, requires = "power", help_heading = "Trace")]
+    pub power_offset: Option<f64>,
+    /// The idle draw to subtract [default: the trace's mean at rest]
+    #[arg(long, value_name = "POWER", value_parser = |text: &str| quantity(text, |Watts(watts)| watts), requires = "power", help_heading = "Trace")]
+    pub idle_power: Option<f64>,
+    /// A recording at rest, whose mean is the idle draw
+    #[arg(
+        long,
+        value_name = "TRACE",
+        requires = "power",
+        conflicts_with = "idle_power",
+        help_heading = "Trace"
+    )]
+    pub idle_trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub trace: TraceFlags,
+}
+
+#[derive(Args)]
+pub struct Power {
+    /// CSV or another table, .ppk2, .pt4, .stpm or .oml; - reads standard input
+    #[arg(value_name = "TRACE")]
+    pub file: PathBuf,
+    /// How often the device will wake, like 15min
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| positive(text, |Seconds(time)| time), requires = "battery")]
+    pub every: Option<f64>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a report with plots, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub trace: TraceFlags,
+}
+
+#[derive(Args)]
+pub struct Calibrate {
+    /// The profile to write
+    #[arg(short, long, value_name = "DEVICE.toml")]
+    pub output: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub input: CaptureFlags,
+    #[command(flatten)]
+    pub meter: MeterFlags,
+}
+
+#[derive(Args)]
+pub struct Analyze {
+    /// Model energy with a built-in device profile or a profile file
+    #[arg(long)]
+    pub device: Option<String>,
+    #[command(flatten)]
+    pub input: CaptureFlags,
+    #[command(flatten)]
+    pub meter: MeterFlags,
 
     /// Show each handshake message by message
     #[arg(long, help_heading = "Output")]
@@ -132,14 +232,39 @@ pub struct List {
     pub json: bool,
 }
 
-/// A time with its unit, or a bare number of seconds. It may be negative.
+/// A quantity with its unit, or a bare number in the base unit.
+fn quantity<T: std::str::FromStr<Err = QuantityError>>(
+    text: &str,
+    value: fn(T) -> f64,
+) -> Result<f64, String> {
+    let bare = text.parse::<f64>().ok().filter(|number| (0.0..1e18).contains(number));
+    bare.map_or_else(|| text.parse().map(value), Ok).map_err(|error| error.to_string())
+}
+
+fn positive<T: std::str::FromStr<Err = QuantityError>>(
+    text: &str,
+    value: fn(T) -> f64,
+) -> Result<f64, String> {
+    Some(quantity(text, value)?).filter(|value| *value > 0.0).ok_or("it must be above zero".into())
+}
+
+/// It may be negative.
 fn seconds(text: &str) -> Result<f64, String> {
     let (sign, rest) = text.strip_prefix('-').map_or((1.0, text), |rest| (-1.0, rest));
-    let bare = rest.parse::<f64>().ok().filter(|number| (0.0..1e18).contains(number));
-    Ok(sign
-        * bare
-            .map_or_else(|| rest.parse().map(|Seconds(time)| time), Ok)
-            .map_err(|error| error.to_string())?)
+    Ok(sign * quantity(rest, |Seconds(time)| time)?)
+}
+
+fn column(text: &str) -> Result<(String, String), String> {
+    text.rsplit_once('=')
+        .map(|(name, unit)| (name.into(), unit.trim().into()))
+        .ok_or("write it as NAME=UNIT, like Data=mW".into())
+}
+
+fn battery(text: &str) -> Result<Capacity, String> {
+    text.parse::<Capacity>()
+        .ok()
+        .filter(|capacity| capacity.joules(Some(1.0)) > Some(0.0))
+        .ok_or("give a capacity with its unit, like 2000mAh, 7.4Wh or 13.7kJ".into())
 }
 
 /// Takes an address as `analyze` prints it too, with a port or in brackets.

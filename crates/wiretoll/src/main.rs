@@ -15,6 +15,8 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Run(arguments) => commands::run::run(&arguments),
         Command::Analyze(arguments) => commands::analyze::run(&arguments),
+        Command::Power(arguments) => commands::power::run(&arguments),
+        Command::Calibrate(arguments) => commands::power::calibrate(&arguments),
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Studies(arguments) => commands::lists::studies(&arguments),
         Command::Devices(arguments) => commands::lists::devices(&arguments),

@@ -7,12 +7,12 @@ mod stretch;
 use cpu::Pricer;
 pub use radio::RadioState;
 use radio::Steps;
-use wiretoll_phases::{Connection, OtherFrame, Phase, Security, Side};
+use wiretoll_phases::{Connection, Cost, OtherFrame, Phase, Security, Side};
 use wiretoll_units::Basis;
 
-use crate::account::account;
+use crate::account::{Curve, account};
 use crate::profile::Airtime;
-use crate::{Energy, Profile};
+use crate::{Energy, Picture, Profile};
 
 /// Prices a capture that was taken on the device, so that its times stand.
 /// The connections need their timelines.
@@ -30,7 +30,7 @@ pub fn price_capture(
     let (up_j, down_j) = (per_byte(&profile.radio.transmit), per_byte(&profile.radio.receive));
     let cpu_w =
         profile.cpu.as_ref().and_then(|cpu| cpu.power).map_or(0.0, |draw| profile.watts(draw));
-    for connection in connections {
+    for connection in &mut *connections {
         for phase in Phase::ALL {
             // A power that was measured for the whole phase holds the airtime and the CPU already.
             if phase_power(profile, connection, phase).is_some() {
@@ -47,7 +47,11 @@ pub fn price_capture(
             cost.energy_j = Some(cost.energy_j.unwrap_or(0.0) + extra);
             energy.net_j += extra;
         }
-        connection.basis.extend(PHASE_ENERGIES.map(|field| (field.into(), Basis::Modelled)));
+        let fields = Phase::ALL.into_iter().flat_map(|phase| {
+            ["energy_j", "mean_power_w", "battery_percent"]
+                .map(|field| format!("phases.{}.{field}", phase.name()))
+        });
+        connection.basis.extend(fields.map(|field| (field.into(), Basis::Modelled)));
     }
     // Their direction is unknown, and most of them are broadcasts.
     let others_j = others.iter().map(|frame| f64::from(frame.bytes) * down_j).sum::<f64>();
@@ -57,7 +61,7 @@ pub fn price_capture(
     energy.device = Some(profile.name.clone());
     energy.idle_w = profile.idle_w();
     energy.total_j = energy.idle_w.map(|idle| energy.net_j + idle * energy.duration_s);
-    energy.battery_percent = profile.battery_j().map(|battery| 100.0 * energy.net_j / battery);
+    energy.complete(connections, profile.battery_j());
     energy.radio_s = steps.time_in_states(energy.duration_s);
     energy.assumptions =
         profile.assumptions.iter().map(|(key, why)| format!("{key}: {why}")).collect();
@@ -68,13 +72,18 @@ pub fn price_capture(
     energy
 }
 
-const PHASE_ENERGIES: [&str; 5] = [
-    "phases.connect.energy_j",
-    "phases.handshake.energy_j",
-    "phases.data.energy_j",
-    "phases.idle.energy_j",
-    "phases.close.energy_j",
-];
+/// The radio's and the phases' powers over time. Airtime and computing are not drawn.
+pub fn model_picture(
+    profile: &Profile,
+    energy: &Energy,
+    connections: &[Connection],
+    others: &[OtherFrame],
+) -> Vec<Picture> {
+    let (steps, idle_w) = (Steps::new(profile, connections, others), energy.idle_w.unwrap_or(0.0));
+    crate::picture::of_capture(energy, connections, &|from, to| {
+        (idle_w + steps.net_j(from, to) / (to - from), idle_w + steps.peak_w(from, to))
+    })
+}
 
 /// Prices a lab trial, whose client ran on a faster CPU: its computing is first stretched to the
 /// device's speed. Returns the energy, and the trial's length on the device.
@@ -85,8 +94,13 @@ pub fn price_trial(profile: &Profile, connections: &mut [Connection]) -> (Energy
     energy.extrapolated = pricer.extrapolated();
     for (measured, modelled) in connections.iter_mut().zip(&stretched) {
         for phase in Phase::ALL {
-            measured.phases[phase].energy_j = modelled.phases[phase].energy_j;
-            measured.phases[phase].modelled_duration_s = Some(modelled.phases[phase].duration_s);
+            let (cost, priced) = (&mut measured.phases[phase], modelled.phases[phase]);
+            *cost = Cost {
+                start_s: cost.start_s,
+                duration_s: cost.duration_s,
+                modelled_duration_s: Some(priced.duration_s),
+                ..priced
+            };
             measured.basis.insert(
                 format!("phases.{}.modelled_duration_s", phase.name()).into(),
                 Basis::Modelled,

@@ -125,6 +125,11 @@ impl Steps {
         step.map_or(0.0, |step| step.joules_before + step.watts * (time - step.from))
     }
 
+    pub fn peak_w(&self, from: f64, to: f64) -> f64 {
+        let steps = &self.0[self.0.partition_point(|step| step.from <= from).saturating_sub(1)..];
+        steps.iter().take_while(|step| step.from < to).map(|step| step.watts).fold(0.0, f64::max)
+    }
+
     pub fn time_in_states(&self, duration_s: f64) -> BTreeMap<RadioState, f64> {
         let mut times = BTreeMap::new();
         for pair in self.0.windows(2).filter(|pair| pair[0].state != RadioState::Idle) {
@@ -139,6 +144,10 @@ impl Steps {
 impl Curve for Steps {
     fn net_j(&self, from: f64, to: f64) -> f64 {
         self.joules_until(to) - self.joules_until(from)
+    }
+
+    fn resolves_steps(&self) -> bool {
+        false
     }
 
     fn rise_before(&self, time: f64, limit: f64) -> f64 {

@@ -177,6 +177,10 @@ impl Rig {
                 ));
             }
         }
+        if job.resumes() && job.capture.is_some() {
+            // A meter must not take that connection for this one's start-up.
+            std::thread::sleep(Duration::from_secs_f64(job.params.rest.unwrap_or(0.0).min(30.0)));
+        }
         let mut run = Run::new(job);
         let result = self.run(job, !job.resumes(), &mut run);
         let [client, server] = Side::ALL.map(|side| run.reports[side].take().unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wiretoll_capture::{Nanos, View, seconds};
+use wiretoll_capture::{Nanos, View};
 
 use super::hello::{self, Hello};
 use super::work::Tally;
@@ -199,13 +199,7 @@ impl Session {
     /// Lists something that belongs to the handshake but is no TLS message, such as QUIC's Retry.
     pub fn note(&mut self, from: Side, name: &'static str, bytes: Option<usize>, time: Nanos) {
         if self.described.messages.len() < MAX_MESSAGES {
-            let bytes = bytes.map(|bytes| bytes as u32);
-            self.described.messages.push(Message {
-                kind: name.into(),
-                from,
-                at_s: seconds(time),
-                bytes,
-            });
+            self.described.messages.push(Message::new(name, from, time, bytes));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use wiretoll_capture::{Cursor, Envelope, Nanos, Packet, Transport, View, seconds};
+use wiretoll_capture::{Cursor, Envelope, Nanos, Packet, Transport, View};
 
 use super::Datagram;
 use super::esp::{EspKeys, Opener};
@@ -161,12 +161,12 @@ impl Ipsec {
         if (ledger.handshake_end.is_none() || self.last_handshake.is_none())
             && self.handshake.messages.len() < 64
         {
-            self.handshake.messages.push(Message {
-                kind: name.into(),
+            self.handshake.messages.push(Message::new(
+                name,
                 from,
-                at_s: seconds(datagram.time),
-                bytes: Some(message.len as u32),
-            });
+                datagram.time,
+                Some(message.len),
+            ));
         }
         let is_encrypted = !is_v2 && flags & 1 != 0;
         if !is_encrypted && let Some(group) = key_exchange(message.captured, first_payload, is_v2) {

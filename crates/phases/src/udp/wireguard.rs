@@ -1,6 +1,6 @@
 //! WireGuard, whose four messages each have a fixed overhead.
 
-use wiretoll_capture::{Nanos, View, seconds};
+use wiretoll_capture::{Nanos, View};
 
 use super::Datagram;
 use crate::ledger::Ledger;
@@ -59,12 +59,7 @@ impl Wireguard {
         {
             self.last_handshake = Some(datagram.time);
             let from = if dir == initiator { Side::Client } else { Side::Server };
-            self.handshake.messages.push(Message {
-                kind: name.into(),
-                from,
-                at_s: seconds(datagram.time),
-                bytes: Some(len as u32),
-            });
+            self.handshake.messages.push(Message::new(name, from, datagram.time, Some(len)));
         }
     }
 

@@ -58,22 +58,31 @@ pub(super) fn connection(
     ));
     page.note(facts.into_iter().flatten().collect::<Vec<_>>().join(", "));
 
-    let mut table = Table::new(["phase", "up", "down", "time", "energy"]);
+    let mut table = Table::new(["phase", "up", "down", "time", "energy", "mean power", "battery"]);
     for phase in Phase::ALL {
         let cost = &connection.phases[phase];
         if cost.bytes() > 0 || cost.duration_s > 0.0 {
             let inferred = basis(connection, "phases").filter(|_| phase != Phase::Connect);
             let [up, down] =
                 [cost.bytes_up, cost.bytes_down].map(|bytes| exact_bytes(bytes).marked(inferred));
-            let energy = Cell::of(Dimension::Energy, cost.energy_j)
-                .marked(basis(connection, "phases.data.energy_j"));
-            table.row([
-                phase.name().into(),
-                up,
-                down,
-                Cell::of(Dimension::Time, cost.duration_s).marked(inferred),
-                energy,
-            ]);
+            let priced = [
+                (Dimension::Energy, cost.energy_j),
+                (Dimension::Power, cost.mean_power_w),
+                (Dimension::Percent, cost.battery_percent),
+            ];
+            let priced = priced.map(|(dimension, value)| {
+                Cell::of(dimension, value).marked(basis(connection, "phases.data.energy_j"))
+            });
+            table.row(
+                [
+                    phase.name().into(),
+                    up,
+                    down,
+                    Cell::of(Dimension::Time, cost.duration_s).marked(inferred),
+                ]
+                .into_iter()
+                .chain(priced),
+            );
         }
     }
     page.table(table);
@@ -97,7 +106,7 @@ pub(super) fn exact_bytes(bytes: u64) -> Cell {
 
 fn ladder(page: &mut Page, connection: &Connection) {
     let Some(handshake) = &connection.handshake else { return };
-    let mut table = Table::new(["at", "after", "client", "", "server", "size"]);
+    let mut table = Table::new(["at", "after", "client", "", "server", "size", "energy"]);
     let mut before = connection.phases.handshake.start_s;
     for message in &handshake.messages {
         let name = message.kind.to_string();
@@ -118,6 +127,7 @@ fn ladder(page: &mut Page, connection: &Connection) {
             arrow.into(),
             right.into(),
             size,
+            Cell::of(Dimension::Energy, message.energy_j.filter(|joules| *joules != 0.0)),
         ]);
         before = message.at_s;
     }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use wiretoll_energy::Energy;
+use wiretoll_energy::{Energy, Picture};
 use wiretoll_phases::{
     BURST_GAP_S, Cause, Connection, Cost, Layers, Pause, PerPhase, Phase, Security, Side, Summary,
     Waits,
@@ -64,7 +64,8 @@ impl Totals {
             sum.bytes_up += cost.bytes_up;
             sum.bytes_down += cost.bytes_down;
             sum.duration_s += cost.duration_s;
-            sum.energy_j = cost.energy_j.map(|joules| joules + sum.energy_j.unwrap_or(0.0));
+            sum.energy_j =
+                cost.energy_j.map(|joules| joules + sum.energy_j.unwrap_or(0.0)).or(sum.energy_j);
         }
         let (sum, layers) = (&mut self.layers, &connection.layers);
         sum.link += layers.link;
@@ -134,7 +135,13 @@ impl Overview {
         }
     }
 
-    pub fn page(&self, name: &str, summary: &Summary, energy: Option<&Energy>) -> Page {
+    pub fn page(
+        &self,
+        name: &str,
+        summary: &Summary,
+        energy: Option<&Energy>,
+        pictures: &[Picture],
+    ) -> Page {
         let counts = [
             show::counted(summary.all.frames, "packet"),
             show::bytes(summary.all.bytes),
@@ -148,6 +155,7 @@ impl Overview {
         if let Some(energy) = energy {
             energy_notes(&mut page, energy);
         }
+        crate::power::add_pictures(&mut page, pictures);
         let is_few = self.totals.connections as usize <= FEW;
         if !is_few {
             self.by_server(&mut page);
@@ -438,5 +446,21 @@ fn energy_notes(page: &mut Page, energy: &Energy) {
         "Energy{device}: {}{mark} above the idle draw{idle}{battery}.",
         show::joules(energy.net_j)
     ));
+    if let Some((alignment, offset)) = energy.alignment.as_ref().zip(energy.offset_s) {
+        let facts = [
+            Some(if alignment.method == "given" {
+                "as given".into()
+            } else {
+                format!("by {}", alignment.method.replace('_', " "))
+            }),
+            alignment.uncertainty_s.map(|slack| format!("within {}", show::seconds(slack))),
+            alignment.score.map(|score| format!("score {score:.2}")),
+            alignment.drift_ppm.map(|drift| format!("clock drift {drift:+.1} ppm")),
+        ];
+        page.note(format!(
+            "The first packet is at {offset:.4} s in the trace ({}).",
+            facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        ));
+    }
     super::profile_caveats(page, &energy.extrapolated, &energy.assumptions);
 }

@@ -46,6 +46,11 @@ impl Page {
         self.blocks.push(Block::Note(text.into()));
     }
 
+    /// For a page that leaves the terminal, where warnings are shown apart.
+    pub fn warnings(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.note(format!("Warning: {warning}.")));
+    }
+
     pub fn code(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Code(text.into()));
     }

@@ -137,7 +137,10 @@ impl Summary<'_> {
             shared("rtt").filter(|rtt| *rtt != "0 s").map(|rtt| format!("{rtt} round trip")),
             shared("loss").filter(|loss| *loss != "0%").map(|loss| format!("{loss} loss")),
             shared("lab").map(|lab| format!("{lab} lab")),
-            shared("device").map(|device| format!("priced on {device}")),
+            shared("meter")
+                .map(|_| "metered".into())
+                .filter(|_| !self.has(DEVICE_TIME))
+                .or(shared("device").map(|device| format!("priced on {device}"))),
         ];
         let trials = self.rows.iter().map(|row| row.ok.len()).max().unwrap_or(0);
         format!(
@@ -278,6 +281,13 @@ impl Summary<'_> {
                 distinct(energies().flat_map(|energy| &energy.assumptions).map(String::as_str));
             page.note("* Modelled, not measured: the profile's CPU and radio, with the device's slower computing added.");
             crate::capture::profile_caveats(page, &extrapolated, &assumptions);
+        }
+        let doubts = self.rows.iter().flat_map(|row| &row.ok).flat_map(|trial| &trial.warnings);
+        for doubt in distinct(doubts.filter_map(|doubt| Some(doubt.split_once(".csv: ")?.1)))
+            .into_iter()
+            .take(3)
+        {
+            page.note(format!("The meter: {doubt}."));
         }
         for why in distinct(self.rows.iter().filter_map(|row| row.params.weakness())) {
             page.note(format!("Insecure, and run only to be measured: {why}."));

@@ -9,7 +9,7 @@ use wiretoll_engine::{Analysis, Error, Request};
 use wiretoll_phases::{Connection, Filter, Options};
 use wiretoll_report::capture::{CsvWriter, Overview};
 
-use crate::arguments::Analyze;
+use crate::arguments::{Analyze, CaptureFlags};
 use crate::output::{Outcome, print, save, warn};
 
 type Out = BufWriter<StdoutLock<'static>>;
@@ -71,7 +71,7 @@ impl Stream {
     }
 }
 
-fn request(arguments: &Analyze) -> Result<Request, Error> {
+pub fn request(arguments: &CaptureFlags) -> Result<Request, Error> {
     let nanos = |seconds: Option<f64>| seconds.map(|seconds| (seconds * 1e9).round() as i64);
     if arguments.idle_after.is_some_and(|time| time < 0.0) {
         return Err(Error::input("--idle-after cannot be negative; write it like 500ms"));
@@ -95,7 +95,7 @@ fn request(arguments: &Analyze) -> Result<Request, Error> {
             timeline: false,
             filter,
         },
-        device: arguments.device.as_deref().map(Profile::load).transpose().map_err(Error::input)?,
+        ..Request::default()
     })
 }
 
@@ -109,7 +109,18 @@ pub fn run(arguments: &Analyze) -> Outcome {
     let mut overview =
         (is_for_people || arguments.report.is_some()).then(|| Overview::new(arguments.ladder));
     let (mut written, mut found) = (Ok(()), 0);
-    let request = request(arguments)?;
+    let device =
+        arguments.device.as_deref().map(Profile::load).transpose().map_err(Error::input)?;
+    let power = super::power::request(&arguments.meter);
+    if power.is_none() && arguments.meter.trace != Default::default() {
+        return Err(Error::input("--voltage, --battery and the other trace flags describe a meter's trace; add --power TRACE").into());
+    }
+    let request = Request {
+        device,
+        power,
+        wants_pictures: arguments.report.is_some(),
+        ..request(&arguments.input)?
+    };
     let mut analysis = wiretoll_engine::analyse(&request, |connection| {
         (written, found) = (stream.write(&connection), found + 1);
         if let Some(overview) = &mut overview {
@@ -123,11 +134,12 @@ pub fn run(arguments: &Analyze) -> Outcome {
     }
     stream.finish(&analysis)?;
     if let Some(overview) = overview {
-        let name = arguments.capture.file_name().unwrap_or_default().to_string_lossy();
-        let mut page = overview.page(&name, &analysis.summary, analysis.energy.as_ref());
+        let name = request.capture.file_name().unwrap_or_default().to_string_lossy();
+        let mut page =
+            overview.page(&name, &analysis.summary, analysis.energy.as_ref(), &analysis.pictures);
         let text = page.to_text();
         if let Some(path) = &arguments.report {
-            analysis.warnings.iter().for_each(|warning| page.note(format!("Warning: {warning}.")));
+            page.warnings(&analysis.warnings);
             save(path, page.to_html())?;
         }
         if is_for_people {

@@ -3,8 +3,10 @@
 mod bad_input;
 mod common;
 mod containers;
+mod energy;
 mod fixtures;
 mod lab;
 mod people;
 mod public;
 mod studies;
+mod traces;

@@ -7,10 +7,7 @@ use serde_json::Value;
 use crate::common::*;
 
 /// Streams whose ServerHello is in the capture although tshark reports none.
-const TSHARK_MISSES_THE_HELLO: [(&str, &str); 4] = [
-    // These two are OpenVPN on port 443, which tshark only looks for on port 1194.
-    ("openvpn-tcp-and-udp.pcapng", "192.168.1.77:60140"),
-    ("openvpn-tcp-and-udp.pcapng", "69.197.143.179:443"),
+const TSHARK_MISSES_THE_HELLO: [(&str, &str); 2] = [
     // The snap length cut the record. The version is in the part that was kept.
     ("derived-tls12-snaplen-128.pcap", "192.168.1.13:55523"),
     // The hello is whole, but tshark waits for the rest of a record that never comes.
@@ -96,7 +93,11 @@ fn check_stream(file: &str, stream: &Value, got: &Value) {
             "{file}"
         );
     }
-    let is_excused = TSHARK_MISSES_THE_HELLO.contains(&(file, stream["client"].as_str().unwrap()));
+    // tshark only looks for OpenVPN on port 1194.
+    let is_openvpn_elsewhere =
+        got["protocol"] == "openvpn" && !ends(stream).iter().any(|end| end.ends_with(":1194"));
+    let is_excused = is_openvpn_elsewhere
+        || TSHARK_MISSES_THE_HELLO.contains(&(file, stream["client"].as_str().unwrap()));
     for field in ["sni", "version", "cipher_suite"]
         .into_iter()
         .filter(|field| !is_excused || *field == "sni")
@@ -152,7 +153,7 @@ fn bluetooth_channel_data_is_in_connections() {
     let Some(folder) = shared("captures/public").filter(|_| has("tshark")) else { return };
     for (name, transport, filter, field) in [
         ("bt-ble-thermometer-h4.pcapng", "att", "btl2cap.cid == 4", "frame.len"),
-        ("bt-ble-robot.btsnoop", "att", "btl2cap.cid == 4 || bthci_acl.reassembled_in", "frame.len"),
+        ("bt-ble-robot.btsnoop", "att", "bthci_acl && !(btl2cap.cid == 5)", "frame.len"),
         ("bt-rfcomm-spp-audio-dsp.btsnoop", "rfcomm", "btrfcomm.dlci > 0", "btrfcomm.len"),
     ] {
         let payload: u64 = tshark(&folder.join(name), filter, &[field])

@@ -1,0 +1,88 @@
+//! `power` and `calibrate`.
+
+use serde_json::json;
+use wiretoll_energy::{Metering, Trace, TraceOptions};
+use wiretoll_engine::{Error, Power};
+use wiretoll_report::power::{calibration_page, summary_page};
+
+use crate::arguments::{self, Calibrate, MeterFlags, TraceFlags};
+use crate::output::{Outcome, print, print_json, save, warn};
+
+fn options(flags: &TraceFlags) -> TraceOptions {
+    TraceOptions {
+        voltage: flags.voltage,
+        shunt: flags.shunt,
+        sample_rate: flags.sample_rate,
+        columns: flags.column.clone(),
+        decimal_comma: flags.decimal.as_deref().map(|sign| sign == ","),
+        marker: flags.marker.clone(),
+    }
+}
+
+pub fn request(flags: &MeterFlags) -> Option<Power> {
+    let metering = Metering {
+        offset_s: flags.power_offset,
+        idle_w: flags.idle_power,
+        battery: flags.trace.battery,
+        ..Metering::default()
+    };
+    Some(Power {
+        trace: flags.power.clone()?,
+        options: options(&flags.trace),
+        metering,
+        idle_trace: flags.idle_trace.clone(),
+    })
+}
+
+pub fn run(arguments: &arguments::Power) -> Outcome {
+    let trace = Trace::read(&arguments.file, &options(&arguments.trace), Trace::COARSE)
+        .map_err(Error::input)?;
+    let mut summary = trace.summary();
+    if let Some(battery) = arguments.trace.battery {
+        summary
+            .set_battery(battery, arguments.every)
+            .map_err(|error| Error::in_file(&arguments.file, error))?;
+    }
+    let name = arguments.file.file_name().unwrap_or_default().to_string_lossy();
+    if let Some(path) = &arguments.report {
+        let mut page = summary_page(&name, &summary, &trace.wake_up_pictures(&summary));
+        page.warnings(&summary.warnings);
+        save(path, page.to_html())?;
+    }
+    if arguments.json {
+        print_json(&json!(summary))
+    } else {
+        print(&summary_page(&name, &summary, &[]).to_text())
+    }?;
+    warn(&summary.warnings);
+    Ok(())
+}
+
+pub fn calibrate(arguments: &Calibrate) -> Outcome {
+    let power = request(&arguments.meter)
+        .ok_or(Error::input("calibrate needs the meter's trace; add --power TRACE"))?;
+    let name = arguments.output.file_stem().unwrap_or_default().to_string_lossy();
+    if [&arguments.input.capture, &power.trace].iter().any(|input| {
+        input
+            .canonicalize()
+            .is_ok_and(|input| arguments.output.canonicalize().is_ok_and(|output| output == input))
+    }) {
+        return Err(Error::in_file(
+            &arguments.output,
+            "it is one of the inputs; give -o a new file, like my-board.toml",
+        )
+        .into());
+    }
+    let fitted =
+        wiretoll_engine::calibrate(&super::analyze::request(&arguments.input)?, &power, &name)?;
+    save(&arguments.output, &fitted.toml)?;
+    let mut json = json!(fitted);
+    json["schema"] = 1.into();
+    if arguments.json {
+        print_json(&json)
+    } else {
+        print(&calibration_page(&arguments.output.to_string_lossy(), &fitted).to_text())
+    }?;
+    warn(&fitted.warnings);
+    Ok(())
+}
