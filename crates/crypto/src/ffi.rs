@@ -8,11 +8,28 @@ use foreign_types::ForeignType;
 use openssl::asn1::Asn1Object;
 use openssl::dh::Dh;
 use openssl::error::ErrorStack;
-use openssl::pkey::{PKey, Params, Private};
+use openssl::pkey::{PKey, PKeyRef, Params, Private};
+use openssl::pkey_ctx::PkeyCtx;
 use openssl::ssl::{SslRef, SslSession, SslSessionRef};
 use openssl_sys as sys;
 
 unsafe extern "C" {
+    fn EVP_PKEY_encapsulate_init(context: *mut sys::EVP_PKEY_CTX, params: *const c_void) -> i32;
+    fn EVP_PKEY_decapsulate_init(context: *mut sys::EVP_PKEY_CTX, params: *const c_void) -> i32;
+    fn EVP_PKEY_encapsulate(
+        context: *mut sys::EVP_PKEY_CTX,
+        ciphertext: *mut u8,
+        len: *mut usize,
+        secret: *mut u8,
+        secret_len: *mut usize,
+    ) -> i32;
+    fn EVP_PKEY_decapsulate(
+        context: *mut sys::EVP_PKEY_CTX,
+        secret: *mut u8,
+        secret_len: *mut usize,
+        ciphertext: *const u8,
+        len: usize,
+    ) -> i32;
     fn DH_new_by_nid(nid: std::ffi::c_int) -> *mut sys::DH;
     fn OSSL_PARAM_construct_utf8_string(
         key: *const c_char,
@@ -88,4 +105,39 @@ pub fn named_dh_group(name: &str) -> Option<Dh<Params>> {
 pub fn offer_session(ssl: &mut SslRef, session: &SslSessionRef) -> Result<(), ErrorStack> {
     // SAFETY: a session belongs to one context. A copy through DER belongs to none, and so fits any.
     unsafe { ssl.set_session(&*SslSession::from_der(&session.to_der()?)?) }
+}
+
+/// Encapsulates a fresh secret to a KEM key, and returns the ciphertext.
+pub fn encapsulate(key: &PKeyRef<Private>) -> Option<Vec<u8>> {
+    let (context, mut ciphertext, mut secret) = (PkeyCtx::new(key).ok()?, vec![0; 4096], [0; 64]);
+    let (mut len, mut secret_len) = (ciphertext.len(), secret.len());
+    // SAFETY: the context is live, and each buffer's size is given with it.
+    let done = unsafe {
+        EVP_PKEY_encapsulate_init(context.as_ptr(), null()) == 1
+            && EVP_PKEY_encapsulate(
+                context.as_ptr(),
+                ciphertext.as_mut_ptr(),
+                &mut len,
+                secret.as_mut_ptr(),
+                &mut secret_len,
+            ) == 1
+    };
+    ciphertext.truncate(len);
+    done.then_some(ciphertext)
+}
+
+pub fn decapsulate(key: &PKeyRef<Private>, ciphertext: &[u8]) -> Option<()> {
+    let (context, mut secret) = (PkeyCtx::new(key).ok()?, [0; 64]);
+    // SAFETY: the context is live, and each buffer's size is given with it.
+    let done = unsafe {
+        EVP_PKEY_decapsulate_init(context.as_ptr(), null()) == 1
+            && EVP_PKEY_decapsulate(
+                context.as_ptr(),
+                secret.as_mut_ptr(),
+                &mut secret.len(),
+                ciphertext.as_ptr(),
+                ciphertext.len(),
+            ) == 1
+    };
+    done.then_some(())
 }

@@ -11,7 +11,7 @@ mod suites;
 use std::sync::OnceLock;
 
 pub use cipher::{Aead, Decrypter, HeaderMask};
-pub use ffi::{generate_key, named_dh_group, offer_session};
+pub use ffi::{decapsulate, encapsulate, generate_key, named_dh_group, offer_session};
 pub use kdf::{Hash, expand_label, hkdf_extract, ssl3_key_block, tls_prf};
 use openssl::provider::Provider;
 pub use suites::{OfferedSuite, offered_suites};

@@ -33,6 +33,9 @@ pub struct Energy {
     /// From the start of start-up to the end of the last tail, in the capture's time.
     pub start_s: f64,
     pub duration_s: f64,
+    /// For a lab trial: how long the device would compute for its handshakes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handshake_cpu_s: Option<f64>,
     /// For a model: the time in each radio state.
     #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
     pub radio_s: std::collections::BTreeMap<crate::RadioState, f64>,

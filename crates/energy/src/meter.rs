@@ -219,7 +219,7 @@ fn settle_idle(
             return Err("it has no rest from which to take the idle draw; give --idle-power, or a recording at rest with --idle-trace".into());
         }
         curve.idle_w = given_w.unwrap_or(curve.idle_w + excess_j / idle_s);
-        curve.threshold_w = 0.03 * (busy_w - curve.idle_w).abs();
+        curve.threshold_w = (0.03 * (busy_w - curve.idle_w).abs()).max(0.005 * curve.idle_w.abs());
         let widen = |(index, &(from, to)): (usize, &(f64, f64))| {
             let before = index.checked_sub(1).map_or(first, |index| bursts[index].1);
             (

@@ -9,7 +9,7 @@ mod trial;
 pub use analyse::{Analysis, Request, analyse};
 pub use power::{Power, calibrate};
 pub use run::{Progress, RunEnd, reprice, run, unsupported};
-pub use wiretoll_lab::{CHILD_COMMAND, Lab, child_main};
+pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, child_main};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

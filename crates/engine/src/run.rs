@@ -1,10 +1,12 @@
 //! Runs the trials that a result folder still lacks.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use wiretoll_energy::Profile;
 use wiretoll_lab::{Lab, Outcome};
-use wiretoll_study::{Folder, LabKind, Planned, Results, Status, Study, Trial};
+use wiretoll_phases::{Key, Operation};
+use wiretoll_study::{Folder, LabKind, Planned, Results, Status, Study, Timing, Trial, Workload};
 
 use crate::{Error, trial};
 
@@ -94,7 +96,32 @@ pub fn run(
         folder.append(&record).map_err(Error::input)?;
         progress(Progress::Ended(&record));
     }
+    if study.variants.iter().any(|variant| variant.params.workload == Workload::Handshake) {
+        time_primitives(folder)?;
+    }
     Ok(RunEnd::Complete)
+}
+
+/// Times each operation that the trials used and that has no time yet, and the unit that they are set against.
+fn time_primitives(folder: &Folder) -> Result<(), Error> {
+    let Results { trials, mut primitives, .. } =
+        Results::read(&folder.path).map_err(Error::input)?;
+    let handshakes = trials
+        .iter()
+        .flat_map(|trial| &trial.connections)
+        .filter_map(|connection| connection.handshake.as_ref());
+    let work =
+        handshakes.flat_map(|handshake| handshake.work.client.iter().chain(&handshake.work.server));
+    let mut wanted: BTreeSet<_> =
+        work.filter_map(|work| Some((work.operation, work.key?))).collect();
+    if !wanted.iter().any(|(operation, _)| *operation == Operation::RsaPublic) {
+        wanted.insert((Operation::RsaPublic, Key::Rsa(2048)));
+    }
+    wanted.retain(|pair| !primitives.iter().any(|timing| (timing.operation, timing.key) == *pair));
+    primitives.extend(wanted.into_iter().filter_map(|(operation, key)| {
+        Some(Timing { operation, key, cpu_s: wiretoll_lab::time_operation(operation, key)? })
+    }));
+    folder.set_primitives(&primitives).map_err(Error::input)
 }
 
 fn run_trial(
@@ -119,9 +146,7 @@ fn run_trial(
         Outcome::Interrupted => return Ok(RunEnd::Interrupted),
         Outcome::Unwritable(reason) => return Err(Error::Input(reason)),
         Outcome::Failed(reason) => record.reason = Some(reason),
-        Outcome::Unsupported(reason) => {
-            (record.status, record.reason) = (Status::Unsupported, Some(reason))
-        }
+
         Outcome::Done(cpu) => {
             let (mut connections, summary) = trial::read(&capture)?;
             let profile = study.variants[planned.variant].profile.as_ref();

@@ -5,6 +5,7 @@
 //! *ends*, client and server. Each process leaves when its parent's pipe closes, and namespaces go
 //! with their processes, so that nothing stays behind. The lab never accounts bytes or times.
 
+mod doctor;
 mod end;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -16,6 +17,7 @@ mod messages;
 mod meter;
 mod peer;
 mod pki;
+mod primitives;
 mod rig;
 
 use std::collections::{HashMap, HashSet};
@@ -24,11 +26,13 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+pub use doctor::Capability;
 pub use machine::environment;
 use messages::{Job, RigReply, TlsSetup};
 use meter::Meter;
 use peer::Peer;
 use pki::Authority;
+pub use primitives::time_operation;
 use wiretoll_study::{CpuTimes, LabKind, Params, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].
@@ -38,8 +42,7 @@ pub const CHILD_COMMAND: &str = "lab-process";
 pub enum Outcome {
     Done(CpuTimes),
     Failed(String),
-    /// With the remedy.
-    Unsupported(String),
+
     /// The capture could not be written.
     Unwritable(String),
     Interrupted,

@@ -1,11 +1,12 @@
 //! What the lab's processes tell each other, one JSON line at a time, and the addresses they share.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use wiretoll_phases::{PerSide, Security};
-use wiretoll_study::{CpuTimes, Params, Resume, Version, Workload};
+use wiretoll_phases::{Group, Key, PerSide, Security, Side};
+use wiretoll_study::{CpuTimes, Credential, Params, Resume, Version, Workload};
 
 /// From the range that RFC 5737 keeps for documentation.
 pub const ADDRESSES: PerSide<Ipv4Addr> =
@@ -65,9 +66,50 @@ pub struct TlsSetup {
     pub group: Option<String>,
     pub resume: Resume,
     pub uses_psk: bool,
+    /// The curves of the certificates' keys, by their numbers as groups.
+    pub certificate_curves: Vec<u16>,
     pub server_name: String,
     pub server: Option<Identity>,
     pub client: Option<Identity>,
+}
+
+impl TlsSetup {
+    /// `None` for a trial without TLS.
+    pub fn without_certificates(params: &Params) -> Option<Self> {
+        let keys = [&params.certificate, &params.issuer].into_iter().flatten();
+        let curves = keys.flat_map(|credential| match credential {
+            Credential::Key(Key::Curve(id)) => vec![*id],
+            // The file is not read yet, and these are the curves that CAs issue for.
+            Credential::File(_) => vec![23, 24],
+            _ => Vec::new(),
+        });
+        Some(Self {
+            stack: params.stack.clone().unwrap_or_default(),
+            version: params.version?,
+            suite: params.suite()?.id,
+            group: params.group.clone(),
+            resume: params.resume.unwrap_or_default(),
+            uses_psk: params.certificate == Some(Credential::Psk),
+            certificate_curves: curves.collect::<BTreeSet<_>>().into_iter().collect(),
+            server_name: SERVER_NAME.into(),
+            server: None,
+            client: None,
+        })
+    }
+
+    /// What a list of groups must hold besides the key exchange's, up to TLS 1.2.
+    pub fn curves(&self) -> impl Iterator<Item = String> {
+        self.certificate_curves
+            .iter()
+            .map(|id| Group::name_of(*id).into_owned())
+            .filter(|name| Some(name) != self.group.as_ref())
+    }
+
+    /// A side's own identity, and the one that it checks.
+    pub fn identities(&self, side: Side) -> (Option<&Identity>, Option<&Identity>) {
+        let (client, server) = (self.client.as_ref(), self.server.as_ref());
+        if side == Side::Client { (client, server) } else { (server, client) }
+    }
 }
 
 /// All in PEM.

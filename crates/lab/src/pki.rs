@@ -34,7 +34,8 @@ pub struct Authority {
 
 impl Authority {
     pub fn setup(&mut self, params: &Params) -> Result<Option<TlsSetup>> {
-        let (Some(suite), Some(version)) = (params.suite(), params.version) else {
+        let (Some(suite), Some(bare)) = (params.suite(), TlsSetup::without_certificates(params))
+        else {
             return Ok(None);
         };
         wiretoll_crypto::init();
@@ -58,17 +59,12 @@ impl Authority {
             .filter(|_| !is_static)
             .unwrap_or(issuer);
         Ok(Some(TlsSetup {
-            stack: params.stack.clone().unwrap_or_default(),
-            version,
-            suite: suite.id,
-            group: params.group.clone(),
-            resume: params.resume.unwrap_or_default(),
-            uses_psk: params.certificate == Some(Credential::Psk),
             server_name,
             server,
             client: (params.mutual == Some(true))
                 .then(|| self.identity(Side::Client, client_key, issuer, chain))
                 .transpose()?,
+            ..bare
         }))
     }
 

@@ -13,7 +13,14 @@ macro_rules! built_in {
 }
 
 /// Each built-in study's name and text.
-pub const BUILT_IN: &[(&str, &str)] = built_in!("quickstart", "file-sizes", "cipher-suites");
+pub const BUILT_IN: &[(&str, &str)] = built_in!(
+    "quickstart",
+    "file-sizes",
+    "cipher-suites",
+    "key-exchanges",
+    "modern-handshakes",
+    "post-quantum"
+);
 
 /// Keys of the study as a whole, which a case cannot have.
 const HEAD_KEYS: &[&str] = &["format", "name", "description", "case"];

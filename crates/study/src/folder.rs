@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use wiretoll_units::read_text;
 
-use crate::{Environment, FORMAT, Planned, Study, Trial};
+use crate::{Environment, FORMAT, Planned, Study, Timing, Trial};
 
 const STUDY: &str = "study.toml";
 const ENVIRONMENT: &str = "environment.json";
+const PRIMITIVES: &str = "primitives.json";
 const TRIALS: &str = "trials.jsonl";
 
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +46,8 @@ pub struct Results {
     pub study_text: String,
     pub environment: Environment,
     pub trials: Vec<Trial>,
+    /// Empty unless the study has a handshake workload.
+    pub primitives: Vec<Timing>,
 }
 
 impl Results {
@@ -65,7 +68,19 @@ impl Results {
         read_trials(path, |trial| trials.push(trial))?;
         let (name, description) =
             (text("name").unwrap_or("study".into()), text("description").unwrap_or_default());
-        Ok(Self { path: path.into(), name, description, study_text, environment, trials })
+        let primitives = read_text(&path.join(PRIMITIVES))
+            .ok()
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default();
+        Ok(Self {
+            primitives,
+            path: path.into(),
+            name,
+            description,
+            study_text,
+            environment,
+            trials,
+        })
     }
 }
 
@@ -145,6 +160,13 @@ impl Folder {
     pub fn set_environment(&self, environment: &Environment) -> Result<(), FolderError> {
         let json = serde_json::to_string_pretty(environment).unwrap_or_default() + "\n";
         Self::write(&self.path.join(ENVIRONMENT), json.as_bytes())
+    }
+
+    pub fn set_primitives(&self, timings: &[Timing]) -> Result<(), FolderError> {
+        Self::write(
+            &self.path.join(PRIMITIVES),
+            serde_json::to_string_pretty(timings).unwrap_or_default().as_bytes(),
+        )
     }
 
     /// The relative path of a trial's capture.

@@ -15,7 +15,7 @@ pub use folder::{Folder, FolderError, Results};
 pub use links::{LINKS, Link};
 pub use params::{Credential, LabKind, Params, Resume, Version, Workload};
 pub use plan::{Planned, Study, Variant};
-pub use record::{CpuTimes, Environment, Status, Trial};
+pub use record::{CpuTimes, Environment, Status, Timing, Trial};
 
 /// The version of the study file and of the result folder. A newer one is refused.
 pub const FORMAT: u32 = 1;

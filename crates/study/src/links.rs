@@ -24,4 +24,11 @@ pub const LINKS: &[Link] = &[
         mtu: 1500,
         source: "the rate of Kolamunna et al.'s watch; the round trip is assumed",
     },
+    Link {
+        name: "lte-m",
+        rate: 180e3,
+        rtt: 0.2,
+        mtu: 1280,
+        source: "the nRF9160 specification's uplink rate; the round trip and MTU are assumed",
+    },
 ];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_energy::Energy;
-use wiretoll_phases::Connection;
+use wiretoll_phases::{Connection, Key, Operation};
 use wiretoll_units::BasisMap;
 
 use crate::Params;
@@ -71,4 +71,12 @@ pub struct Environment {
     pub cores: usize,
     /// The lab that `auto` stood for.
     pub lab: String,
+}
+
+/// What one public-key operation takes in the vendored OpenSSL, on the machine that ran the study.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub operation: Operation,
+    pub key: Key,
+    pub cpu_s: f64,
 }

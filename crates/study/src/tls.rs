@@ -130,7 +130,7 @@ fn stack(choice: &Choice, name: &str) -> Result<String, Mistake> {
         name.contains('/').then(|| choice.folder.join(name).to_string_lossy().into_owned());
     let remedy = || {
         format!(
-            "stack \"{name}\" is neither built in nor the path of an openssl program; {}",
+            "stack \"{name}\" is neither built in nor the path of an OpenSSL installation; {}",
             wiretoll_units::did_you_mean(name, &known)
         )
     };

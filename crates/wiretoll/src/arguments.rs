@@ -52,6 +52,13 @@ pub enum Command {
     /// List the built-in device profiles, or print one as TOML to start from
     #[command(after_help = "Example:\n  wiretoll devices lg-g-watch-r > my-board.toml")]
     Devices(List),
+    /// List what this machine can run, and the command that adds each missing part
+    #[command(after_help = "Example:\n  wiretoll doctor")]
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     #[command(name = wiretoll_engine::CHILD_COMMAND, hide = true)]
     LabProcess { arguments: Vec<String> },
 }

@@ -91,6 +91,11 @@ pub fn price_trial(profile: &Profile, connections: &mut [Connection]) -> (Energy
     let mut pricer = Pricer::new(profile);
     let mut stretched = stretch::to_device(connections, &mut pricer);
     let mut energy = price_capture(profile, &mut stretched, &[]);
+    let computing_s = connections
+        .iter()
+        .fold(0.0, |sum, connection| sum + pricer.handshake_s(connection, Side::Client));
+    energy.handshake_cpu_s = pricer.prices_handshakes().then_some(computing_s);
+    energy.basis.insert("handshake_cpu_s".into(), Basis::Modelled);
     energy.extrapolated = pricer.extrapolated();
     for (measured, modelled) in connections.iter_mut().zip(&stretched) {
         for phase in Phase::ALL {

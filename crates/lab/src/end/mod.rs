@@ -136,7 +136,7 @@ impl End {
         Ok(Report {
             cpu_s,
             handshake_cpu_s,
-            key_log: stack.map(tls::Stack::take_key_log).unwrap_or_default(),
+            key_log: stack.map(|stack| stack.key_log().take()).unwrap_or_default(),
         })
     }
 

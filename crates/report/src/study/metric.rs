@@ -29,6 +29,7 @@ pub enum Metric {
     ServerCpu,
     ClientHandshakeCpu,
     ServerHandshakeCpu,
+    DeviceHandshakeCpu,
 }
 
 impl Measure {
@@ -60,6 +61,7 @@ impl Metric {
             Self::ServerCpu,
             Self::ClientHandshakeCpu,
             Self::ServerHandshakeCpu,
+            Self::DeviceHandshakeCpu,
         ];
         let phases = Phase::ALL
             .into_iter()
@@ -83,6 +85,7 @@ impl Metric {
                 );
             }
             Self::Packets => "packets",
+            Self::DeviceHandshakeCpu => "modelled_handshake_cpu_s",
             Self::RoundTrips => "handshake.round_trips",
             Self::StartupEnergy => "startup_j",
             Self::TailEnergy => "tail_j",
@@ -138,6 +141,7 @@ impl Metric {
             Self::StartupEnergy => Some(trial.energy.as_ref()?.startup_j),
             Self::TailEnergy => Some(trial.energy.as_ref()?.tail_j),
             Self::Battery => trial.energy.as_ref()?.battery_percent,
+            Self::DeviceHandshakeCpu => trial.energy.as_ref()?.handshake_cpu_s,
             Self::ClientCpu => Some(trial.cpu_s?.client),
             Self::ClientProcessCpu => Some(trial.cpu_s?.client_process),
             Self::ServerCpu => Some(trial.cpu_s?.server),
@@ -152,9 +156,9 @@ impl Metric {
             trial.connections.iter().find_map(|connection| connection.basis.get("phases").copied())
         };
         match self {
-            Self::Whole(Measure::ModelledTime) | Self::Of(_, Measure::ModelledTime) => {
-                Some(Basis::Modelled)
-            }
+            Self::Whole(Measure::ModelledTime)
+            | Self::Of(_, Measure::ModelledTime)
+            | Self::DeviceHandshakeCpu => Some(Basis::Modelled),
             _ if matches!(self.dimension(), Dimension::Energy | Dimension::Percent) => {
                 of_trial("energy_j")
             }

@@ -1,6 +1,7 @@
 //! A study's trials, summed up for each case and parameter set.
 
 mod export;
+mod handshakes;
 mod metric;
 mod plots;
 mod view;

@@ -18,8 +18,12 @@ pub(super) const ENERGY: Metric = Metric::Whole(Measure::Energy);
 impl Summary<'_> {
     pub fn short_page(&self, results: &Results) -> Page {
         let mut page = self.opening(results);
-        page.heading("Where it goes");
-        page.table(self.folded_table());
+        if self.is_about_handshakes() {
+            self.handshake_tables(&mut page, &results.primitives);
+        } else {
+            page.heading("Where it goes");
+            page.table(self.folded_table());
+        }
         self.small_print(&mut page);
         page
     }
@@ -28,6 +32,10 @@ impl Summary<'_> {
         let mut page = self.opening(results);
         self.small_print(&mut page);
         self.ratio_plots(&mut page);
+        if self.is_about_handshakes() {
+            self.handshake_tables(&mut page, &results.primitives);
+            self.operation_details(&mut page, &results.primitives);
+        }
         page.heading("Phase by phase");
         self.phase_plots(&mut page);
         for (title, measure) in

@@ -1,4 +1,4 @@
-//! `studies` and `devices`.
+//! `studies`, `devices` and `doctor`.
 
 use std::path::Path;
 
@@ -26,6 +26,29 @@ pub fn devices(arguments: &List) -> Outcome {
         Profile::parse(text, name).map(|profile| profile.description).map_err(Error::input)
     };
     list("device", wiretoll_energy::BUILT_IN, describe, arguments)
+}
+
+pub fn doctor(as_json: bool) -> Outcome {
+    let capabilities = super::run::lab()?.capabilities();
+    if as_json {
+        return print_json(&json!({ "schema": 1, "capabilities": capabilities }));
+    }
+    let mut table = Table::new(["part", "here", ""]);
+    for part in &capabilities {
+        table.row(
+            [part.name.as_str(), if part.available { "yes" } else { "no" }, &part.detail]
+                .map(Cell::from),
+        );
+    }
+    let mut page = Page::default();
+    page.table(table);
+    for (name, remedy) in
+        capabilities.iter().filter_map(|part| Some((&part.name, part.remedy.as_ref()?)))
+    {
+        page.paragraph(format!("To add {name}:"));
+        page.code(remedy);
+    }
+    print(&page.to_text())
 }
 
 fn list(

@@ -5,6 +5,7 @@ mod common;
 mod containers;
 mod energy;
 mod fixtures;
+mod handshakes;
 mod lab;
 mod people;
 mod public;

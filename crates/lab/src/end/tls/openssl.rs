@@ -20,20 +20,17 @@ use tokio_openssl::SslStream;
 use wiretoll_phases::{Exchange, Side, Suite};
 use wiretoll_study::{Resume, Version};
 
-use super::{PSK, Stack};
+use super::{KeyLog, PSK, Stack};
 use crate::end::Wire;
-use crate::messages::{Identity, TlsSetup};
+use crate::messages::TlsSetup;
 
 /// Options of `ssl.h` that the `openssl` crate does not name.
 const ALLOW_NO_DHE_KEX: u64 = 1 << 10;
 const NO_ANTI_REPLAY: u64 = 1 << 24;
 const PREFER_NO_DHE_KEX: u64 = 1 << 35;
 
-#[derive(Default)]
-struct Memory {
-    key_log: String,
-    session: Option<SslSession>,
-}
+/// The latest that a client was given.
+type Memory = Option<SslSession>;
 
 pub struct OpenSsl {
     side: Side,
@@ -41,6 +38,7 @@ pub struct OpenSsl {
     server_name: String,
     sends_early_data: bool,
     memory: Arc<Mutex<Memory>>,
+    key_log: KeyLog,
 }
 
 fn lock(memory: &Mutex<Memory>) -> MutexGuard<'_, Memory> {
@@ -69,11 +67,12 @@ impl OpenSsl {
         credentials(&mut builder, setup, side)?;
         let memory = Arc::<Mutex<Memory>>::default();
         sessions(&mut builder, setup.resume, side, memory.clone())?;
-        let log = memory.clone();
-        builder.set_keylog_callback(move |_, line| lock(&log).key_log.extend([line, "\n"]));
+        let key_log = KeyLog::default();
+        let log = key_log.clone();
+        builder.set_keylog_callback(move |_, line| log.add_line(line));
         let (server_name, sends_early_data) =
             (setup.server_name.clone(), setup.resume == Resume::ZeroRtt);
-        Ok(Self { side, context: builder.build(), server_name, sends_early_data, memory })
+        Ok(Self { side, context: builder.build(), server_name, sends_early_data, memory, key_log })
     }
 }
 
@@ -108,7 +107,14 @@ fn algorithms(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> 
     }
     if setup.version < Version::V1_3 {
         // Before TLS 1.3, the list of groups must also cover the certificates' curves.
-        groups.extend([&setup.server, &setup.client].into_iter().flatten().filter_map(curve));
+        groups.extend(setup.curves());
+    }
+    if let [only] = &groups[..]
+        && setup.version == Version::V1_3
+    {
+        // A curve to fall back on, as real clients list. It gets no key share, and with it a
+        // post-quantum hello differs from a classical one by its share alone.
+        groups.push(if only == "x25519" { "secp256r1" } else { "x25519" }.into());
     }
     if groups.is_empty() {
         groups.push("x25519".into());
@@ -117,17 +123,8 @@ fn algorithms(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> 
     Ok(builder.set_groups_list(&groups.join(":"))?)
 }
 
-fn curve(identity: &Identity) -> Option<String> {
-    let key = PKey::private_key_from_pem(identity.key.as_bytes()).ok()?.ec_key().ok()?;
-    Some(key.group().curve_name()?.short_name().ok()?.into())
-}
-
 fn credentials(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> Result<()> {
-    let (own, peer) = if side == Side::Client {
-        (&setup.client, &setup.server)
-    } else {
-        (&setup.server, &setup.client)
-    };
+    let (own, peer) = setup.identities(side);
     if let Some(own) = own {
         let mut chain = X509::stack_from_pem(own.chain.as_bytes())?.into_iter();
         builder.set_certificate(&*chain.next().context("no certificate")?)?;
@@ -172,7 +169,9 @@ fn sessions(
     side: Side,
     memory: Arc<Mutex<Memory>>,
 ) -> Result<()> {
-    builder.set_session_id_context(b"wiretoll")?;
+    if side == Side::Server {
+        builder.set_session_id_context(b"wiretoll")?;
+    }
     builder.set_num_tickets(usize::from(resume != Resume::None))?;
     if matches!(resume, Resume::None | Resume::Id) {
         builder.set_options(SslOptions::NO_TICKET);
@@ -188,7 +187,7 @@ fn sessions(
         (Side::Client, _) => SslSessionCacheMode::CLIENT | SslSessionCacheMode::NO_INTERNAL_STORE,
     });
     if side == Side::Client {
-        builder.set_new_session_callback(move |_, session| lock(&memory).session = Some(session));
+        builder.set_new_session_callback(move |_, session| *lock(&memory) = Some(session));
     }
     Ok(())
 }
@@ -197,7 +196,7 @@ impl Stack for OpenSsl {
     fn handshake(&self, wire: Wire) -> LocalBoxFuture<'_, Result<Wire>> {
         async {
             let mut ssl = Ssl::new(&self.context)?;
-            let session = lock(&self.memory).session.clone();
+            let session = lock(&self.memory).clone();
             if self.side == Side::Client {
                 ssl.set_hostname(&self.server_name)?;
                 ssl.set_connect_state();
@@ -214,6 +213,7 @@ impl Stack for OpenSsl {
                     side: self.side,
                     is_early: true,
                     has_written: false,
+                    is_mid_write: false,
                     reader: None,
                 }) as Wire);
             }
@@ -223,12 +223,12 @@ impl Stack for OpenSsl {
         .boxed_local()
     }
 
-    fn take_key_log(&self) -> String {
-        std::mem::take(&mut lock(&self.memory).key_log)
+    fn key_log(&self) -> &KeyLog {
+        &self.key_log
     }
 
     fn forget_sessions(&self) {
-        lock(&self.memory).session = None;
+        *lock(&self.memory) = None;
     }
 }
 
@@ -239,6 +239,8 @@ struct EarlyData {
     side: Side,
     is_early: bool,
     has_written: bool,
+    /// A write that has begun as an early one must end as one.
+    is_mid_write: bool,
     /// A read would finish the client's handshake, and so waits for the first request.
     reader: Option<Waker>,
 }
@@ -249,7 +251,7 @@ impl AsyncRead for EarlyData {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        if self.is_early && self.side == Side::Client {
+        if self.is_early && (self.side == Side::Client || self.is_mid_write) {
             self.reader = Some(context.waker().clone());
             return Poll::Pending;
         }
@@ -265,6 +267,11 @@ impl AsyncRead for EarlyData {
             }
             self.is_early = false;
         }
+        if !self.stream.ssl().is_init_finished() {
+            // Left to itself, a read would leave room for more early data and never send the Finished.
+            ready!(Pin::new(&mut self.stream).poll_do_handshake(context))
+                .map_err(io::Error::other)?;
+        }
         Pin::new(&mut self.stream).poll_read(context, buffer)
     }
 }
@@ -279,7 +286,14 @@ impl AsyncWrite for EarlyData {
             return Pin::new(&mut self.stream).poll_write(context, bytes);
         }
         self.has_written = true;
-        Pin::new(&mut self.stream).poll_write_early_data(context, bytes).map_err(io::Error::other)
+        let written = Pin::new(&mut self.stream)
+            .poll_write_early_data(context, bytes)
+            .map_err(io::Error::other);
+        self.is_mid_write = written.is_pending();
+        if written.is_ready() && self.side == Side::Server {
+            self.reader.take().into_iter().for_each(Waker::wake);
+        }
+        written
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {

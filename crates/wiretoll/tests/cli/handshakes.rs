@@ -1,0 +1,268 @@
+//! The handshake lab, against Koschuch et al.'s counts and against tshark.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+fn has_external_openssl() -> bool {
+    let doctor = wiretoll(&["doctor", "--json"]).json();
+    let has = doctor["capabilities"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|part| part["name"] == "stack = external" && part["available"] == true);
+    if !has {
+        skip("OpenSSL 1.0.2");
+    }
+    has
+}
+
+/// The paper's tables, with its slips corrected: messages and operations of the client and the server.
+fn published(exchange: &str, mutual: bool) -> ([usize; 2], Value) {
+    let (agreement, signer) = exchange.split_once('_').unwrap_or(("RSA", "RSA"));
+    let (sign, verify) = match signer {
+        "DSS" => ("dsa_sign", "dsa_verify"),
+        "ECDSA" => ("ecdsa_sign", "ecdsa_verify"),
+        _ => ("rsa_private", "rsa_public"),
+    };
+    let step = if agreement.starts_with("EC") { "scalar_mult" } else { "modexp" };
+    let (mut client, mut server) = match (agreement, signer) {
+        ("RSA", _) => (vec![verify; 2], vec![sign]),
+        (_, "anon") => (vec![step; 2], vec![step; 2]),
+        ("DH" | "ECDH", _) => (vec![step, step, verify], vec![step]),
+        _ => (vec![step, step, verify, verify], vec![step, step, sign]),
+    };
+    if mutual {
+        client.push(sign);
+        server.extend([verify; 2]);
+    }
+    let count = |operations: Vec<&'static str>| {
+        operations
+            .iter()
+            .map(|name| (*name, operations.iter().filter(|other| *other == name).count()))
+            .collect::<BTreeMap<_, _>>()
+    };
+    let messages = [
+        3 + 2 * usize::from(mutual),
+        4 + usize::from(agreement.ends_with('E')) + usize::from(mutual),
+    ];
+    (messages, json!({"client": count(client), "server": count(server)}))
+}
+
+#[track_caller]
+fn check_counts(connection: &Value, exchange: &str, mutual: bool) {
+    let handshake = &connection["handshake"];
+    let sent = ["client", "server"].map(|side| {
+        handshake["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|message| message["from"] == side)
+            .count()
+    });
+    assert_eq!(
+        (sent, handshake["operations"].clone()),
+        published(exchange, mutual),
+        "{exchange}, mutual {mutual}"
+    );
+}
+
+#[test]
+fn recorded_key_exchanges_give_the_published_counts() {
+    let rows = table(fixture("handshakes/INDEX.tsv"), b'\t');
+    let names: Vec<_> =
+        rows.iter().filter_map(|row| row["file"].strip_prefix("kx-tls10-")).collect();
+    assert!(names.len() >= 20);
+    for name in names {
+        check_counts(
+            &analyze(fixture(&format!("handshakes/kx-tls10-{name}")), &[])["connections"][0],
+            name.split('-').next().unwrap(),
+            name.contains("mutual"),
+        );
+    }
+}
+
+#[test]
+fn all_twenty_key_exchanges_are_real_and_give_the_published_counts() {
+    if !has_external_openssl() || !has("tshark") {
+        return;
+    }
+    let scratch = Scratch::new();
+    assert!(scratch.run("key-exchanges", &["repeats=1"]).ok().out.contains("(insecure)"));
+    assert_eq!(scratch.trials().len(), 20);
+    for trial in scratch.trials() {
+        let (exchange, mutual) =
+            (trial["case"].as_str().unwrap(), trial["params"]["mutual"] == true);
+        check_counts(&trial["connections"][0], exchange, mutual);
+        let is_static = ["DH_DSS", "DH_RSA", "ECDH_ECDSA", "ECDH_RSA"].contains(&exchange);
+        assert_eq!(trial["params"]["stack"], if is_static { "external" } else { "openssl" });
+        // tshark names the suite, and can read both Finished messages only if the keys are right.
+        let chosen = format!(
+            "tls.handshake.type == 2 && tls.handshake.ciphersuite == \"TLS_{exchange}_WITH_AES_128_CBC_SHA\""
+        );
+        let types = tshark(
+            &scratch.capture(&trial),
+            &format!("({chosen}) || tls.handshake.type == 20"),
+            &["tls.handshake.type"],
+        )
+        .concat()
+        .join(",");
+        let count = |wanted: &str| types.split(',').filter(|kind| *kind == wanted).count();
+        assert_eq!(
+            [count("2"), count("15"), count("20")],
+            [1, usize::from(mutual), 2],
+            "{exchange}: {types}"
+        );
+    }
+}
+
+#[test]
+fn every_stack_runs_full_mutual_and_resumed_handshakes() {
+    let scratch = Scratch::new();
+    scratch.run("modern-handshakes", &["repeats=1", "rtt=0s"]).ok();
+    for trial in scratch.trials() {
+        if trial["params"]["stack"] == "mbedtls" && !cfg!(feature = "mbedtls") {
+            assert!(
+                trial["status"] == "unsupported"
+                    && trial["reason"].as_str().unwrap().contains("--features mbedtls")
+            );
+            continue;
+        }
+        let (case, [connection]) = (trial["case"].as_str().unwrap(), &connections(&trial)) else {
+            panic!("the priming connection is in {trial}")
+        };
+        let is_resumed = case.ends_with("resumed") || case.ends_with("0-rtt");
+        assert_eq!(
+            (&connection["resumed"], &connection["mutual"]),
+            (&json!(is_resumed), &json!(case.ends_with("mutual"))),
+            "{case}"
+        );
+        assert_eq!(
+            connection["handshake"]["round_trips"],
+            if case.starts_with("1.2") && !is_resumed { 2 } else { 1 },
+            "{case}"
+        );
+        assert!(connection["basis"]["phases"].is_null(), "{case} has no keys");
+    }
+}
+
+#[test]
+fn every_stack_carries_a_body_in_both_labs() {
+    let mut stacks = vec!["openssl", "rustls"];
+    stacks.extend(
+        has_external_openssl()
+            .then_some("external")
+            .into_iter()
+            .chain(cfg!(feature = "mbedtls").then_some("mbedtls")),
+    );
+    let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\ngroup = 'secp256r1'\nsize = '1 MB'\nworkload = ['get', 'post']\nlab = ['auto', 'embedded']";
+    let scratch = Scratch::new();
+    scratch.run(study, &[&format!("stack={}", stacks.join(","))]).ok();
+    assert_eq!(
+        scratch.trials().iter().filter(|trial| trial["status"] == "ok").count(),
+        4 * stacks.len()
+    );
+}
+
+#[test]
+fn tickets_ids_and_early_data_all_resume() {
+    let scratch = Scratch::new();
+    scratch.run("repeats = 1\nsecurity = 'tls'\nsize = ['1 kB', '500 kB']\nresume = ['ticket', 'id', '0-rtt']\nrtt = '10 ms'", &[]).ok();
+    for trial in scratch.trials() {
+        let early = trial["connections"][0]["handshake"]["early_data"] == true;
+        assert_eq!(
+            (early, &trial["connections"][0]["resumed"]),
+            (trial["params"]["resume"] == "0-rtt", &json!(true))
+        );
+    }
+    Scratch::new().run("repeats = 1\nsecurity = 'tls'\nversion = '1.2'\nresume = 'id'\nstack = ['openssl', 'rustls']", &[]).ok();
+    Scratch::new()
+        .run("repeats = 1\nsecurity = 'tls'\ncertificate = 'psk'\ngroup = 'none'", &[])
+        .ok();
+}
+
+#[test]
+fn the_hybrid_key_shares_are_1184_and_1088_bytes_longer() {
+    let scratch = Scratch::new();
+    scratch.run("post-quantum", &["repeats=1", "link=none", "loss=0%"]).ok();
+    let trials = scratch.trials();
+    let handshake = |case: &str| {
+        &trials.iter().find(|trial| trial["case"] == case).unwrap()["connections"][0]["handshake"]
+    };
+    let extra = |message: usize| {
+        int(&handshake("hybrid")["messages"][message]["bytes"])
+            - int(&handshake("classical")["messages"][message]["bytes"])
+    };
+    assert_eq!([extra(0), extra(1)], [1184, 1088]);
+    // Two certificates and the CertificateVerify.
+    assert_eq!(
+        handshake("ml-dsa-65")["operations"]["client"],
+        json!({"scalar_mult": 2, "mlkem_keygen": 1, "mlkem_decapsulate": 1, "mldsa_verify": 3})
+    );
+    let timings: Value = serde_json::from_str(
+        &std::fs::read_to_string(scratch.path("out/primitives.json")).unwrap(),
+    )
+    .unwrap();
+    for work in trials
+        .iter()
+        .flat_map(|trial| {
+            ["client", "server"]
+                .map(|side| trial["connections"][0]["handshake"]["work"][side].as_array().unwrap())
+        })
+        .flatten()
+    {
+        assert!(
+            timings.as_array().unwrap().iter().any(|timing| (&timing["operation"], &timing["key"])
+                == (&work["operation"], &work["key"])),
+            "{work}"
+        );
+    }
+}
+
+#[test]
+fn without_keys_tls_13_shows_only_its_key_exchange() {
+    let handshake =
+        &analyze(fixture("handshakes/tls13-full.pcap"), &[])["connections"][0]["handshake"];
+    assert_eq!(
+        (&handshake["operations"]["server"], &handshake["signatures_hidden"]),
+        (&json!({"scalar_mult": 2}), &json!(true))
+    );
+}
+
+#[test]
+fn a_user_s_own_chain_is_served_and_a_stranger_s_key_is_refused() {
+    let scratch = Scratch::new();
+    // The lab's cache is a handy source of real chains.
+    scratch
+        .run("repeats = 1\nsecurity = 'tls'\nchain = 2\ncertificate = ['rsa-2048', 'ed25519']", &[])
+        .ok();
+    let part = |name: &str, part: &str| {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("wiretoll/certificates-1/server-{name}-by-{name}-2.json"));
+        serde_json::from_str::<Value>(&std::fs::read_to_string(path).unwrap()).unwrap()[part]
+            .as_str()
+            .unwrap()
+            .to_string()
+    };
+    for (key, code) in [("rsa-2048", 0), ("ed25519", 1)] {
+        let scratch = Scratch::new();
+        scratch.file("mine.pem", part(key, "key") + &part("rsa-2048", "chain"));
+        scratch.run("repeats = 1\nsecurity = 'tls'\nversion = ['1.2', '1.3']\nmutual = true\ncertificate = 'mine.pem'", &[]).fails(code, &[]);
+        assert!(scratch.trials().iter().all(|trial| {
+            trial["reason"].as_str().is_none_or(|reason| reason.contains("put the leaf first"))
+        }));
+    }
+}
+
+#[test]
+fn a_missing_stack_is_unsupported_with_its_remedy_and_the_rest_runs() {
+    let scratch = Scratch::new();
+    let ran = scratch
+        .run("repeats = 1\nsecurity = 'tls'\nversion = '1.2'\nstack = ['openssl', './absent']", &[])
+        .ok();
+    assert!(ran.err.contains("no shared libssl"));
+    assert_eq!(scratch.trials().iter().filter(|trial| trial["status"] == "unsupported").count(), 1);
+}
