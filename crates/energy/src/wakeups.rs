@@ -141,9 +141,13 @@ impl Trace {
             }
             at += run.len();
         }
-        let largest = excursions.iter().map(|excursion| excursion.2).fold(0.0, f64::max);
+        let largest =
+            excursions.iter().copied().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
+        // Where even the largest is brief, as on a Bluetooth tag, blips are all that the device does.
+        let blip_share = if largest.1 - largest.0 > 5.0 * BLIP_S { 0.25 } else { 0.01 };
         let is_blip = |&(from, to, joules): &(f64, f64, f64)| {
-            joules < largest * if to - from <= BLIP_S.max(2.0 * step) { 0.25 } else { 0.001 }
+            joules
+                < largest.2 * if to - from <= BLIP_S.max(2.0 * step) { blip_share } else { 0.001 }
         };
         let mut spans: Vec<(f64, f64)> = Vec::new();
         for (from, to, _) in excursions.into_iter().filter(|excursion| !is_blip(excursion)) {

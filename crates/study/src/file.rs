@@ -131,7 +131,7 @@ impl StudyFile {
             && item.as_integer().is_none_or(|format| !(1..=FORMAT.into()).contains(&format))
         {
             let message = format!(
-                "this wiretoll reads study format {FORMAT}, not {}; install a newer wiretoll",
+                "this wiretoll reads format = {FORMAT}, not {}; for a higher number, install a newer wiretoll",
                 item.to_string().trim()
             );
             return Err((reader.place(item.span()), message));

@@ -9,7 +9,7 @@ pub mod tls;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::os::fd::AsFd;
-use std::rc::Rc;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -39,8 +39,8 @@ trait Network {
 struct End {
     side: Side,
     network: Box<dyn Network>,
-    stacks: HashMap<TlsSetup, Rc<dyn tls::Stack>>,
-    prepared: Option<(Box<Job>, Option<Rc<dyn tls::Stack>>)>,
+    stacks: HashMap<TlsSetup, Box<dyn tls::Stack>>,
+    prepared: Option<Box<Job>>,
     handshake_cpu_s: Cell<f64>,
 }
 
@@ -93,25 +93,24 @@ pub fn main(side: Side, lab: LabKind) -> Result<()> {
 impl End {
     fn prepare(&mut self, job: Box<Job>, fresh: bool) -> Result<()> {
         self.network.prepare(&job)?;
-        let stack = match &job.tls {
-            Some(setup) if !self.stacks.contains_key(setup) => {
-                let stack = tls::start(setup, self.side)?;
-                self.stacks.insert(setup.clone(), stack.clone());
-                Some(stack)
+        if let Some(setup) = &job.tls {
+            if !self.stacks.contains_key(setup) {
+                self.stacks.insert(setup.clone(), tls::start(setup, self.side)?);
             }
-            Some(setup) => self.stacks.get(setup).cloned(),
-            None => None,
-        };
-        if let Some(stack) = stack.as_ref().filter(|_| fresh) {
-            stack.forget_sessions();
+            if fresh {
+                self.stacks[setup].forget_sessions();
+            }
         }
-        self.prepared = Some((job, stack));
+        self.prepared = Some(job);
         Ok(())
     }
 
     async fn run(&self) -> Result<Report> {
-        let (job, stack) = self.prepared.as_ref().context("no trial was prepared")?;
-        let (params, stack) = (&job.params, stack.as_deref());
+        let job = self.prepared.as_ref().context("no trial was prepared")?;
+        let (params, stack) = (
+            &job.params,
+            job.tls.as_ref().and_then(|setup| self.stacks.get(setup)).map(Box::as_ref),
+        );
         let requests = params.requests.unwrap_or(1);
         let (rounds, requests) =
             if params.reconnect == Some(true) { (requests, 1) } else { (1, requests) };

@@ -205,6 +205,8 @@ impl Row<'_> {
                 | "stack" | "device",
                 value,
             ) => Some(value.to_string()),
+            (key, "true") => Some(key.into()),
+            (key, "false") => Some(format!("not {key}")),
             (key, value) => Some(format!("{key} {value}")),
         };
         keys.iter().filter_map(part).collect::<Vec<_>>().join(", ")

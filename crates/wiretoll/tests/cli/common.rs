@@ -21,7 +21,7 @@ pub fn skip(what: &str) {
     assert!(std::env::var_os("CI").is_none(), "{what} is missing under CI");
     let test = std::thread::current().name().unwrap_or("a test").to_string();
     // Written directly, since the test harness hides `eprintln!` of a passing test.
-    writeln!(std::io::stderr(), "skipped {test}: it needs {what}").unwrap();
+    std::io::stderr().write_all(format!("skipped {test}: it needs {what}\n").as_bytes()).unwrap();
 }
 
 /// Other people's data, which lies beside the checkout.

@@ -94,6 +94,12 @@ fn one_milliamp_hour_at_3_7_volts_is_13_32_joules_however_it_is_written() {
         (plain.replace('\n', "\r").into(), &[]),
         (plain.replace(',', ";").replace('.', ",").into(), &[]),
         (plain.replace(',', " ").into(), &[]),
+        (plain.replacen('\n', "\n-0.25,NaN,3.7\n", 1).into(), &[]),
+        (rows("time_s,power_m_w", &|time| format!("{time},370")).into(), &[]),
+        (
+            rows("Stamp,Power\n-,mW", &|time| format!("2024-03-03 20:14:{time:05.2},370")).into(),
+            &[],
+        ),
         (
             format!("\u{feff}{}", plain.replace(',', "\t"))
                 .encode_utf16()

@@ -66,7 +66,8 @@ pub(super) struct Plan {
 }
 
 fn unit(text: &str) -> Option<(Quantity, f64)> {
-    let text = text.trim().trim_matches(['(', ')', '[', ']']).to_lowercase();
+    let text =
+        text.trim().trim_matches(['(', ')', '[', ']']).to_lowercase().replace([' ', '_'], "");
     let (sign, text) = text.strip_prefix('-').map_or((1.0, &text[..]), |rest| (-1.0, rest));
     let spelled = [
         ("milli", "m"),
@@ -105,6 +106,15 @@ pub(super) fn is_unit(cell: &str) -> bool {
 
 /// The unit in `Current (mA)`, `I[A]`, `current_uA` or `P/W`.
 fn unit_in(name: &str) -> Option<(Quantity, f64)> {
+    // A tool that splits camel case leaves `power_m_w`, whose last word alone would be watts.
+    let rejoin = |name: String, prefix| {
+        ["_", " "].iter().fold(name, |name, gap| {
+            name.replace(&format!("{gap}{prefix}{gap}"), &format!("{gap}{prefix}"))
+        })
+    };
+    let name = &["m", "u", "µ", "n"]
+        .into_iter()
+        .fold(name.to_lowercase().replace('（', "(").replace('）', ")"), rejoin);
     let bracketed =
         name.rsplit_once(['(', '[']).and_then(|(_, rest)| unit(rest.split([')', ']']).next()?));
     let last = name
@@ -112,7 +122,7 @@ fn unit_in(name: &str) -> Option<(Quantity, f64)> {
         .next()
         .filter(|last| last.len() < name.len() || last.chars().count() > 1);
     // In `Channel A` the letter is no unit.
-    bracketed.or(last.and_then(unit).filter(|_| !name.to_lowercase().starts_with("ch")))
+    bracketed.or(last.and_then(unit).filter(|_| !name.starts_with("ch")))
 }
 
 fn quantity_in(name: &str) -> Option<Quantity> {

@@ -123,23 +123,31 @@ impl Layout {
                 .to_string()
         };
         let (first, last) = (mask.trailing_zeros() as usize, mask.ilog2() as usize);
-        let is_header = |cells: &Vec<String>| {
-            cells.get(last).is_some_and(|cell| !cell.is_empty())
-                && dialect.number(cells[first].as_bytes()).is_none()
+        let columns = || (first..=last).filter(|index| mask >> index & 1 == 1);
+        let is_number = |cell: &String| {
+            dialect.number(cell.as_bytes()).is_some() || is_clock_time(cell.as_bytes())
         };
-        let mut headers = lines[..start]
+        let is_wide = |(_, cells): &(usize, Vec<String>)| {
+            cells.len() > last && cells.iter().any(|cell| !cell.is_empty())
+        };
+        let mut above = lines[..start]
             .iter()
+            .enumerate()
             .rev()
             .take(40)
-            .map(|line| header_cells(dialect, &cleaned(line)))
-            .filter(is_header);
-        let nearest = headers.next().unwrap_or_default();
+            .map(|(index, line)| (index, header_cells(dialect, &cleaned(line))))
+            .filter(is_wide);
+        // A row that has some of its numbers is a faulty sample, and no header.
+        let (start, nearest) = above
+            .find(|(_, cells)| !columns().any(|index| is_number(&cells[index])))
+            .map_or((start, Vec::new()), |(index, cells)| (index + 1, cells));
+        let is_unit = |index: usize| super::columns::is_unit(&nearest[index]);
         let is_units = !nearest.is_empty()
-            && (first..=last)
-                .filter(|index| mask >> index & 1 == 1)
-                .all(|index| super::columns::is_unit(&nearest[index]));
-        let (names, units) = match headers.next().filter(|_| is_units) {
-            Some(names) => (names, nearest),
+            && columns().any(is_unit)
+            && columns()
+                .all(|index| is_unit(index) || !nearest[index].contains(char::is_alphanumeric));
+        let (names, units) = match above.next().filter(|_| is_units) {
+            Some((_, names)) => (names, nearest),
             None => (nearest, Vec::new()),
         };
         let preamble = lines.iter().take(start + 20).map(|line| split(dialect, line)).collect();

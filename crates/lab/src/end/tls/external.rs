@@ -399,11 +399,12 @@ impl Engine for Connection {
     }
 
     fn take_output(&mut self, into: &mut Vec<u8>) {
-        let mut buffer = [0; 4096];
         // SAFETY: see above; the length is the buffer's.
-        while let len @ 1.. =
-            unsafe { (self.api.BIO_read)(self.output, buffer.as_mut_ptr(), capped(&buffer)) }
-        {
+        let read = |buffer: &mut [u8]| unsafe {
+            (self.api.BIO_read)(self.output, buffer.as_mut_ptr(), capped(buffer))
+        };
+        let mut buffer = [0; 4096];
+        while let len @ 1.. = read(&mut buffer) {
             into.extend(&buffer[..len as usize]);
         }
     }

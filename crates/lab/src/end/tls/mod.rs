@@ -7,7 +7,6 @@ mod openssl;
 mod pump;
 mod rustls;
 
-use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -51,13 +50,13 @@ impl KeyLog {
     }
 }
 
-pub fn start(setup: &TlsSetup, side: Side) -> Result<Rc<dyn Stack>> {
+pub fn start(setup: &TlsSetup, side: Side) -> Result<Box<dyn Stack>> {
     Ok(match setup.stack.as_str() {
-        "openssl" => Rc::new(openssl::OpenSsl::new(setup, side)?),
-        "rustls" => Rc::new(rustls::Rustls::new(setup, side)?),
+        "openssl" => Box::new(openssl::OpenSsl::new(setup, side)?),
+        "rustls" => Box::new(rustls::Rustls::new(setup, side)?),
         #[cfg(feature = "mbedtls")]
-        "mbedtls" => Rc::new(mbedtls::MbedTls::new(setup, side)?),
-        other => Rc::new(external::External::new(&external_library(other)?, setup, side)?),
+        "mbedtls" => Box::new(mbedtls::MbedTls::new(setup, side)?),
+        other => Box::new(external::External::new(&external_library(other)?, setup, side)?),
     })
 }
 

@@ -24,6 +24,9 @@ use super::{KeyLog, PSK, Stack};
 use crate::end::Wire;
 use crate::messages::TlsSetup;
 
+/// What either end may send before the handshake is done: more than TCP's first window takes.
+const EARLY_BYTES: usize = 16_384;
+
 /// Options of `ssl.h` that the `openssl` crate does not name.
 const ALLOW_NO_DHE_KEX: u64 = 1 << 10;
 const NO_ANTI_REPLAY: u64 = 1 << 24;
@@ -177,7 +180,7 @@ fn sessions(
         builder.set_options(SslOptions::NO_TICKET);
     }
     if resume == Resume::ZeroRtt {
-        builder.set_max_early_data(16_384)?;
+        builder.set_max_early_data(EARLY_BYTES as u32)?;
         // Parallel connections share one ticket.
         builder.set_options(SslOptions::from_bits_retain(NO_ANTI_REPLAY));
     }
@@ -212,8 +215,7 @@ impl Stack for OpenSsl {
                     stream,
                     side: self.side,
                     is_early: true,
-                    has_written: false,
-                    is_mid_write: false,
+                    written: 0,
                     reader: None,
                 }) as Wire);
             }
@@ -238,9 +240,7 @@ struct EarlyData {
     stream: SslStream<Wire>,
     side: Side,
     is_early: bool,
-    has_written: bool,
-    /// A write that has begun as an early one must end as one.
-    is_mid_write: bool,
+    written: usize,
     /// A read would finish the client's handshake, and so waits for the first request.
     reader: Option<Waker>,
 }
@@ -251,7 +251,7 @@ impl AsyncRead for EarlyData {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        if self.is_early && (self.side == Side::Client || self.is_mid_write) {
+        if self.is_early && self.side == Side::Client {
             self.reader = Some(context.waker().clone());
             return Poll::Pending;
         }
@@ -282,22 +282,24 @@ impl AsyncWrite for EarlyData {
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        if !self.is_early {
-            return Pin::new(&mut self.stream).poll_write(context, bytes);
+        if self.is_early && self.written < EARLY_BYTES {
+            let part = &bytes[..bytes.len().min(EARLY_BYTES - self.written)];
+            let len = ready!(Pin::new(&mut self.stream).poll_write_early_data(context, part))
+                .map_err(io::Error::other)?;
+            self.written += len;
+            return Poll::Ready(Ok(len));
         }
-        self.has_written = true;
-        let written = Pin::new(&mut self.stream)
-            .poll_write_early_data(context, bytes)
-            .map_err(io::Error::other);
-        self.is_mid_write = written.is_pending();
-        if written.is_ready() && self.side == Side::Server {
-            self.reader.take().into_iter().for_each(Waker::wake);
+        if self.is_early {
+            // The client's one early request has been read, so that only its end can follow.
+            ready!(Pin::new(&mut self.stream).poll_read_early_data(context, &mut [0]))
+                .map_err(io::Error::other)?;
+            self.is_early = false;
         }
-        written
+        Pin::new(&mut self.stream).poll_write(context, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        if self.side == Side::Client && self.has_written {
+        if self.side == Side::Client && self.written > 0 {
             self.is_early = false;
             self.reader.take().into_iter().for_each(Waker::wake);
         }
