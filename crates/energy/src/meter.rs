@@ -197,9 +197,7 @@ fn settle_idle(
     let to_capture = |time: f64| (time - curve.clock.offset) / (1.0 + curve.clock.drift);
     let wake_ups: Vec<_> = curve
         .trace
-        .active_spans()
-        .into_iter()
-        .filter(|(from, to)| to - from > 0.02)
+        .long_excursions()
         .map(|(from, to)| (to_capture(from), to_capture(to)))
         .collect();
     let (mut active, mut idle_s) = (bursts.clone(), 0.0);

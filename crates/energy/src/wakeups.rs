@@ -112,8 +112,8 @@ impl Trace {
         }
     }
 
-    /// The times in which the power stands clearly above its floor.
-    pub(crate) fn active_spans(&self) -> Vec<(f64, f64)> {
+    /// Each time that the power stands clearly above its floor: its start, its end, and its energy above that floor.
+    fn excursions(&self) -> Vec<(f64, f64, f64)> {
         let duration = self.end() - self.start();
         let count =
             ((duration / WINDOW_S) as usize).max(1000).min(self.bins.len() - 1).min(Self::COARSE);
@@ -125,7 +125,6 @@ impl Trace {
             .collect();
         let (floor, margin) = floor_and_margin(&powers);
 
-        // Each is a start, an end and the energy above the floor.
         let mut excursions = Vec::new();
         let mut at = 0;
         for run in
@@ -141,6 +140,19 @@ impl Trace {
             }
             at += run.len();
         }
+        excursions
+    }
+
+    /// The excursions that are too long to be beacons.
+    pub(crate) fn long_excursions(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.excursions()
+            .into_iter()
+            .map(|(from, to, _)| (from, to))
+            .filter(|(from, to)| to - from > BLIP_S)
+    }
+
+    fn active_spans(&self) -> Vec<(f64, f64)> {
+        let (excursions, step) = (self.excursions(), self.step());
         let largest =
             excursions.iter().copied().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
         // Where even the largest is brief, as on a Bluetooth tag, blips are all that the device does.
@@ -154,7 +166,8 @@ impl Trace {
             match spans.last_mut() {
                 // A pause that is short beside what surrounds it does not end a wake-up.
                 Some(last)
-                    if from - last.1 < (0.1 * (last.1 - last.0).max(to - from)).clamp(0.1, 1.0) =>
+                    if from - last.1
+                        < (0.1 * (last.1 - last.0).max(to - from)).clamp(0.08, 1.0) =>
                 {
                     last.1 = to
                 }

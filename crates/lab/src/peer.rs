@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 pub struct Peer {
     pub name: &'static str,
     child: Child,
-    input: ChildStdin,
+    input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
 }
 
@@ -25,7 +25,7 @@ impl Peer {
             .spawn()
             .with_context(|| format!("{name} could not be started"))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
-        Ok(Self { name, child, input, output: BufReader::new(output) })
+        Ok(Self { name, child, input: Some(input), output: BufReader::new(output) })
     }
 
     pub fn id(&self) -> u32 {
@@ -33,7 +33,7 @@ impl Peer {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
-        write_line(&mut self.input, message)
+        write_line(self.input.as_mut().context("no pipe")?, message)
             .with_context(|| format!("{} ended unexpectedly", self.name))
     }
 
@@ -66,6 +66,12 @@ impl Peer {
 
 impl Drop for Peer {
     fn drop(&mut self) {
+        // A closed pipe asks it to leave, and gives it a moment to collect its own children.
+        self.input = None;
+        let deadline = Instant::now() + Duration::from_millis(500);
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         // Both fail only if it has ended already.
         self.child.kill().ok();
         self.child.wait().ok();
@@ -78,9 +84,7 @@ pub fn write_line(out: &mut impl Write, message: &impl Serialize) -> std::io::Re
     out.write_all(&line).and_then(|()| out.flush())
 }
 
-/// Answers the parent. If that has gone, there is nothing left to do.
+/// Answers the parent. If that has gone, the next read of its orders ends this process.
 pub fn reply(message: &impl Serialize) {
-    if write_line(&mut std::io::stdout().lock(), message).is_err() {
-        std::process::exit(0);
-    }
+    write_line(&mut std::io::stdout().lock(), message).ok();
 }

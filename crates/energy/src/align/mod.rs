@@ -52,6 +52,7 @@ struct Candidate<'a> {
     shape: Shape,
     runs: &'a [Run],
     unexplained: f64,
+    residual: f64,
     /// Bursts that lie outside the trace, and those under which the power does not rise.
     outside: usize,
     missed: usize,
@@ -152,7 +153,11 @@ pub(crate) fn align(
         } else {
             0.5 * best.unexplained.max(0.02)
         };
-        candidate.unexplained <= best.unexplained + tolerated
+        // A larger event elsewhere correlates better under the same noise, without being any likelier.
+        let is_as_exact = !overlaps
+            && candidate.residual <= 1.5 * best.residual
+            && candidate.score() >= 0.85 * best.score();
+        (is_as_exact || candidate.unexplained <= best.unexplained + tolerated)
             && candidate.outside + candidate.missed <= best.outside + best.missed
     };
     let rivals: Vec<_> = candidates.iter().filter(is_rival).collect();
@@ -188,14 +193,17 @@ pub(crate) fn align(
         .iter()
         .map(|rival| (rival.shape.offset - best.shape.offset).abs())
         .fold(0.0, f64::max);
+    let uncertainty = if rises.is_some() { trace.step() } else { slack(&grid, best).max(spread) };
+    if uncertainty > SAME_ANSWER_S.max(3.0 * trace.step()) {
+        let (offset, within) = (best.shape.offset, show::seconds(uncertainty));
+        return Err(format!(
+            "no offset fits sharply: the best, {offset:.3} s, could be {within} off; check that both are of the same run, or {advice}"
+        ));
+    }
     Ok(Alignment {
         method: method.into(),
         offset_s: best.shape.offset,
-        uncertainty_s: Some(if rises.is_some() {
-            trace.step()
-        } else {
-            slack(&grid, best).max(spread)
-        }),
+        uncertainty_s: Some(uncertainty),
         drift_ppm: Some(best.shape.drift * 1e6).filter(|drift| *drift != 0.0),
         score: Some(best.score()),
     })
@@ -250,7 +258,15 @@ fn refine<'a>(
 
     let fit = Fitter { grid, runs, holds_run_power: false }.fit(&shape, (0.0, 0.0));
     let (rest, busy) = (fit.watts([REST]).unwrap_or(0.0), fit.busy_watts().unwrap_or(0.0));
-    let mut candidate = Candidate { shape, runs, unexplained, outside: 0, missed: 0, bursts: 0 };
+    let mut candidate = Candidate {
+        shape,
+        runs,
+        unexplained,
+        residual: fit.residual,
+        outside: 0,
+        missed: 0,
+        bursts: 0,
+    };
     for burst in models[0].chunk_by(|a, b| b.from - a.to < BURST_GAP_S) {
         let spans = burst.iter().map(|run| {
             (shape.trace_time(run.from), shape.trace_time(run.to) + shape.hold.min(0.005))

@@ -129,6 +129,8 @@ pub(crate) struct Fit {
     joules: [f64; CLASSES],
     /// The share of the power's variance that the classes leave unexplained.
     pub unexplained: f64,
+    /// That variance itself, in watts squared.
+    pub residual: f64,
 }
 
 impl Fit {
@@ -213,14 +215,19 @@ impl Fitter<'_> {
             .map(|class| fit.joules[class].powi(2) / fit.time[class])
             .sum();
         let variance = squares - joules * joules / time;
-        // A device draws more while it sends than while it rests.
+        // A device draws more in each phase than at rest. Without that, a phase could be laid over rest.
+        let least =
+            fit.watts([REST]).zip(fit.busy_watts()).map(|(rest, busy)| rest + 0.1 * (busy - rest));
+        let is_raised = |class: usize| fit.time[class] < 0.005 || fit.watts([class]) > least;
         let is_sensible = time > 0.0
             && variance > 1e-9 * squares
             && fit.time[REST] > 0.01
-            && fit.busy_watts() > fit.watts([REST]);
+            && fit.busy_watts() > fit.watts([REST])
+            && (RUN..CLASSES).all(is_raised);
         // Smoothing takes a little off `squares`, so that a perfect fit would go below zero.
         fit.unexplained =
             if is_sensible { 1.0 - (explained - joules * joules / time) / variance } else { 1.0 };
+        fit.residual = fit.unexplained.max(0.0) * variance / time;
         fit
     }
 

@@ -218,6 +218,38 @@ fn a_trace_of_something_else_or_of_many_alike_is_refused() {
 }
 
 #[test]
+fn a_larger_unrelated_event_is_not_taken_for_a_lone_burst() {
+    let scratch = Scratch::new();
+    let (capture, _, mut truth) =
+        simulate(&scratch, "run", Device { hold_s: 0.15, ..RADIO }, &[0.0], 3.0);
+    truth.0.extend([[0.0; 20_000], [2.0; 20_000]].concat()[..29_000].iter());
+    let ran = wiretoll(&[
+        "analyze",
+        &capture,
+        "--json",
+        "--power",
+        &scratch.file("trace.csv", truth.trace(3.0, 0.0, RATE)),
+    ]);
+    if ran.code == 0 {
+        assert_near(float(&ran.json()["energy"]["offset_s"]), 3.0, 0.002, "offset");
+    } else {
+        ran.fails(2, &["fit equally well"]);
+    }
+}
+
+#[test]
+fn beacons_stay_idle_beside_a_radio_that_wakes_only_for_each_packet() {
+    let (scratch, frames) = (Scratch::new(), transfers(&MANY));
+    let mut truth = Truth(vec![0.0; 140_000]);
+    frames.iter().for_each(|frame| truth.set(frame.0, 0.002, 0.6));
+    let trace = scratch.file("trace.csv", truth.trace(3.0, 0.0, RATE));
+    let energy =
+        &analyze(scratch.file("run.pcap", write_pcap(&frames)), &["--power", &trace])["energy"];
+    assert_near(float(&energy["idle_w"]), IDLE_W, 0.01, "idle");
+    assert_near(float(&energy["net_j"]), truth.total(), 0.03, "net");
+}
+
+#[test]
 fn bursts_49_s_apart_are_not_bursts_300_s_apart() {
     let scratch = Scratch::new();
     let every = |period: f64, count: u32| {

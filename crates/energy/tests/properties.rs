@@ -1,0 +1,97 @@
+//! A trace's energy does not depend on how it is written or stored, and no damage causes a panic.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
+use wiretoll_energy::{BUILT_IN, PowerSummary, Profile, Trace, TraceOptions};
+
+fn read(bytes: &[u8], resolution: usize) -> Option<PowerSummary> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let options = TraceOptions { voltage: Some(2.0), ..TraceOptions::default() };
+    Trace::read(file.path(), &options, resolution).ok().map(|trace| trace.summary())
+}
+
+fn table(currents: &[u16], separator: &str, decimal: &str, line_end: &str) -> String {
+    let row = |(index, current): (usize, &u16)| {
+        format!(
+            "{}{decimal}{:02}{separator}{current}{decimal}5{line_end}",
+            index / 100,
+            index % 100
+        )
+    };
+    format!(
+        "Time (s){separator}Current (mA){line_end}{}",
+        currents.iter().enumerate().map(row).collect::<String>()
+    )
+}
+
+fn damage(bytes: &mut Vec<u8>, changes: &[(Index, u8)], cut: Index) {
+    changes.iter().for_each(|(at, byte)| *at.get_mut(bytes) = *byte);
+    bytes.truncate(bytes.len() - cut.index(bytes.len() / 2));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn energy_is_the_trapezoid_sum_in_any_dialect_and_at_any_resolution(
+        currents in prop::collection::vec(0..2000u16, 3..300),
+        (separator, decimal) in select(vec![(",", "."), (";", "."), (";", ","), ("\t", ","), ("|", "."), (" ", "."), (", ", ".")]),
+        line_end in select(vec!["\n", "\r\n", "\r", "\n\n"]),
+        resolution in 4..400usize,
+    ) {
+        let summary = read(table(&currents, separator, decimal, line_end).as_bytes(), resolution).unwrap();
+        let joules: f64 = currents.windows(2).map(|pair| f64::from(pair[0] + pair[1] + 1) / 2.0 * 1e-3 * 2.0 * 0.01).sum();
+        prop_assert_eq!(summary.samples, currents.len() as u64);
+        prop_assert!((summary.energy_j / joules - 1.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_damaged_table_is_refused_or_gives_finite_figures(changes in prop::collection::vec(any::<(Index, u8)>(), 1..12), cut: Index) {
+        let mut bytes = table(&[5, 5, 900, 800, 5, 5, 5, 7, 5, 5], ",", ".", "\n").into_bytes();
+        damage(&mut bytes, &changes, cut);
+        prop_assert!(read(&bytes, 8).is_none_or(|summary| summary.energy_j.is_finite() && summary.duration_s > 0.0));
+    }
+
+    #[test]
+    fn a_damaged_profile_is_refused_by_name_or_stays_usable(profile: Index, changes in prop::collection::vec((any::<Index>(), 32..127u8), 1..4), cut: Index) {
+        let mut bytes = profile.get(BUILT_IN).1.as_bytes().to_vec();
+        damage(&mut bytes, &changes, cut);
+        match Profile::parse(&String::from_utf8_lossy(&bytes), "mine.toml") {
+            Ok(profile) => prop_assert!(profile.watts(profile.radio.active).is_finite()),
+            Err(error) => prop_assert!(error.to_string().starts_with("mine.toml")),
+        }
+    }
+}
+
+#[test]
+fn every_built_in_figure_has_a_source_or_is_an_assumption() {
+    fn leaves(path: String, value: &toml::Value, out: &mut Vec<String>) {
+        match value.as_table() {
+            Some(table) => {
+                table.iter().for_each(|(key, value)| leaves(format!("{path}{key}."), value, out))
+            }
+            None => out.push(path),
+        }
+    }
+    for (name, text) in BUILT_IN {
+        let (profile, mut paths) = (Profile::parse(text, name).unwrap(), Vec::new());
+        leaves(String::new(), &toml::from_str(text).unwrap(), &mut paths);
+        let is_figure = |path: &&String| {
+            ["battery.", "radio.", "phases.", "cpu."].iter().any(|table| path.starts_with(table))
+        };
+        for path in paths.iter().filter(is_figure).filter(|path| {
+            !["radio.kind.", "radio.early_release.", "cpu.library."].contains(&path.as_str())
+        }) {
+            assert!(
+                profile
+                    .sources
+                    .keys()
+                    .chain(profile.assumptions.keys())
+                    .any(|key| path.starts_with(&format!("{key}."))),
+                "{name}: {path}"
+            );
+        }
+    }
+}
