@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use wiretoll_energy::Profile;
 use wiretoll_lab::{Lab, Outcome};
-use wiretoll_phases::{Key, Operation};
-use wiretoll_study::{Folder, LabKind, Planned, Results, Status, Study, Timing, Trial, Workload};
+use wiretoll_phases::{Key, Operation, Security};
+use wiretoll_study::{
+    Folder, LabKind, Params, Planned, Results, Status, Study, Timing, Trial, Workload,
+};
 
 use crate::{Error, trial};
 
@@ -29,7 +31,13 @@ pub enum RunEnd {
 
 /// For each of the study's variants, why it cannot run on this machine, if it cannot.
 pub fn unsupported(study: &Study, lab: &mut Lab) -> Vec<Option<String>> {
-    study.variants.iter().map(|variant| lab.resolve(&variant.params).err()).collect()
+    resolve(study, lab).into_iter().map(Result::err).collect()
+}
+
+/// If one case needs the guest, all run there, so that a ratio never spans two labs.
+fn resolve(study: &Study, lab: &mut Lab) -> Vec<Result<Params, String>> {
+    let in_guest = study.variants.iter().any(|variant| wiretoll_lab::needs_guest(&variant.params));
+    study.variants.iter().map(|variant| lab.resolve(&variant.params, in_guest)).collect()
 }
 
 pub fn run(
@@ -39,11 +47,13 @@ pub fn run(
     stop: &AtomicBool,
     mut progress: impl FnMut(Progress),
 ) -> Result<RunEnd, Error> {
-    let resolved: Vec<_> =
-        study.variants.iter().map(|variant| lab.resolve(&variant.params)).collect();
+    let resolved = resolve(study, lab);
     let kind = resolved.iter().flatten().next().map_or(LabKind::Auto, |params| params.lab);
     if study.variants.iter().any(|variant| variant.params.lab == LabKind::Auto) {
         progress(Progress::Note(match lab.kernel_refusal() {
+            _ if kind == LabKind::Guest => {
+                "lab: guest (Linux under QEMU; its times count instructions)".into()
+            }
             None => "lab: kernel (Linux TCP in network namespaces)".into(),
             Some(why) => format!("lab: embedded (smoltcp's TCP), because {why}"),
         }));
@@ -147,17 +157,20 @@ fn run_trial(
         Outcome::Unwritable(reason) => return Err(Error::Input(reason)),
         Outcome::Failed(reason) => record.reason = Some(reason),
 
-        Outcome::Done(cpu) => {
+        Outcome::Done(cpu, stream) => {
             let (mut connections, summary) = trial::read(&capture)?;
             let profile = study.variants[planned.variant].profile.as_ref();
             let metered = trace
                 .as_ref()
                 .map(|trace| trial::meter(record, &mut connections, &summary, trace, profile));
-            record.reason = trial::verify(&record.params, &connections)
+            record.reason = trial::verify(&record.params, &connections, &summary)
                 .err()
                 .or(metered.and_then(Result::err).map(|error| error.to_string()));
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
-            record.cpu_s = Some(cpu);
+            // On a host, WireGuard encrypts in shared workers whose time belongs to neither end.
+            let is_whole = record.params.security != Security::Wireguard
+                || record.params.lab == LabKind::Guest;
+            (record.cpu_s, record.stream) = (is_whole.then_some(cpu), stream);
             trial::enter(record, connections, profile.filter(|_| trace.is_none()));
         }
     }

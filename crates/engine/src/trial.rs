@@ -3,15 +3,23 @@
 use std::path::Path;
 
 use wiretoll_energy::{Capacity, Metering, Profile};
-use wiretoll_phases::{Connection, Security, Summary};
-use wiretoll_study::{Credential, Params, Resume, Trial, Workload};
+use wiretoll_phases::{Connection, Options, Security, Summary};
+use wiretoll_study::{Credential, LabKind, Params, Resume, Trial, Workload};
 use wiretoll_units::{Basis, Joules};
 
 use crate::{Error, Power, Request};
 
 pub(crate) fn read(capture: &Path) -> Result<(Vec<Connection>, Summary), Error> {
-    let (connections, analysis) =
-        crate::analyse::collect(&Request { capture: capture.into(), ..Request::default() })?;
+    let esp_keys =
+        [wiretoll_lab::esp_keys_beside(capture)].into_iter().filter(|keys| keys.exists()).collect();
+    // In a stream the server speaks first, so that only its address tells the client.
+    let options = Options { client: vec![wiretoll_lab::CLIENT.into()], ..Options::default() };
+    let (connections, analysis) = crate::analyse::collect(&Request {
+        capture: capture.into(),
+        esp_keys,
+        options,
+        ..Request::default()
+    })?;
     analysis.damage.map_or(Ok((connections, analysis.summary)), |damage| Err(Error::Input(damage)))
 }
 
@@ -44,6 +52,14 @@ pub(crate) fn enter(
     trial.bytes_up = Some(connections.iter().map(|connection| connection.bytes_up).sum());
     trial.bytes_down = Some(connections.iter().map(|connection| connection.bytes_down).sum());
     trial.elapsed_s = Some(Connection::elapsed_s(&connections));
+    if trial.params.lab == LabKind::Guest {
+        trial.basis.extend(
+            ["elapsed_s", "cpu_s", "stream.rate_bps"].map(|field| (field.into(), Basis::Emulated)),
+        );
+        connections.iter_mut().for_each(|connection| {
+            connection.basis.extend([("duration_s".into(), Basis::Emulated)])
+        });
+    }
     if let Some(profile) = profile {
         let (energy, elapsed_s) = wiretoll_energy::price_trial(profile, &mut connections);
         (trial.energy_j, trial.modelled_elapsed_s, trial.energy) =
@@ -57,7 +73,16 @@ pub(crate) fn enter(
 }
 
 /// Holds the capture against what was asked. The wire is the witness, whichever library ran.
-pub(crate) fn verify(params: &Params, connections: &[Connection]) -> Result<(), String> {
+pub(crate) fn verify(
+    params: &Params,
+    connections: &[Connection],
+    summary: &Summary,
+) -> Result<(), String> {
+    if params.is_tunnelled() {
+        return verify_tunnel(params, connections, summary);
+    } else if params.workload == Workload::Stream {
+        return Ok(());
+    }
     let requests = u64::from(params.requests.unwrap_or(1));
     let expected =
         u64::from(params.connections) * if params.reconnect == Some(true) { requests } else { 1 };
@@ -73,6 +98,36 @@ pub(crate) fn verify(params: &Params, connections: &[Connection]) -> Result<(), 
         return Err(format!("its capture holds {carried} bytes of the {bodies} that were sent"));
     }
     connections.iter().try_for_each(|connection| verify_security(params, connection))
+}
+
+/// When a tunnel fails to come up, a transfer may still succeed, in the clear.
+fn verify_tunnel(
+    params: &Params,
+    connections: &[Connection],
+    summary: &Summary,
+) -> Result<(), String> {
+    let exposed: u64 = connections
+        .iter()
+        .filter(|connection| connection.security != params.security)
+        .map(Connection::bytes)
+        .sum();
+    let stray: u64 = summary
+        .other
+        .iter()
+        .filter(|(what, _)| **what != wiretoll_capture::Other::LoneFragment)
+        .map(|(_, tally)| tally.bytes)
+        .sum();
+    if exposed + stray > 0 {
+        return Err(format!("{} bytes crossed the link outside the tunnel", exposed + stray));
+    }
+    let is_sealed = |connection: &Connection| {
+        params.security == Security::Ipsec && connection.basis.contains_key("layers.security")
+    };
+    if connections.iter().any(is_sealed) {
+        Err("its ESP packets do not open with the trial's keys".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn verify_security(params: &Params, connection: &Connection) -> Result<(), String> {

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::Lab;
 use crate::end::tls::{self, BUILD_MBEDTLS, STACKS, external};
 use crate::meter::Meter;
+use crate::{Lab, guest};
 
 #[derive(Serialize)]
 pub struct Capability {
@@ -32,6 +32,13 @@ impl Lab {
             part("lab = kernel".into(), kernel, cfg!(target_os = "linux").then_some(allow)),
             part("lab = embedded".into(), Ok("smoltcp's TCP".into()), None),
         ];
+        let guest = guest::Parts::find()
+            .map(|parts| format!("Linux {} under QEMU, with ESP and WireGuard", parts.release()));
+        all.push(part(
+            "lab = guest".into(),
+            guest.map_err(|why| why.to_string()),
+            Some(guest::INSTALL),
+        ));
         for stack in STACKS {
             let (lack, remedy) = if stack == "mbedtls" {
                 ("not built in", BUILD_MBEDTLS)

@@ -7,6 +7,7 @@
 
 mod doctor;
 mod end;
+mod guest;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -19,8 +20,10 @@ mod peer;
 mod pki;
 mod primitives;
 mod rig;
+mod tunnel;
 
 use std::collections::{HashMap, HashSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,14 +36,18 @@ use meter::Meter;
 use peer::Peer;
 use pki::Authority;
 pub use primitives::time_operation;
-use wiretoll_study::{CpuTimes, LabKind, Params, Workload};
+use rig::recorder::create_private;
+use tunnel::TunnelKeys;
+use wiretoll_study::{CpuTimes, LabKind, Params, StreamCount, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].
 pub const CHILD_COMMAND: &str = "lab-process";
 
+pub const CLIENT: std::net::Ipv4Addr = messages::ADDRESSES.client;
+
 #[derive(Debug)]
 pub enum Outcome {
-    Done(CpuTimes),
+    Done(CpuTimes, Option<StreamCount>),
     Failed(String),
 
     /// The capture could not be written.
@@ -48,14 +55,27 @@ pub enum Outcome {
     Interrupted,
 }
 
+/// A lab, and for a guest whether its CPU has AES-NI.
+type RigKey = (LabKind, bool);
+
+fn rig_key(params: &Params) -> RigKey {
+    (params.lab, params.aes_ni.unwrap_or(true))
+}
+
+struct Rig {
+    peer: Peer,
+    /// The folder through which a guest hands its captures over.
+    exchange: Option<tempfile::TempDir>,
+}
+
 pub struct Lab {
     /// wiretoll's own executable.
     program: PathBuf,
-    rigs: HashMap<LabKind, Peer>,
+    rigs: HashMap<RigKey, Rig>,
     /// Why the kernel lab cannot run here, once that has been tried.
     kernel_refusal: Option<Option<String>>,
     authority: Authority,
-    warmed: HashSet<(LabKind, Workload, Option<TlsSetup>)>,
+    warmed: HashSet<(RigKey, Workload, Option<TlsSetup>)>,
 }
 
 impl Lab {
@@ -72,15 +92,20 @@ impl Lab {
     pub fn kernel_refusal(&mut self) -> Option<&str> {
         if self.kernel_refusal.is_none() {
             self.kernel_refusal =
-                Some(self.rig(LabKind::Kernel).err().map(|error| format!("{error:#}")));
+                Some(self.rig((LabKind::Kernel, true)).err().map(|error| format!("{error:#}")));
         }
         self.kernel_refusal.as_ref()?.as_deref()
     }
 
     /// Fills in what the study left to the machine: the lab and the TLS stack. An error is the
     /// reason why the trial cannot run here, with its remedy.
-    pub fn resolve(&mut self, asked: &Params) -> Result<Params, String> {
+    pub fn resolve(&mut self, asked: &Params, auto_is_guest: bool) -> Result<Params, String> {
         let lab = match asked.lab {
+            LabKind::Auto
+                if needs_guest(asked) || (auto_is_guest && guest::Parts::find().is_ok()) =>
+            {
+                LabKind::Guest
+            }
             LabKind::Auto if self.kernel_refusal().is_some() => LabKind::Embedded,
             LabKind::Auto => LabKind::Kernel,
             LabKind::Kernel if let Some(why) = self.kernel_refusal() => {
@@ -90,6 +115,29 @@ impl Lab {
             }
             given => given,
         };
+        let is_beyond_embedded = asked.is_tunnelled() || asked.workload == Workload::Stream;
+        match lab {
+            LabKind::Guest if asked.meter.is_some() => {
+                return Err(
+                    "a meter cannot follow a guest's emulated clock; use a device profile".into()
+                );
+            }
+            LabKind::Guest => drop(guest::Parts::find().map_err(|why| {
+                format!(
+                    "the guest lab cannot run here, since {why}; add it with: {}",
+                    guest::INSTALL
+                )
+            })?),
+            _ if asked.aes_ni.is_some() => {
+                return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());
+            }
+            LabKind::Embedded if is_beyond_embedded => {
+                return Err(
+                    "the embedded lab has no UDP streams or tunnels; use --set lab=guest".into()
+                );
+            }
+            _ => {}
+        }
         asked.meter.as_deref().map(Meter::find).transpose()?;
         Ok(Params { lab, stack: end::tls::choose_stack(asked)?, ..asked.clone() })
     }
@@ -109,9 +157,26 @@ impl Lab {
                 return Outcome::Failed(format!("its certificates could not be made: {error:#}"));
             }
         };
-        let job = Job { params: params.clone(), tls, seed, capture: Some(capture.into()) };
+        let job = Job {
+            params: params.clone(),
+            tls,
+            tunnel: params.is_tunnelled().then(TunnelKeys::random),
+            seed,
+            capture: Some(capture.into()),
+        };
+        if let Some(lines) = job.tunnel.as_ref().and_then(|keys| keys.esp_sa(params)) {
+            let path = esp_keys_beside(capture);
+            if let Err(error) =
+                create_private(&path).and_then(|mut file| file.write_all(lines.as_bytes()))
+            {
+                return Outcome::Unwritable(format!(
+                    "{}: {error}; free some space and run the same command again",
+                    path.display()
+                ));
+            }
+        }
         // The first run of any code is slower: pages fault in, and OpenSSL looks its algorithms up.
-        if self.warmed.insert((params.lab, params.workload, job.tls.clone()))
+        if self.warmed.insert((rig_key(params), params.workload, job.tls.clone()))
             && let Outcome::Interrupted = self.submit(&job.rehearsal(), stop)
         {
             return Outcome::Interrupted;
@@ -147,14 +212,9 @@ impl Lab {
     }
 
     fn submit(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {
-        // The rig keeps the trial's own deadline; this one only guards against the rig.
-        let deadline = Instant::now() + Duration::from_secs_f64(2.0 * job.params.timeout + 60.0);
-        let reply = self.rig(job.params.lab).and_then(|rig| {
-            rig.send(job)?;
-            rig.receive(deadline, || stop.load(Ordering::Relaxed))
-        });
-        let outcome = match reply {
-            Ok(RigReply::Done(cpu)) => return Outcome::Done(cpu),
+        let key = rig_key(&job.params);
+        let outcome = match self.rig(key).and_then(|rig| rig.run(job, stop)) {
+            Ok(RigReply::Done(cpu, stream)) => return Outcome::Done(cpu, stream),
             _ if stop.load(Ordering::Relaxed) => Outcome::Interrupted,
             Ok(RigReply::Failed(reason)) => Outcome::Failed(reason),
             Ok(RigReply::Unwritable(reason)) => Outcome::Unwritable(reason),
@@ -162,28 +222,87 @@ impl Lab {
             Err(error) => Outcome::Failed(format!("{error:#}")),
         };
         // Half-closed sockets would send into the next trial's capture.
-        self.rigs.remove(&job.params.lab);
-        self.warmed.retain(|(lab, ..)| *lab != job.params.lab);
+        self.rigs.remove(&key);
+        self.warmed.retain(|(rig, ..)| *rig != key);
         outcome
     }
 
-    fn rig(&mut self, kind: LabKind) -> anyhow::Result<&mut Peer> {
+    fn rig(&mut self, key: RigKey) -> anyhow::Result<&mut Rig> {
         use std::collections::hash_map::Entry;
         use std::os::unix::process::CommandExt;
-        let vacant = match self.rigs.entry(kind) {
+        let vacant = match self.rigs.entry(key) {
             Entry::Occupied(running) => return Ok(running.into_mut()),
             Entry::Vacant(vacant) => vacant,
         };
+        let (mut command, mut exchange, mut patience) = (Command::new(&self.program), None, 30);
+        command.args([CHILD_COMMAND, "rig", key.0.name()]);
+        if key.0 == LabKind::Guest {
+            let guest = guest::Parts::find()?.command(
+                &self.program,
+                &format!("{CHILD_COMMAND} rig guest"),
+                key.1,
+            )?;
+            (command, exchange, patience) = (guest.0, Some(guest.1), 180);
+        }
         // In a group of its own the rig misses the terminal's Ctrl-C, which is ours to handle.
-        let mut rig = Peer::start(
-            "the lab",
-            Command::new(&self.program).args([CHILD_COMMAND, "rig", kind.name()]).process_group(0),
-        )?;
-        match rig.receive(Instant::now() + Duration::from_secs(30), || false)? {
-            RigReply::Failed(reason) => anyhow::bail!(reason),
-            _ => Ok(vacant.insert(rig)),
+        let mut peer = Peer::start("the lab", command.process_group(0))?;
+        let console = || {
+            exchange
+                .as_ref()
+                .and_then(|folder| std::fs::read_to_string(folder.path().join("console")).ok())
+                .unwrap_or_default()
+        };
+        match peer.receive(Instant::now() + Duration::from_secs(patience), || false) {
+            Ok(RigReply::Failed(reason)) => anyhow::bail!(reason),
+            Ok(_) => Ok(vacant.insert(Rig { peer, exchange })),
+            Err(error) => anyhow::bail!(
+                "{error:#} {}",
+                console().lines().take(8).collect::<Vec<_>>().join("; ")
+            ),
         }
     }
+}
+
+impl Rig {
+    fn run(&mut self, job: &Job, stop: &AtomicBool) -> anyhow::Result<RigReply> {
+        const CAPTURE: &str = "capture.pcapng";
+        // The rig keeps the trial's own deadline. This one only guards against the rig, whose time is slow in a guest.
+        let slowness = if self.exchange.is_some() { 50.0 } else { 2.0 };
+        let deadline =
+            Instant::now() + Duration::from_secs_f64(slowness * job.params.timeout + 60.0);
+        let handover = self
+            .exchange
+            .as_ref()
+            .map(|folder| folder.path().join(CAPTURE))
+            .zip(job.capture.as_ref());
+        match handover {
+            Some(_) => self.peer.send(&Job {
+                capture: Some(Path::new(guest::EXCHANGE).join(CAPTURE)),
+                ..job.clone()
+            })?,
+            None => self.peer.send(job)?,
+        }
+        let reply = self.peer.receive(deadline, || stop.load(Ordering::Relaxed))?;
+        if let Some((from, to)) = handover.filter(|(from, _)| from.exists())
+            && let Err(error) = std::fs::copy(&from, to).and_then(|_| std::fs::remove_file(from))
+        {
+            return Ok(RigReply::Unwritable(format!(
+                "{}: {error}; free some space and run the same command again",
+                to.display()
+            )));
+        }
+        Ok(reply)
+    }
+}
+
+/// Whether `auto` takes the guest for these parameters: it has tunnels and a CPU that can be changed.
+pub fn needs_guest(params: &Params) -> bool {
+    params.lab == LabKind::Auto && (params.is_tunnelled() || params.aes_ni.is_some())
+}
+
+/// Where an IPsec trial's keys are saved, as Wireshark's `esp_sa`.
+pub fn esp_keys_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("esp_sa")
 }
 
 /// The body of the rig's and the ends' processes. `arguments` follow [`CHILD_COMMAND`].

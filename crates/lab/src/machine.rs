@@ -25,6 +25,10 @@ pub fn environment<'a>(lab: LabKind, trials: impl Iterator<Item = &'a Params>) -
         kernel: system.release().to_string_lossy().into(),
         cpu: model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).into(),
         cores: std::thread::available_parallelism().map_or(1, usize::from),
+        guest_kernel: crate::guest::Parts::find()
+            .ok()
+            .filter(|_| lab == LabKind::Guest)
+            .map(|parts| parts.release()),
         lab: lab.name().into(),
     }
 }

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Group, Key, PerSide, Security, Side};
-use wiretoll_study::{CpuTimes, Credential, Params, Resume, Version, Workload};
+use wiretoll_study::{CpuTimes, Credential, Params, Resume, StreamCount, Version, Workload};
+
+use crate::tunnel::{INNER, TunnelKeys};
 
 /// From the range that RFC 5737 keeps for documentation.
 pub const ADDRESSES: PerSide<Ipv4Addr> =
@@ -21,6 +23,7 @@ pub const LINK_FD: i32 = 3;
 pub struct Job {
     pub params: Params,
     pub tls: Option<TlsSetup>,
+    pub tunnel: Option<TunnelKeys>,
     /// Decides which frames the link loses.
     pub seed: u64,
     /// `None` for a run that is not recorded.
@@ -31,11 +34,13 @@ impl Job {
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
     pub fn rehearsal(&self) -> Self {
         let params = Params {
-            workload: if self.params.workload == Workload::Post {
-                Workload::Post
-            } else {
+            workload: if self.params.workload == Workload::Handshake {
                 Workload::Get
+            } else {
+                self.params.workload
             },
+            duration: Some(0.02),
+            send_rate: Some(1e6),
             size: Some(self.params.size.unwrap_or(0).min(100_000)),
             requests: Some(1),
             connections: 1,
@@ -50,7 +55,16 @@ impl Job {
     }
 
     pub fn port(&self) -> u16 {
-        if self.params.security == Security::Tls { 443 } else { 80 }
+        match (self.params.workload, self.params.security) {
+            (Workload::Stream, _) => 5001,
+            (_, Security::Tls) => 443,
+            _ => 80,
+        }
+    }
+
+    /// The addresses that the workload uses.
+    pub fn addresses(&self) -> PerSide<Ipv4Addr> {
+        if self.params.security == Security::Wireguard { INNER } else { ADDRESSES }
     }
 
     pub fn resumes(&self) -> bool {
@@ -125,7 +139,7 @@ pub struct Identity {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RigReply {
     Ready,
-    Done(CpuTimes),
+    Done(CpuTimes, Option<StreamCount>),
     Failed(String),
     Unwritable(String),
 }
@@ -152,4 +166,5 @@ pub struct Report {
     pub cpu_s: f64,
     pub handshake_cpu_s: Option<f64>,
     pub key_log: String,
+    pub stream: Option<StreamCount>,
 }

@@ -24,3 +24,15 @@ pub fn configure_end(_: Side, _: u32) -> Result<()> {
 }
 
 pub fn sharpen_timers() {}
+
+pub fn esp_in_udp(_: u16) -> Result<std::net::UdpSocket> {
+    bail!(WHY)
+}
+
+pub fn yield_to_all() -> Result<()> {
+    bail!(WHY)
+}
+
+pub fn process_cpu_seconds(_: u32) -> f64 {
+    0.0
+}

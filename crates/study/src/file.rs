@@ -19,7 +19,8 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "cipher-suites",
     "key-exchanges",
     "modern-handshakes",
-    "post-quantum"
+    "post-quantum",
+    "tls-vs-vpn"
 );
 
 /// Keys of the study as a whole, which a case cannot have.
@@ -32,6 +33,13 @@ pub(crate) const KEYS: &[&str] = &[
     "connections",
     "interval",
     "reconnect",
+    "datagram",
+    "send_rate",
+    "duration",
+    "esp",
+    "mode",
+    "udp_encap",
+    "aes_ni",
     "security",
     "version",
     "cipher_suite",

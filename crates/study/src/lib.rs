@@ -9,13 +9,15 @@ mod plan;
 mod record;
 mod resolve;
 mod tls;
+mod tunnel;
 
 pub use file::{BUILT_IN, StudyError};
 pub use folder::{Folder, FolderError, Results};
 pub use links::{LINKS, Link};
-pub use params::{Credential, LabKind, Params, Resume, Version, Workload};
+pub use params::{Credential, LabKind, Mode, Params, Resume, Version, Workload};
 pub use plan::{Planned, Study, Variant};
-pub use record::{CpuTimes, Environment, Status, Timing, Trial};
+pub use record::{CpuTimes, Environment, Status, StreamCount, Timing, Trial};
+pub use tunnel::{Algorithm, Proposal};
 
 /// The version of the study file and of the result folder. A newer one is refused.
 pub const FORMAT: u32 = 1;

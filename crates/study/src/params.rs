@@ -21,6 +21,10 @@ pub struct Params {
     pub connections: u32,
     pub interval: Option<f64>,
     pub reconnect: Option<bool>,
+    pub datagram: Option<u32>,
+    /// Of payload. For a stream, `None` is `max`.
+    pub send_rate: Option<f64>,
+    pub duration: Option<f64>,
     pub security: Security,
     pub version: Option<Version>,
     pub cipher_suite: Option<String>,
@@ -31,6 +35,10 @@ pub struct Params {
     pub mutual: Option<bool>,
     pub resume: Option<Resume>,
     pub stack: Option<String>,
+    pub esp: Option<String>,
+    pub mode: Option<Mode>,
+    pub udp_encap: Option<bool>,
+    pub aes_ni: Option<bool>,
     pub link: Option<String>,
     pub rate: Option<f64>,
     pub rtt: f64,
@@ -53,6 +61,10 @@ pub struct Params {
 impl Params {
     pub fn suite(&self) -> Option<&'static Suite> {
         Suite::by_name(self.cipher_suite.as_deref()?)
+    }
+
+    pub fn is_tunnelled(&self) -> bool {
+        matches!(self.security, Security::Ipsec | Security::Wireguard)
     }
 
     /// Each key that has a value, with that value as a person would write it.
@@ -84,9 +96,9 @@ impl Params {
 
     pub fn dimension(key: &str) -> Option<Dimension> {
         match key {
-            "size" => Some(Dimension::Size),
-            "rate" => Some(Dimension::Rate),
-            "rtt" | "interval" | "rest" | "timeout" => Some(Dimension::Time),
+            "size" | "datagram" => Some(Dimension::Size),
+            "rate" | "send_rate" => Some(Dimension::Rate),
+            "rtt" | "duration" | "interval" | "rest" | "timeout" => Some(Dimension::Time),
             _ => None,
         }
     }
@@ -105,7 +117,13 @@ impl Params {
             .version
             .is_some_and(|version| version < Version::V1_2)
             .then_some("TLS 1.0 and 1.1 are deprecated (RFC 8996)");
-        self.suite().and_then(Suite::weakness).or(by_key).or(by_version)
+        let is_broken = |esp: &&str| ["null", "des", "md5"].iter().any(|word| esp.contains(word));
+        let by_esp = self
+            .esp
+            .as_deref()
+            .filter(is_broken)
+            .map(|_| "NULL does not encrypt, and RFC 8221 retires DES, 3DES and MD5");
+        self.suite().and_then(Suite::weakness).or(by_esp).or(by_key).or(by_version)
     }
 }
 
@@ -143,10 +161,11 @@ macro_rules! words {
     };
 }
 
-words!(Workload { Get = "get", Post = "post", Handshake = "handshake" });
+words!(Workload { Get = "get", Post = "post", Handshake = "handshake", Stream = "stream" });
+words!(Mode { Transport = "transport", Tunnel = "tunnel" });
 words!(Version { V1_0 = "1.0", V1_1 = "1.1", V1_2 = "1.2", V1_3 = "1.3" });
 words!(Resume { None = "none", Id = "id", Ticket = "ticket", ZeroRtt = "0-rtt" });
-words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded" });
+words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest" });
 
 /// What an end proves itself with.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -39,7 +39,7 @@ pub struct Trial {
     pub energy_j: Option<f64>,
     pub energy: Option<Energy>,
     /// For a workload that streams datagrams.
-    pub stream: Option<serde_json::Value>,
+    pub stream: Option<StreamCount>,
     pub connections: Vec<Connection>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -69,6 +69,8 @@ pub struct Environment {
     pub kernel: String,
     pub cpu: String,
     pub cores: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guest_kernel: Option<String>,
     /// The lab that `auto` stood for.
     pub lab: String,
 }
@@ -79,4 +81,12 @@ pub struct Timing {
     pub operation: Operation,
     pub key: Key,
     pub cpu_s: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StreamCount {
+    pub sent: u64,
+    pub received: u64,
+    /// Of payload, from the first datagram that arrived to the last.
+    pub rate_bps: Option<f64>,
 }

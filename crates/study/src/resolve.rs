@@ -45,9 +45,14 @@ impl Choice<'_> {
 
     pub fn count(&self, key: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, Mistake> {
         let read = |text: &str| {
-            text.parse()
-                .ok()
-                .or_else(|| text.parse::<Bytes>().ok().filter(|_| key == "mtu")?.0.try_into().ok())
+            text.parse().ok().or_else(|| {
+                text.parse::<Bytes>()
+                    .ok()
+                    .filter(|_| key == "mtu" || key == "datagram")?
+                    .0
+                    .try_into()
+                    .ok()
+            })
         };
         let wrong = || {
             self.mistake(
@@ -100,11 +105,19 @@ impl Choice<'_> {
         params.rest = params.meter.as_ref().map(|_| rest);
         self.workload(&mut params)?;
         self.link(&mut params)?;
-        params.security = if self.word("security", &["none", "tls"])? == Some("tls") {
-            Security::Tls
-        } else {
-            Security::None
-        };
+        let security = self.word("security", &["none", "tls", "ipsec", "wireguard"])?;
+        params.security = Security::ALL
+            .into_iter()
+            .find(|kind| Some(kind.name()) == security)
+            .unwrap_or(Security::None);
+        if params.workload == Workload::Stream && params.security == Security::Tls {
+            return Err(self.mistake(
+                &["security"],
+                "TLS cannot carry a UDP stream; use ipsec or wireguard, or another workload",
+            ));
+        }
+        params.aes_ni = self.text("aes_ni").map(|_| self.flag("aes_ni")).transpose()?;
+        crate::tunnel::resolve(self, &mut params)?;
         crate::tls::resolve(self, &mut params)?;
         let figures = self
             .values
@@ -130,7 +143,18 @@ impl Choice<'_> {
         let requests = self.count("requests", 1..=100_000)?.unwrap_or(1);
         let (interval, reconnect) =
             (self.parsed("interval")?.map_or(0.0, |Seconds(pause)| pause), self.flag("reconnect")?);
-        if params.workload != Workload::Handshake {
+        let datagram = self.count("datagram", 1..=65_000)?.unwrap_or(1024);
+        let send_rate = self
+            .unless_none("send_rate")
+            .map(|_| self.parsed("send_rate"))
+            .transpose()?
+            .flatten()
+            .map(|BitRate(rate)| rate.max(1.0));
+        let duration = self.parsed("duration")?.map_or(5.0, |Seconds(time)| time.clamp(0.001, 1e6));
+        if params.workload == Workload::Stream {
+            (params.datagram, params.send_rate, params.duration, params.connections) =
+                (Some(datagram), send_rate, Some(duration), 1);
+        } else if params.workload != Workload::Handshake {
             (params.protocol, params.size, params.requests) =
                 (Some(protocol.into()), Some(size), Some(requests));
             (params.interval, params.reconnect) = (
@@ -186,6 +210,9 @@ fn default_timeout(params: &Params) -> f64 {
         / segment
         / params.rate.unwrap_or(f64::MAX).min(SLOWEST_UNSHAPED);
     let recovery = params.loss * (bytes / segment) * (params.rtt + 0.2);
+    let queued = 8.0 * f64::from(params.queue) * (f64::from(params.mtu) + 14.0)
+        / params.rate.unwrap_or(f64::MAX);
+    let transfer = transfer + params.duration.map_or(0.0, |duration| duration + queued);
     let patience = if params.loss > 0.0 { 60.0 } else { 15.0 };
     (patience
         + 4.0 * (transfer + recovery)

@@ -4,6 +4,7 @@
 mod embedded;
 mod http;
 mod kernel;
+mod stream;
 pub mod tls;
 
 use std::cell::Cell;
@@ -32,6 +33,10 @@ trait Network {
     fn prepare(&mut self, job: &Job) -> Result<()>;
     /// The client's next connection, or the next that the server accepts.
     fn open(&self) -> LocalBoxFuture<'_, Result<Wire>>;
+    /// A stream's socket, which is bound by `prepare`.
+    fn datagrams(&self) -> Option<&tokio::net::UdpSocket> {
+        None
+    }
     /// Waits until everything sent has been acknowledged, so that nothing strays into the next trial.
     fn settle(&self) -> LocalBoxFuture<'_, ()>;
 }
@@ -116,6 +121,18 @@ impl End {
             if params.reconnect == Some(true) { (requests, 1) } else { (1, requests) };
         self.handshake_cpu_s.set(0.0);
         let started = cpu_seconds();
+        if let Some(socket) = self.network.datagrams() {
+            let count = if self.side == Side::Server {
+                stream::send(socket, job).await?
+            } else {
+                stream::receive(socket, params).await
+            };
+            return Ok(Report {
+                cpu_s: cpu_seconds() - started,
+                stream: Some(count),
+                ..Report::default()
+            });
+        }
         let lane = async || {
             for round in 0..rounds {
                 if round > 0 && self.side == Side::Client {
@@ -136,6 +153,7 @@ impl End {
             cpu_s,
             handshake_cpu_s,
             key_log: stack.map(|stack| stack.key_log().take()).unwrap_or_default(),
+            stream: None,
         })
     }
 

@@ -10,6 +10,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, socket_with};
 use wiretoll_capture::Nanos;
 
+use super::sys::set_option;
 use crate::rig::port::Port;
 
 pub const LARGEST_MTU: u32 = 9000;
@@ -43,10 +44,11 @@ impl PacketPort {
         };
         set_option(
             &socket,
+            libc::SOL_PACKET,
             libc::PACKET_VERSION,
             &(libc::tpacket_versions::TPACKET_V2 as libc::c_int),
         )?;
-        set_option(&socket, libc::PACKET_RX_RING, &layout)?;
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_RX_RING, &layout)?;
         let address = libc::sockaddr_ll {
             sll_family: libc::AF_PACKET as u16,
             sll_protocol: (libc::ETH_P_IP as u16).to_be(),
@@ -80,20 +82,6 @@ impl PacketPort {
         }?;
         Ok(Self { socket, ring: ring.cast(), next_slot: 0 })
     }
-}
-
-fn set_option<T>(socket: &OwnedFd, name: libc::c_int, value: &T) -> io::Result<()> {
-    // SAFETY: the kernel reads no more than the given size of `value`.
-    let result = unsafe {
-        libc::setsockopt(
-            socket.as_raw_fd(),
-            libc::SOL_PACKET,
-            name,
-            std::ptr::from_ref(value).cast(),
-            size_of::<T>() as u32,
-        )
-    };
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 impl Port for PacketPort {

@@ -38,3 +38,56 @@ pub fn disable_offloads(interface: &str) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// While this socket is open, the kernel takes datagrams to `port` as ESP (RFC 3948).
+pub fn esp_in_udp(port: u16) -> io::Result<UdpSocket> {
+    const UDP_ENCAP: libc::c_int = 100;
+    const ESP_IN_UDP: libc::c_int = 2;
+    let socket = UdpSocket::bind(("0.0.0.0", port))?;
+    set_option(&socket, libc::IPPROTO_UDP, UDP_ENCAP, &ESP_IN_UDP)?;
+    Ok(socket)
+}
+
+pub fn set_option<T>(
+    socket: &impl AsRawFd,
+    level: libc::c_int,
+    name: libc::c_int,
+    value: &T,
+) -> io::Result<()> {
+    // SAFETY: the kernel reads no more than the given size of `value`.
+    let result = unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            level,
+            name,
+            std::ptr::from_ref(value).cast(),
+            size_of::<T>() as u32,
+        )
+    };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Makes this thread run only when no other can.
+pub fn yield_to_all() -> io::Result<()> {
+    // SAFETY: the parameter is whole, and is only read.
+    if unsafe {
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 })
+    } < 0
+    {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
+}
+
+/// The CPU time of another process, or 0 if it has gone.
+pub fn process_cpu_seconds(pid: u32) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: both calls only fill in the values that they are given.
+    unsafe {
+        if libc::clock_getcpuclockid(pid as libc::pid_t, &mut clock) == 0 {
+            libc::clock_gettime(clock, &mut time);
+        }
+    }
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}

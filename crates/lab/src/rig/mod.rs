@@ -3,7 +3,7 @@
 
 pub mod link;
 pub mod port;
-mod recorder;
+pub mod recorder;
 
 use std::io::{self, BufRead};
 use std::os::fd::AsFd;
@@ -18,7 +18,7 @@ use recorder::Recorder;
 use rustix::event::{PollFd, PollFlags, poll};
 use wiretoll_capture::Nanos;
 use wiretoll_phases::{PerSide, Side};
-use wiretoll_study::{CpuTimes, LabKind};
+use wiretoll_study::{CpuTimes, LabKind, StreamCount};
 use wiretoll_units::show;
 
 use crate::machine::{cpu_seconds, epoch_nanos, steady_nanos};
@@ -34,6 +34,7 @@ const BATCH: usize = 16;
 struct End {
     peer: Peer,
     port: Box<dyn Port>,
+    is_in_guest: bool,
 }
 
 struct Rig {
@@ -72,7 +73,20 @@ impl End {
             Some(port) => port,
             None => linux::wire(side, peer.id())?,
         };
-        Ok(Self { peer, port })
+        Ok(Self { peer, port, is_in_guest: lab == LabKind::Guest })
+    }
+
+    /// A clock that, across the delivery of a frame, advances by the kernel's work on it.
+    ///
+    /// On a host that work runs in the thread that delivers. In a guest it is often put off to
+    /// kernel threads; but there the one CPU comes back to the rig only when all else is done, so
+    /// that the work is whatever time passed outside the end's own process.
+    fn kernel_clock(&self) -> f64 {
+        if self.is_in_guest {
+            steady_nanos() as f64 / 1e9 - linux::process_cpu_seconds(self.peer.id())
+        } else {
+            cpu_seconds()
+        }
     }
 }
 
@@ -93,8 +107,7 @@ struct Run {
     /// The steady and the wall clock when the run began. The link's times count from there.
     began: (Nanos, Nanos),
     reports: PerSide<Option<Report>>,
-    /// The CPU time that handing frames to each end took. Linux runs the receiver's whole network
-    /// stack within that call.
+    /// The kernel's work on the frames that each end received.
     kernel_s: PerSide<f64>,
 }
 
@@ -131,24 +144,24 @@ impl Run {
     }
 
     /// Hands over the frames that are due. Returns false if the end cannot take more yet.
-    fn deliver(&mut self, to: Side, port: &mut dyn Port) -> Result<bool> {
+    fn deliver(&mut self, to: Side, end: &mut End) -> Result<bool> {
         for _ in 0..BATCH {
             let now = self.now();
             let Some((_, frame)) = self.links[to.other()].next().filter(|(due, _)| *due <= now)
             else {
                 break;
             };
-            let before = cpu_seconds();
-            match port.send(frame) {
+            let before = end.kernel_clock();
+            match end.port.send(frame) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
                 other => other?,
             }
-            self.kernel_s[to] += cpu_seconds() - before;
+            self.kernel_s[to] += end.kernel_clock() - before;
             if let Some(recorder) = self.recorder.as_mut().filter(|_| to == Side::Client) {
                 recorder.frame(self.began.1 + now, frame);
             }
             self.links[to.other()].delivered();
-            self.collect(to, port);
+            self.collect(to, &mut *end.port);
         }
         Ok(true)
     }
@@ -156,16 +169,18 @@ impl Run {
 
 impl Rig {
     fn new(lab: LabKind) -> Result<Self> {
-        if lab == LabKind::Kernel {
+        if lab != LabKind::Embedded {
             linux::enter_rig_namespace()?;
         }
         linux::sharpen_timers();
-        Ok(Self {
-            ends: PerSide {
-                client: End::start(Side::Client, lab)?,
-                server: End::start(Side::Server, lab)?,
-            },
-        })
+        let ends = PerSide {
+            client: End::start(Side::Client, lab)?,
+            server: End::start(Side::Server, lab)?,
+        };
+        if lab == LabKind::Guest {
+            linux::yield_to_all()?;
+        }
+        Ok(Self { ends })
     }
 
     fn trial(&mut self, job: &Job) -> RigReply {
@@ -188,17 +203,23 @@ impl Rig {
         let key_log = if client.key_log.is_empty() { &server.key_log } else { &client.key_log };
         let written = run.recorder.map_or(Ok(()), |recorder| recorder.finish(key_log));
         let kernel_s =
-            if job.params.lab == LabKind::Kernel { run.kernel_s } else { PerSide::default() };
+            if job.params.lab != LabKind::Embedded { run.kernel_s } else { PerSide::default() };
         match (result, written) {
             (_, Err(reason)) => RigReply::Unwritable(reason),
             (Err(error), _) => RigReply::Failed(format!("{error:#}")),
-            _ => RigReply::Done(CpuTimes {
-                client: client.cpu_s + kernel_s.client,
-                client_process: client.cpu_s,
-                server: server.cpu_s + kernel_s.server,
-                client_handshake: client.handshake_cpu_s,
-                server_handshake: server.handshake_cpu_s,
-            }),
+            _ => RigReply::Done(
+                CpuTimes {
+                    client: client.cpu_s + kernel_s.client,
+                    client_process: client.cpu_s,
+                    server: server.cpu_s + kernel_s.server,
+                    client_handshake: client.handshake_cpu_s,
+                    server_handshake: server.handshake_cpu_s,
+                },
+                client
+                    .stream
+                    .zip(server.stream)
+                    .map(|(got, sent)| StreamCount { sent: sent.sent, ..got }),
+            ),
         }
     }
 
@@ -218,7 +239,7 @@ impl Rig {
                 run.collect(side, &mut *self.ends[side].port);
             }
             for side in Side::ALL {
-                is_behind[side] = !run.deliver(side, &mut *self.ends[side].port)?;
+                is_behind[side] = !run.deliver(side, &mut self.ends[side])?;
             }
             let due = Side::ALL.map(|from| run.links[from].next().map(|(due, _)| due));
             if due == [None; 2] && Side::ALL.iter().all(|side| run.reports[*side].is_some()) {

@@ -11,6 +11,11 @@ use wiretoll_capture::{Nanos, PcapngWriter};
 
 const IN_MEMORY: usize = 16 << 20;
 
+/// A file for keys, which only its owner may read.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
 pub struct Recorder {
     path: PathBuf,
     packets: PcapngWriter<BufWriter<SpooledTempFile>>,
@@ -42,13 +47,8 @@ impl Recorder {
             self.error.map_or(Ok(()), Err)?;
             let mut packets = self.packets.into_inner().into_inner()?;
             packets.rewind()?;
-            // It holds session keys, so that only its owner may read it.
-            let file = File::options()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&self.path)?;
+
+            let file = create_private(&self.path)?;
             let mut file = PcapngWriter::new(BufWriter::new(file), key_log)?.into_inner();
             io::copy(&mut packets, &mut file)?;
             file.flush()

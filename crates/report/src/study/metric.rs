@@ -30,6 +30,9 @@ pub enum Metric {
     ClientHandshakeCpu,
     ServerHandshakeCpu,
     DeviceHandshakeCpu,
+    Sent,
+    Received,
+    ReceptionRate,
 }
 
 impl Measure {
@@ -62,6 +65,9 @@ impl Metric {
             Self::ClientHandshakeCpu,
             Self::ServerHandshakeCpu,
             Self::DeviceHandshakeCpu,
+            Self::Sent,
+            Self::Received,
+            Self::ReceptionRate,
         ];
         let phases = Phase::ALL
             .into_iter()
@@ -85,6 +91,9 @@ impl Metric {
                 );
             }
             Self::Packets => "packets",
+            Self::Sent => "stream.sent",
+            Self::Received => "stream.received",
+            Self::ReceptionRate => "stream.rate_bps",
             Self::DeviceHandshakeCpu => "modelled_handshake_cpu_s",
             Self::RoundTrips => "handshake.round_trips",
             Self::StartupEnergy => "startup_j",
@@ -106,7 +115,8 @@ impl Metric {
                 Measure::Time | Measure::ModelledTime => Dimension::Time,
                 Measure::Energy => Dimension::Energy,
             },
-            Self::Packets | Self::RoundTrips => Dimension::Count,
+            Self::Packets | Self::RoundTrips | Self::Sent | Self::Received => Dimension::Count,
+            Self::ReceptionRate => Dimension::Rate,
             Self::StartupEnergy | Self::TailEnergy => Dimension::Energy,
             Self::Battery => Dimension::Percent,
             _ => Dimension::Time,
@@ -142,6 +152,9 @@ impl Metric {
             Self::TailEnergy => Some(trial.energy.as_ref()?.tail_j),
             Self::Battery => trial.energy.as_ref()?.battery_percent,
             Self::DeviceHandshakeCpu => trial.energy.as_ref()?.handshake_cpu_s,
+            Self::Sent => Some(trial.stream?.sent as f64),
+            Self::Received => Some(trial.stream?.received as f64),
+            Self::ReceptionRate => trial.stream?.rate_bps,
             Self::ClientCpu => Some(trial.cpu_s?.client),
             Self::ClientProcessCpu => Some(trial.cpu_s?.client_process),
             Self::ServerCpu => Some(trial.cpu_s?.server),
@@ -165,7 +178,8 @@ impl Metric {
             Self::Whole(Measure::Time) => of_trial("elapsed_s"),
             Self::Of(_, Measure::Time) => of_trial("elapsed_s").or_else(of_phases),
             Self::Of(..) => of_phases(),
-            Self::Whole(_) | Self::Packets | Self::RoundTrips => None,
+            Self::Whole(_) | Self::Packets | Self::RoundTrips | Self::Sent | Self::Received => None,
+            Self::ReceptionRate => of_trial("stream.rate_bps"),
             _ => of_trial("cpu_s"),
         }
     }

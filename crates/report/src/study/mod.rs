@@ -15,7 +15,10 @@ use wiretoll_units::Basis;
 use crate::{Ratio, Stats};
 
 /// Keys that only say how a trial is secured.
-const SECURITY_KEYS: [&str; 10] = [
+const SECURITY_KEYS: [&str; 13] = [
+    "esp",
+    "mode",
+    "udp_encap",
     "security",
     "version",
     "cipher_suite",

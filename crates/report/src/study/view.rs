@@ -97,6 +97,21 @@ impl Summary<'_> {
             ("battery", Metric::Battery, false),
         ];
         page.table(self.table(&columns));
+        if self.rows.iter().any(|row| row.params.is_tunnelled()) {
+            page.heading("CPU time, with the kernel's work on each end's packets");
+            page.table(self.table(&[
+                ("client", Metric::ClientCpu, true),
+                ("server", Metric::ServerCpu, true),
+            ]));
+        }
+        if self.has(Metric::Sent) {
+            page.heading("Datagrams");
+            page.table(self.table(&[
+                ("sent", Metric::Sent, false),
+                ("received", Metric::Received, true),
+                ("payload rate", Metric::ReceptionRate, true),
+            ]));
+        }
         page
     }
 
@@ -282,6 +297,11 @@ impl Summary<'_> {
                 .flat_map(|row| row.ok.first())
                 .filter_map(|trial| trial.energy.as_ref())
         };
+        if self.basis(TIME) == Some(Basis::Emulated) {
+            page.note(
+                "^ Emulated: one CPU runs both ends and the link, at one instruction a nanosecond.",
+            );
+        }
         if self.has(DEVICE_TIME) {
             let extrapolated =
                 distinct(energies().flat_map(|energy| &energy.extrapolated).map(String::as_str));

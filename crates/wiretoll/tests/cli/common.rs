@@ -220,14 +220,22 @@ impl Scratch {
     }
 }
 
-pub fn has_kernel_lab() -> bool {
-    let plan =
-        wiretoll(&["run", "quickstart", "--set", "lab=kernel", "--dry-run", "--json"]).json();
-    let has = plan["cases"][0]["unsupported"].is_null();
+/// Whether `doctor` finds this part.
+pub fn can(name: &str) -> bool {
+    let doctor = wiretoll(&["doctor", "--json"]).json();
+    let has = doctor["capabilities"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|part| part["name"] == name && part["available"] == true);
     if !has {
-        skip("network namespaces");
+        skip(&format!("what `wiretoll doctor` lists as {name}"));
     }
     has
+}
+
+pub fn has_kernel_lab() -> bool {
+    can("lab = kernel")
 }
 
 /// The frames of a little-endian, microsecond pcap, each with its time.

@@ -7,19 +7,6 @@ use serde_json::{Value, json};
 
 use crate::common::*;
 
-fn has_external_openssl() -> bool {
-    let doctor = wiretoll(&["doctor", "--json"]).json();
-    let has = doctor["capabilities"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .any(|part| part["name"] == "stack = external" && part["available"] == true);
-    if !has {
-        skip("OpenSSL 1.0.2");
-    }
-    has
-}
-
 /// The paper's tables, with its slips corrected: messages and operations of the client and the server.
 fn published(exchange: &str, mutual: bool) -> ([usize; 2], Value) {
     let (agreement, signer) = exchange.split_once('_').unwrap_or(("RSA", "RSA"));
@@ -87,7 +74,7 @@ fn recorded_key_exchanges_give_the_published_counts() {
 
 #[test]
 fn all_twenty_key_exchanges_are_real_and_give_the_published_counts() {
-    if !has_external_openssl() || !has("tshark") {
+    if !can("stack = external") || !has("tshark") {
         return;
     }
     let scratch = Scratch::new();
@@ -153,7 +140,7 @@ fn every_stack_runs_full_mutual_and_resumed_handshakes() {
 fn every_stack_carries_a_body_in_both_labs() {
     let mut stacks = vec!["openssl", "rustls"];
     stacks.extend(
-        has_external_openssl()
+        can("stack = external")
             .then_some("external")
             .into_iter()
             .chain(cfg!(feature = "mbedtls").then_some("mbedtls")),

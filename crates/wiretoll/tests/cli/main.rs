@@ -11,3 +11,4 @@ mod people;
 mod public;
 mod studies;
 mod traces;
+mod tunnels;

@@ -1,0 +1,67 @@
+//! A UDP stream from the server, and the client's count of what arrives.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tokio::net::UdpSocket;
+use wiretoll_study::{Params, StreamCount};
+
+use crate::messages::Job;
+
+pub const CLIENT_PORT: u16 = 45_001;
+
+/// The frame bytes that one datagram takes in the clear.
+fn wire_bytes(params: &Params) -> f64 {
+    let udp = f64::from(params.datagram.unwrap_or(0) + 8);
+    udp + 34.0 * (udp / f64::from((params.mtu - 20) / 8 * 8)).ceil()
+}
+
+pub async fn send(socket: &UdpSocket, job: &Job) -> Result<StreamCount> {
+    let (params, client) = (&job.params, (job.addresses().client, CLIENT_PORT));
+    let (datagram, duration) =
+        (vec![0x55; params.datagram.unwrap_or(0) as usize], params.duration.unwrap_or(0.0));
+    // The link gives a sender no push-back, so that `max` is paced at the most that it carries.
+    let period = params
+        .send_rate
+        .map(|rate| 8.0 * datagram.len() as f64 / rate)
+        .or(params.rate.map(|rate| 8.0 * wire_bytes(params) / rate));
+    let (started, mut sent) = (Instant::now(), 0);
+    loop {
+        let due = period.map_or(started.elapsed().as_secs_f64(), |period| period * sent as f64);
+        if due >= duration {
+            return Ok(StreamCount { sent, ..StreamCount::default() });
+        }
+        if let Some(wait) = Duration::from_secs_f64(due).checked_sub(started.elapsed()) {
+            tokio::time::sleep(wait).await;
+        }
+        socket.send_to(&datagram, client).await.context("sending failed")?;
+        sent += 1;
+    }
+}
+
+/// Listens for the stream's length, and then until the link's queue has run dry.
+pub async fn receive(socket: &UdpSocket, params: &Params) -> StreamCount {
+    let quiet = Duration::from_secs_f64(
+        0.2 + params.rtt + params.rate.map_or(0.0, |rate| 20.0 * 8.0 * wire_bytes(params) / rate),
+    );
+    let sent_by = Instant::now() + Duration::from_secs_f64(params.duration.unwrap_or(0.0));
+    let (mut buffer, mut received, mut span) = (vec![0; 1 << 16], 0, None);
+    while let Ok(Ok(_)) = tokio::time::timeout_at(
+        (sent_by.max(Instant::now()) + quiet).into(),
+        socket.recv(&mut buffer),
+    )
+    .await
+    {
+        let now = Instant::now();
+        (received, span) = (received + 1, Some((span.map_or(now, |(first, _)| first), now)));
+    }
+    let seconds =
+        span.map(|(first, last)| (last - first).as_secs_f64()).filter(|seconds| *seconds > 0.0);
+    StreamCount {
+        sent: 0,
+        received,
+        rate_bps: seconds.map(|seconds| {
+            8.0 * f64::from(params.datagram.unwrap_or(0)) * (received - 1) as f64 / seconds
+        }),
+    }
+}
