@@ -132,6 +132,7 @@ impl Parts {
                 "virtserialport,chardev=rig",
             ])
             .stderr(Stdio::null());
+        crate::linux::end_with_parent(&mut command);
         Ok((command, exchange))
     }
 

@@ -36,3 +36,5 @@ pub fn yield_to_all() -> Result<()> {
 pub fn process_cpu_seconds(_: u32) -> f64 {
     0.0
 }
+
+pub fn end_with_parent(_: &mut std::process::Command) {}

@@ -9,7 +9,7 @@ use std::fs;
 use anyhow::{Context, Result};
 use netlink::Netlink;
 use rustix::thread::UnshareFlags;
-pub use sys::{esp_in_udp, process_cpu_seconds, yield_to_all};
+pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
 use wiretoll_phases::Side;
 
 use crate::messages::{ADDRESSES, MACS};

@@ -91,3 +91,13 @@ pub fn process_cpu_seconds(pid: u32) -> f64 {
     }
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
+
+/// Has the kernel end the child when this thread ends, for a program that ignores a closed pipe.
+pub fn end_with_parent(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+    let ask = || {
+        Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+    };
+    // SAFETY: between fork and exec this makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(ask) };
+}
