@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 use wiretoll_phases::{Key, Operation};
 use wiretoll_units::{
-    Amps, BitRate, ByteRate, Bytes, Coulombs, Joules, QuantityError, Seconds, Volts, Watts,
+    Amps, BitRate, ByteRate, Bytes, Coulombs, Hertz, Joules, QuantityError, Seconds, Volts, Watts,
     did_you_mean, read_text,
 };
 
@@ -51,6 +51,7 @@ pub struct Profile {
     #[serde(default)]
     pub phases: PhasePowers,
     pub cpu: Option<Cpu>,
+    pub receiver: Option<Receiver>,
     /// From a figure's dotted key, or its table's, to where it was published or measured.
     #[serde(default)]
     pub sources: BTreeMap<String, String>,
@@ -131,10 +132,24 @@ pub struct Cpu {
     pub library: String,
     /// Added while computing, in phases that have no power of their own.
     pub power: Option<Draw>,
+    /// Turns a guest's count of instructions into time, at one for each cycle.
+    pub clock: Option<Hertz>,
     #[serde(default)]
     pub operations: BTreeMap<Operation, BTreeMap<Key, Seconds>>,
     #[serde(default)]
     pub ciphers: BTreeMap<CipherFamily, ByteRate>,
+}
+
+/// What taking in a stream costs besides its cryptography.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Receiver {
+    #[serde(default)]
+    pub packet: Seconds,
+    /// Added for each packet in a tunnel.
+    #[serde(default)]
+    pub secure_packet: Seconds,
+    pub rate: Option<ByteRate>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -299,7 +314,9 @@ impl Profile {
         }
         let rates = airtimes
             .map(|airtime| airtime.rate.0)
-            .chain(self.cpu.iter().flat_map(|cpu| cpu.ciphers.values().map(|rate| rate.0)));
+            .chain(self.cpu.iter().flat_map(|cpu| cpu.ciphers.values().map(|rate| rate.0)))
+            .chain(self.cpu.iter().filter_map(|cpu| Some(cpu.clock?.0)))
+            .chain(self.receiver.iter().filter_map(|receiver| Some(receiver.rate?.0)));
         if { rates }.any(|rate| rate <= 0.0) {
             return Err("a rate is zero; give the real one or leave the entry out");
         }

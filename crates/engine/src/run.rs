@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use wiretoll_energy::Profile;
-use wiretoll_lab::{Lab, Outcome};
+use wiretoll_lab::{Lab, Measured, Outcome};
 use wiretoll_phases::{Key, Operation, Security};
 use wiretoll_study::{
     Folder, LabKind, Params, Planned, Results, Status, Study, Timing, Trial, Workload,
@@ -34,10 +34,8 @@ pub fn unsupported(study: &Study, lab: &mut Lab) -> Vec<Option<String>> {
     resolve(study, lab).into_iter().map(Result::err).collect()
 }
 
-/// If one case needs the guest, all run there, so that a ratio never spans two labs.
 fn resolve(study: &Study, lab: &mut Lab) -> Vec<Result<Params, String>> {
-    let in_guest = study.variants.iter().any(|variant| wiretoll_lab::needs_guest(&variant.params));
-    study.variants.iter().map(|variant| lab.resolve(&variant.params, in_guest)).collect()
+    lab.resolve(&study.variants.iter().map(|variant| &variant.params).collect::<Vec<_>>())
 }
 
 pub fn run(
@@ -57,6 +55,9 @@ pub fn run(
             None => "lab: kernel (Linux TCP in network namespaces)".into(),
             Some(why) => format!("lab: embedded (smoltcp's TCP), because {why}"),
         }));
+    }
+    if resolved.iter().flatten().any(|params| params.counts_instructions == Some(false)) {
+        progress(Progress::Note("warning: with several cores or accel a guest cannot count instructions, so those cases' times are noisy; raise repeats".into()));
     }
     let environment = wiretoll_lab::environment(kind, resolved.iter().flatten());
     match &folder.earlier {
@@ -157,7 +158,7 @@ fn run_trial(
         Outcome::Unwritable(reason) => return Err(Error::Input(reason)),
         Outcome::Failed(reason) => record.reason = Some(reason),
 
-        Outcome::Done(cpu, stream) => {
+        Outcome::Done(Measured { cpu, stream, .. }) => {
             let (mut connections, summary) = trial::read(&capture)?;
             let profile = study.variants[planned.variant].profile.as_ref();
             let metered = trace
@@ -169,7 +170,7 @@ fn run_trial(
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
             // On a host, WireGuard encrypts in shared workers whose time belongs to neither end.
             let is_whole = record.params.security != Security::Wireguard
-                || record.params.lab == LabKind::Guest;
+                || record.params.counts_instructions == Some(true);
             (record.cpu_s, record.stream) = (is_whole.then_some(cpu), stream);
             trial::enter(record, connections, profile.filter(|_| trace.is_none()));
         }

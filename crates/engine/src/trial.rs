@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{Capacity, Metering, Profile};
-use wiretoll_phases::{Connection, Options, Security, Summary};
+use wiretoll_energy::{Capacity, Instructions, Metering, Profile, price_trial};
+use wiretoll_phases::{Connection, Options, Phase, Security, Summary};
 use wiretoll_study::{Credential, LabKind, Params, Resume, Trial, Workload};
 use wiretoll_units::{Basis, Joules};
 
@@ -56,20 +56,46 @@ pub(crate) fn enter(
         trial.basis.extend(
             ["elapsed_s", "cpu_s", "stream.rate_bps"].map(|field| (field.into(), Basis::Emulated)),
         );
-        connections.iter_mut().for_each(|connection| {
-            connection.basis.extend([("duration_s".into(), Basis::Emulated)])
-        });
+        connections.iter_mut().for_each(mark_emulated);
     }
     if let Some(profile) = profile {
-        let (energy, elapsed_s) = wiretoll_energy::price_trial(profile, &mut connections);
-        (trial.energy_j, trial.modelled_elapsed_s, trial.energy) =
-            (Some(energy.net_j), Some(elapsed_s), Some(energy));
+        let instructions = trial
+            .cpu_s
+            .filter(|_| trial.params.counts_instructions == Some(true))
+            .map(|cpu| Instructions {
+                all: cpu.client * 1e9,
+                in_handshakes: cpu.client_handshake.map(|time| time * 1e9),
+            });
+        let priced = price_trial(
+            profile,
+            &mut connections,
+            instructions,
+            trial.stream.map(|stream| stream.span_s),
+        );
+        (trial.energy_j, trial.modelled_elapsed_s) =
+            (Some(priced.energy.net_j), Some(priced.elapsed_s));
+        trial.energy = Some(priced.energy);
         trial.basis.extend(
             ["energy_j", "modelled_elapsed_s"].map(|field| (field.into(), Basis::Modelled)),
         );
+        trial.stream = trial
+            .stream
+            .map(|stream| stream.taking(priced.share_taken, trial.params.datagram.unwrap_or(0)));
+        let fields = ["stream.lost_in_receiver", "stream.received", "stream.rate_bps"];
+        let modelled = priced.share_taken.map_or(0, |share| if share < 1.0 { 3 } else { 1 });
+        trial
+            .basis
+            .extend(fields[..modelled].iter().map(|field| ((*field).into(), Basis::Modelled)));
     }
     connections.iter_mut().for_each(|connection| connection.timeline = Vec::new());
     trial.connections = connections;
+}
+
+fn mark_emulated(connection: &mut Connection) {
+    let phases = Phase::ALL.map(|phase| format!("phases.{}.duration_s", phase.name()).into());
+    let fields = ["duration_s", "rtt_s", "waits"].map(Into::into).into_iter().chain(phases);
+    connection.basis.extend(fields.map(|field| (field, Basis::Emulated)));
+    connection.inner.iter_mut().for_each(mark_emulated);
 }
 
 /// Holds the capture against what was asked. The wire is the witness, whichever library ran.
@@ -121,7 +147,9 @@ fn verify_tunnel(
         return Err(format!("{} bytes crossed the link outside the tunnel", exposed + stray));
     }
     let is_sealed = |connection: &Connection| {
-        params.security == Security::Ipsec && connection.basis.contains_key("layers.security")
+        params.security == Security::Ipsec
+            && connection.cipher_suite.is_none()
+            && connection.phases.data.bytes() > 0
     };
     if connections.iter().any(is_sealed) {
         Err("its ESP packets do not open with the trial's keys".into())

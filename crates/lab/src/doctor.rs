@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::end::tls::{self, BUILD_MBEDTLS, STACKS, external};
 use crate::meter::Meter;
-use crate::{Lab, guest};
+use crate::{Lab, guest, programs, tunnel};
 
 #[derive(Serialize)]
 pub struct Capability {
@@ -39,6 +39,13 @@ impl Lab {
             guest.map_err(|why| why.to_string()),
             Some(guest::INSTALL),
         ));
+        for (name, program, remedy) in [
+            ("ike = v1, v2", "charon", tunnel::INSTALL_IKE),
+            ("mode = l2tp", "xl2tpd", tunnel::INSTALL_L2TP),
+        ] {
+            let found = programs::find(program).map(|path| path.display().to_string());
+            all.push(part(name.into(), found.map_err(|why| why.to_string()), Some(remedy)));
+        }
         for stack in STACKS {
             let (lack, remedy) = if stack == "mbedtls" {
                 ("not built in", BUILD_MBEDTLS)

@@ -2,7 +2,8 @@
 //! host's files read-only and runs this same executable as a kernel lab's rig. It has no network card.
 
 use std::fs;
-use std::io::Cursor;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{Cursor, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,7 +12,10 @@ use anyhow::{Context, Result, ensure};
 use cpio::NewcBuilder;
 use tempfile::TempDir;
 
-use crate::tunnel::PATH;
+use wiretoll_study::{Accel, Params};
+
+use crate::CHILD_COMMAND;
+use crate::programs::find as program;
 
 pub const INSTALL: &str = "sudo apt install qemu-system-x86 busybox-static iproute2 wireguard-tools && apt download $(apt-cache depends linux-image-amd64 | awk '/Depends:/ {print $2; exit}') && mkdir -p ~/.local/share/wiretoll && dpkg -x linux-image-*.deb ~/.local/share/wiretoll/kernel";
 /// Where the guest finds the one folder that it may write to.
@@ -19,7 +23,20 @@ pub const EXCHANGE: &str = "/run";
 const QEMU: &str = "qemu-system-x86_64";
 /// Those that a kernel has built in are not found, and not needed.
 const MODULES: &str = "virtio_pci virtio_console 9pnet_virtio 9p veth af_packet ecb cbc ctr ccm gcm ghash_generic hmac md5 sha512_generic \
-    jitterentropy_rng drbg seqiv echainiv authenc des_generic crypto_null chacha_generic poly1305_generic chacha20poly1305 esp4 xfrm_user wireguard";
+    sha3_generic jitterentropy_rng drbg seqiv echainiv authenc des_generic crypto_null chacha_generic poly1305_generic chacha20poly1305 esp4 xfrm_user wireguard \
+    ppp_async l2tp_ppp";
+
+const INIT: &str = r#"#!/busybox sh
+/busybox mkdir -p /bin /host; /busybox --install -s /bin; export PATH=/bin
+for module in MODULES; do insmod /$module.ko; done
+mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host
+mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 exchange /host/run
+mount -t proc proc /host/proc; mount -t devtmpfs dev /host/dev
+mkdir /host/dev/pts; mount -t devpts pts /host/dev/pts
+until [ -e /host/dev/vport*p1 ]; do sleep 0.01; done; port=$(echo /host/dev/vport*p1)
+chroot /host "$(cat /host/run/program)" COMMAND rig guest <>$port >&0
+poweroff -f
+"#;
 
 /// What a guest is made from.
 pub struct Parts {
@@ -28,11 +45,52 @@ pub struct Parts {
     busybox: PathBuf,
 }
 
-fn program(name: &str) -> Result<PathBuf> {
-    std::env::split_paths(PATH)
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file())
-        .with_context(|| format!("{name} is not installed"))
+/// The virtual hardware.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Machine {
+    aes_ni: bool,
+    cores: u32,
+    counts_instructions: bool,
+    is_accelerated: bool,
+}
+
+impl From<&Params> for Machine {
+    fn from(params: &Params) -> Self {
+        Self {
+            aes_ni: params.aes_ni.unwrap_or(true),
+            cores: params.cores.unwrap_or(1),
+            counts_instructions: params.counts_instructions == Some(true),
+            is_accelerated: params.accel == Some(Accel::Kvm),
+        }
+    }
+}
+
+/// The folder that a guest may write to. Its lock tells it from one that a killed run left.
+pub struct Exchange {
+    folder: TempDir,
+    _lock: fs::File,
+}
+
+impl Exchange {
+    fn new() -> Result<Self> {
+        const PREFIX: &str = "wiretoll-guest-";
+        for entry in fs::read_dir(std::env::temp_dir())?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX)
+                && fs::File::open(entry.path().join("lock"))
+                    .is_ok_and(|lock| lock.try_lock().is_ok())
+            {
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+        let lock = tempfile::NamedTempFile::new_in(&folder)?;
+        lock.as_file().lock()?;
+        Ok(Self { _lock: lock.persist(folder.path().join("lock"))?, folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 impl Parts {
@@ -41,7 +99,7 @@ impl Parts {
             cfg!(all(target_os = "linux", target_arch = "x86_64")),
             "it needs a Linux host on x86_64"
         );
-        [QEMU, "ip", "wg"].into_iter().try_for_each(|name| program(name).map(drop))?;
+        program(QEMU)?;
         let busybox = program("busybox")?;
         let roots = [
             std::env::var_os("WIRETOLL_KERNEL").map(PathBuf::from),
@@ -72,16 +130,11 @@ impl Parts {
         self.modules.file_name().unwrap_or_default().display().to_string()
     }
 
-    /// The command that boots a guest, and the folder that is shared with it. `arguments` are wiretoll's in there.
-    pub fn command(
-        &self,
-        wiretoll: &Path,
-        arguments: &str,
-        aes_ni: bool,
-    ) -> Result<(Command, TempDir)> {
-        let exchange = tempfile::Builder::new().prefix("wiretoll-guest-").tempdir()?;
-        let image = exchange.path().join("initramfs");
-        fs::write(&image, self.initramfs(wiretoll, arguments, aes_ni)?)?;
+    /// The command that boots a guest, and the folder that is shared with it.
+    pub fn command(&self, wiretoll: &Path, machine: Machine) -> Result<(Command, Exchange)> {
+        let (exchange, aes_ni) = (Exchange::new()?, machine.aes_ni);
+        fs::write(exchange.path().join("program"), wiretoll.as_os_str().as_bytes())?;
+        let image = self.image(aes_ni, exchange.path())?;
         let share = |tag: &str, path: &Path, more: &str| {
             format!(
                 "local,mount_tag={tag},security_model=none,multidevs=remap,path={}{more}",
@@ -89,12 +142,14 @@ impl Parts {
             )
         };
         let mut command = Command::new(program(QEMU)?);
-        // With `-icount` the guest's clock counts instructions, one to the nanosecond, and skips its sleeps.
+        command.args(["-accel", if machine.is_accelerated { "kvm" } else { "tcg" }]);
+        if machine.counts_instructions {
+            // The guest's clock then takes a nanosecond for each instruction, and skips its sleeps.
+            command.args(["-icount", "shift=0,sleep=off"]);
+        }
         command.args([
-            "-accel",
-            "tcg",
-            "-icount",
-            "shift=0,sleep=off",
+            "-smp",
+            &machine.cores.to_string(),
             "-m",
             "768",
             "-nodefaults",
@@ -136,7 +191,27 @@ impl Parts {
         Ok((command, exchange))
     }
 
-    fn initramfs(&self, wiretoll: &Path, arguments: &str, aes_ni: bool) -> Result<Vec<u8>> {
+    /// The cached initramfs. Without a cache it is built in `spare`.
+    fn image(&self, aes_ni: bool, spare: &Path) -> Result<PathBuf> {
+        let mut inputs = DefaultHasher::new();
+        let stamps = [&self.kernel, &self.busybox]
+            .map(|path| fs::metadata(path).and_then(|file| file.modified()).ok());
+        (&self.kernel, stamps, aes_ni, MODULES, INIT).hash(&mut inputs);
+        let cache = dirs::cache_dir().map(|cache| cache.join("wiretoll/guests"));
+        let cache = cache.filter(|cache| {
+            fs::create_dir_all(cache).is_ok() && tempfile::tempfile_in(cache).is_ok()
+        });
+        let folder = cache.as_deref().unwrap_or(spare);
+        let path = folder.join(format!("initramfs-{:016x}", inputs.finish()));
+        if !path.is_file() {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(&self.initramfs(aes_ni)?)?;
+            file.persist(&path)?;
+        }
+        Ok(path)
+    }
+
+    fn initramfs(&self, aes_ni: bool) -> Result<Vec<u8>> {
         let (mut available, mut modules) = (Vec::new(), Vec::new());
         list_modules(&self.modules, &mut available);
         ensure!(
@@ -150,23 +225,9 @@ impl Parts {
             .chain(MODULES.split_whitespace())
             .try_for_each(|name| load_order(name, &available, &mut modules))?;
         let names: Vec<_> = modules.iter().map(|(name, _)| name.as_str()).collect();
-        let script = format!(
-            "#!/busybox sh\n\
-             /busybox mkdir -p /bin /host; /busybox --install -s /bin; export PATH=/bin\n\
-             for module in {}; do insmod /$module.ko; done\n\
-             mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host\n\
-             mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 exchange /host{EXCHANGE}\n\
-             mount -t proc proc /host/proc; mount -t devtmpfs dev /host/dev\n\
-             until [ -e /host/dev/vport*p1 ]; do sleep 0.01; done; port=$(echo /host/dev/vport*p1)\n\
-             chroot /host \"$(cat /program)\" {arguments} <>$port >&0\n\
-             poweroff -f\n",
-            names.join(" ")
-        );
-        let own = [
-            ("init".into(), script.into_bytes()),
-            ("busybox".into(), fs::read(&self.busybox)?),
-            ("program".into(), wiretoll.as_os_str().as_bytes().into()),
-        ];
+        let script = INIT.replace("MODULES", &names.join(" ")).replace("COMMAND", CHILD_COMMAND);
+        let own =
+            [("init".into(), script.into_bytes()), ("busybox".into(), fs::read(&self.busybox)?)];
         let files =
             own.into_iter().chain(modules.into_iter().map(|(name, code)| (name + ".ko", code)));
         let entries = files.map(|(name, content): (String, Vec<u8>)| {

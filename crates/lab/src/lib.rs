@@ -5,8 +5,10 @@
 //! *ends*, client and server. Each process leaves when its parent's pipe closes, and namespaces go
 //! with their processes, so that nothing stays behind. The lab never accounts bytes or times.
 
+mod choose;
 mod doctor;
 mod end;
+mod governor;
 mod guest;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -19,6 +21,7 @@ mod meter;
 mod peer;
 mod pki;
 mod primitives;
+mod programs;
 mod rig;
 mod tunnel;
 
@@ -31,14 +34,15 @@ use std::time::{Duration, Instant};
 
 pub use doctor::Capability;
 pub use machine::environment;
+pub use messages::Measured;
 use messages::{Job, RigReply, TlsSetup};
 use meter::Meter;
 use peer::Peer;
 use pki::Authority;
 pub use primitives::time_operation;
 use rig::recorder::create_private;
-use tunnel::TunnelKeys;
-use wiretoll_study::{CpuTimes, LabKind, Params, StreamCount, Workload};
+
+use wiretoll_study::{LabKind, Params, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].
 pub const CHILD_COMMAND: &str = "lab-process";
@@ -47,7 +51,7 @@ pub const CLIENT: std::net::Ipv4Addr = messages::ADDRESSES.client;
 
 #[derive(Debug)]
 pub enum Outcome {
-    Done(CpuTimes, Option<StreamCount>),
+    Done(Measured),
     Failed(String),
 
     /// The capture could not be written.
@@ -55,17 +59,23 @@ pub enum Outcome {
     Interrupted,
 }
 
-/// A lab, and for a guest whether its CPU has AES-NI.
-type RigKey = (LabKind, bool);
+/// Trials with the same key share a rig.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct RigKey {
+    lab: LabKind,
+    guest: Option<guest::Machine>,
+}
 
-fn rig_key(params: &Params) -> RigKey {
-    (params.lab, params.aes_ni.unwrap_or(true))
+impl RigKey {
+    fn of(params: &Params) -> Self {
+        Self { lab: params.lab, guest: (params.lab == LabKind::Guest).then(|| params.into()) }
+    }
 }
 
 struct Rig {
     peer: Peer,
     /// The folder through which a guest hands its captures over.
-    exchange: Option<tempfile::TempDir>,
+    exchange: Option<guest::Exchange>,
 }
 
 pub struct Lab {
@@ -74,8 +84,9 @@ pub struct Lab {
     rigs: HashMap<RigKey, Rig>,
     /// Why the kernel lab cannot run here, once that has been tried.
     kernel_refusal: Option<Option<String>>,
+    tunnel_refusals: HashMap<String, Option<String>>,
     authority: Authority,
-    warmed: HashSet<(RigKey, Workload, Option<TlsSetup>)>,
+    warmed: HashSet<(RigKey, Workload, Option<TlsSetup>, String)>,
 }
 
 impl Lab {
@@ -84,62 +95,10 @@ impl Lab {
             program,
             rigs: HashMap::new(),
             kernel_refusal: None,
+            tunnel_refusals: HashMap::new(),
             authority: Authority::default(),
             warmed: HashSet::new(),
         }
-    }
-
-    pub fn kernel_refusal(&mut self) -> Option<&str> {
-        if self.kernel_refusal.is_none() {
-            self.kernel_refusal =
-                Some(self.rig((LabKind::Kernel, true)).err().map(|error| format!("{error:#}")));
-        }
-        self.kernel_refusal.as_ref()?.as_deref()
-    }
-
-    /// Fills in what the study left to the machine: the lab and the TLS stack. An error is the
-    /// reason why the trial cannot run here, with its remedy.
-    pub fn resolve(&mut self, asked: &Params, auto_is_guest: bool) -> Result<Params, String> {
-        let lab = match asked.lab {
-            LabKind::Auto
-                if needs_guest(asked) || (auto_is_guest && guest::Parts::find().is_ok()) =>
-            {
-                LabKind::Guest
-            }
-            LabKind::Auto if self.kernel_refusal().is_some() => LabKind::Embedded,
-            LabKind::Auto => LabKind::Kernel,
-            LabKind::Kernel if let Some(why) = self.kernel_refusal() => {
-                return Err(format!(
-                    "the kernel lab cannot run here ({why}); use --set lab=embedded, or allow user namespaces"
-                ));
-            }
-            given => given,
-        };
-        let is_beyond_embedded = asked.is_tunnelled() || asked.workload == Workload::Stream;
-        match lab {
-            LabKind::Guest if asked.meter.is_some() => {
-                return Err(
-                    "a meter cannot follow a guest's emulated clock; use a device profile".into()
-                );
-            }
-            LabKind::Guest => drop(guest::Parts::find().map_err(|why| {
-                format!(
-                    "the guest lab cannot run here, since {why}; add it with: {}",
-                    guest::INSTALL
-                )
-            })?),
-            _ if asked.aes_ni.is_some() => {
-                return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());
-            }
-            LabKind::Embedded if is_beyond_embedded => {
-                return Err(
-                    "the embedded lab has no UDP streams or tunnels; use --set lab=guest".into()
-                );
-            }
-            _ => {}
-        }
-        asked.meter.as_deref().map(Meter::find).transpose()?;
-        Ok(Params { lab, stack: end::tls::choose_stack(asked)?, ..asked.clone() })
     }
 
     /// Runs one trial of resolved parameters, and writes its capture, and with a meter its trace.
@@ -157,35 +116,30 @@ impl Lab {
                 return Outcome::Failed(format!("its certificates could not be made: {error:#}"));
             }
         };
-        let job = Job {
-            params: params.clone(),
-            tls,
-            tunnel: params.is_tunnelled().then(TunnelKeys::random),
-            seed,
-            capture: Some(capture.into()),
-        };
-        if let Some(lines) = job.tunnel.as_ref().and_then(|keys| keys.esp_sa(params)) {
-            let path = esp_keys_beside(capture);
-            if let Err(error) =
-                create_private(&path).and_then(|mut file| file.write_all(lines.as_bytes()))
-            {
-                return Outcome::Unwritable(format!(
-                    "{}: {error}; free some space and run the same command again",
-                    path.display()
-                ));
-            }
-        }
+        let job = Job { seed, capture: Some(capture.into()), ..Job::new(params, tls) };
         // The first run of any code is slower: pages fault in, and OpenSSL looks its algorithms up.
-        if self.warmed.insert((rig_key(params), params.workload, job.tls.clone()))
-            && let Outcome::Interrupted = self.submit(&job.rehearsal(), stop)
+        if self.warmed.insert((
+            RigKey::of(params),
+            params.workload,
+            job.tls.clone(),
+            tunnel::kind(params),
+        )) && let Outcome::Interrupted = self.submit(&job.rehearsal(), stop)
         {
             return Outcome::Interrupted;
         }
-        match params.meter.as_deref().zip(trace) {
+        let outcome = match params.meter.as_deref().zip(trace) {
             Some((meter, trace)) => self
                 .metered(&job, meter, trace, stop)
                 .unwrap_or_else(|error| Outcome::Failed(format!("the meter failed: {error}"))),
             None => self.submit(&job, stop),
+        };
+        let agreed =
+            if let Outcome::Done(measured) = &outcome { measured.esp_sa.clone() } else { None };
+        let (lines, path) =
+            (agreed.or_else(|| job.tunnel?.esp_sa(params)), esp_keys_beside(capture));
+        match lines.map(|lines| create_private(&path)?.write_all(lines.as_bytes())) {
+            Some(Err(error)) => Outcome::Unwritable(no_space(&path, &error)),
+            _ => outcome,
         }
     }
 
@@ -212,9 +166,9 @@ impl Lab {
     }
 
     fn submit(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {
-        let key = rig_key(&job.params);
+        let key = RigKey::of(&job.params);
         let outcome = match self.rig(key).and_then(|rig| rig.run(job, stop)) {
-            Ok(RigReply::Done(cpu, stream)) => return Outcome::Done(cpu, stream),
+            Ok(RigReply::Done(measured)) => return Outcome::Done(measured),
             _ if stop.load(Ordering::Relaxed) => Outcome::Interrupted,
             Ok(RigReply::Failed(reason)) => Outcome::Failed(reason),
             Ok(RigReply::Unwritable(reason)) => Outcome::Unwritable(reason),
@@ -235,14 +189,10 @@ impl Lab {
             Entry::Vacant(vacant) => vacant,
         };
         let (mut command, mut exchange, mut patience) = (Command::new(&self.program), None, 30);
-        command.args([CHILD_COMMAND, "rig", key.0.name()]);
-        if key.0 == LabKind::Guest {
-            let guest = guest::Parts::find()?.command(
-                &self.program,
-                &format!("{CHILD_COMMAND} rig guest"),
-                key.1,
-            )?;
-            (command, exchange, patience) = (guest.0, Some(guest.1), 180);
+        command.args([CHILD_COMMAND, "rig", key.lab.name()]);
+        if let Some(machine) = key.guest {
+            let (boot, folder) = guest::Parts::find()?.command(&self.program, machine)?;
+            (command, exchange, patience) = (boot, Some(folder), 240);
         }
         // In a group of its own the rig misses the terminal's Ctrl-C, which is ours to handle.
         let mut peer = Peer::start("the lab", command.process_group(0))?;
@@ -270,6 +220,7 @@ impl Rig {
         let slowness = if self.exchange.is_some() { 50.0 } else { 2.0 };
         let deadline =
             Instant::now() + Duration::from_secs_f64(slowness * job.params.timeout + 60.0);
+        self.peer.set_paused(false);
         let handover = self
             .exchange
             .as_ref()
@@ -283,21 +234,19 @@ impl Rig {
             None => self.peer.send(job)?,
         }
         let reply = self.peer.receive(deadline, || stop.load(Ordering::Relaxed))?;
+        // An idle guest that counts instructions races through its sleeps, and would hold a core.
+        self.peer.set_paused(job.params.counts_instructions == Some(true));
         if let Some((from, to)) = handover.filter(|(from, _)| from.exists())
             && let Err(error) = std::fs::copy(&from, to).and_then(|_| std::fs::remove_file(from))
         {
-            return Ok(RigReply::Unwritable(format!(
-                "{}: {error}; free some space and run the same command again",
-                to.display()
-            )));
+            return Ok(RigReply::Unwritable(no_space(to, &error)));
         }
         Ok(reply)
     }
 }
 
-/// Whether `auto` takes the guest for these parameters: it has tunnels and a CPU that can be changed.
-pub fn needs_guest(params: &Params) -> bool {
-    params.lab == LabKind::Auto && (params.is_tunnelled() || params.aes_ni.is_some())
+fn no_space(path: &Path, error: &std::io::Error) -> String {
+    format!("{}: {error}; free some space and run the same command again", path.display())
 }
 
 /// Where an IPsec trial's keys are saved, as Wireshark's `esp_sa`.

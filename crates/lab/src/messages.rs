@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Group, Key, PerSide, Security, Side};
-use wiretoll_study::{CpuTimes, Credential, Params, Resume, StreamCount, Version, Workload};
+use wiretoll_study::{CpuTimes, Credential, Mode, Params, Resume, StreamCount, Version, Workload};
 
 use crate::tunnel::{INNER, TunnelKeys};
 
@@ -31,6 +31,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// An unrecorded one.
+    pub fn new(params: &Params, tls: Option<TlsSetup>) -> Self {
+        let tunnel = params.is_tunnelled().then(TunnelKeys::random);
+        Self { params: params.clone(), tls, tunnel, seed: 0, capture: None }
+    }
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
     pub fn rehearsal(&self) -> Self {
         let params = Params {
@@ -41,7 +46,7 @@ impl Job {
             },
             duration: Some(0.02),
             send_rate: Some(1e6),
-            size: Some(self.params.size.unwrap_or(0).min(100_000)),
+            size: Some(self.params.size.unwrap_or(0).min(20_000)),
             requests: Some(1),
             connections: 1,
             rate: None,
@@ -64,7 +69,11 @@ impl Job {
 
     /// The addresses that the workload uses.
     pub fn addresses(&self) -> PerSide<Ipv4Addr> {
-        if self.params.security == Security::Wireguard { INNER } else { ADDRESSES }
+        if self.params.security == Security::Wireguard || self.params.mode == Some(Mode::L2tp) {
+            INNER
+        } else {
+            ADDRESSES
+        }
     }
 
     pub fn resumes(&self) -> bool {
@@ -139,9 +148,18 @@ pub struct Identity {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RigReply {
     Ready,
-    Done(CpuTimes, Option<StreamCount>),
+    Done(Measured),
     Failed(String),
     Unwritable(String),
+}
+
+/// What a trial gives besides its capture.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Measured {
+    pub cpu: CpuTimes,
+    pub stream: Option<StreamCount>,
+    /// The keys that IKE agreed on.
+    pub esp_sa: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -152,11 +170,12 @@ pub enum Order {
         fresh: bool,
     },
     Run,
+    /// Undo what was set up, outside the recording.
+    Finish,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum EndReply {
-    Ready,
     Done(Report),
     Failed(String),
 }
@@ -165,6 +184,10 @@ pub enum EndReply {
 pub struct Report {
     pub cpu_s: f64,
     pub handshake_cpu_s: Option<f64>,
+    /// The time of the daemons that worked for this end, and their process ids.
+    pub daemons_cpu_s: f64,
+    pub daemons: Vec<u32>,
+    pub esp_sa: Option<String>,
     pub key_log: String,
     pub stream: Option<StreamCount>,
 }

@@ -38,3 +38,19 @@ pub fn process_cpu_seconds(_: u32) -> f64 {
 }
 
 pub fn end_with_parent(_: &mut std::process::Command) {}
+
+pub fn hide_folders(_: &[&str]) -> Result<()> {
+    bail!(WHY)
+}
+
+pub async fn await_route(_: impl Fn() -> bool) -> Result<()> {
+    bail!(WHY)
+}
+
+pub fn usable_cores() -> usize {
+    0
+}
+
+pub fn use_cores(_: Option<u32>) -> Result<()> {
+    Ok(())
+}

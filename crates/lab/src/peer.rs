@@ -32,6 +32,16 @@ impl Peer {
         self.child.id()
     }
 
+    /// Halts the process, or lets it go on.
+    pub fn set_paused(&self, is_paused: bool) {
+        use rustix::process::{Pid, Signal, kill_process};
+        kill_process(
+            Pid::from_child(&self.child),
+            if is_paused { Signal::STOP } else { Signal::CONT },
+        )
+        .ok();
+    }
+
     pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
         write_line(self.input.as_mut().context("no pipe")?, message)
             .with_context(|| format!("{} ended unexpectedly", self.name))

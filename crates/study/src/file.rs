@@ -20,6 +20,8 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "key-exchanges",
     "modern-handshakes",
     "post-quantum",
+    "ipsec-streams",
+    "ipsec-modes",
     "tls-vs-vpn"
 );
 
@@ -39,7 +41,13 @@ pub(crate) const KEYS: &[&str] = &[
     "esp",
     "mode",
     "udp_encap",
+    "ike",
     "aes_ni",
+    "cores",
+    "governor",
+    "accel",
+    "keep",
+    "baseline",
     "security",
     "version",
     "cipher_suite",

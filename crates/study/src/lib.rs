@@ -14,7 +14,7 @@ mod tunnel;
 pub use file::{BUILT_IN, StudyError};
 pub use folder::{Folder, FolderError, Results};
 pub use links::{LINKS, Link};
-pub use params::{Credential, LabKind, Mode, Params, Resume, Version, Workload};
+pub use params::{Accel, Credential, Ike, Keep, LabKind, Mode, Params, Resume, Version, Workload};
 pub use plan::{Planned, Study, Variant};
 pub use record::{CpuTimes, Environment, Status, StreamCount, Timing, Trial};
 pub use tunnel::{Algorithm, Proposal};

@@ -25,6 +25,13 @@ pub const LINKS: &[Link] = &[
         source: "the rate of Kolamunna et al.'s watch; the round trip is assumed",
     },
     Link {
+        name: "802.11b",
+        rate: 6.1e6,
+        rtt: 0.004,
+        mtu: 1500,
+        source: "the most that 11 Mbit/s carries in full frames (Jun et al., 2003); the round trip is assumed",
+    },
+    Link {
         name: "lte-m",
         rate: 180e3,
         rtt: 0.2,

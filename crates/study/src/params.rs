@@ -38,7 +38,18 @@ pub struct Params {
     pub esp: Option<String>,
     pub mode: Option<Mode>,
     pub udp_encap: Option<bool>,
+    pub ike: Option<Ike>,
     pub aes_ni: Option<bool>,
+    pub cores: Option<u32>,
+    /// A cpufreq governor's name, or a frequency.
+    pub governor: Option<String>,
+    pub accel: Option<Accel>,
+    /// In a guest: whether its clock counts instructions. The lab decides this.
+    pub counts_instructions: Option<bool>,
+    /// `None` keeps only the headers of a bulk trial.
+    pub keep: Option<Keep>,
+    /// The case that this one is compared with, if not the first.
+    pub baseline: Option<String>,
     pub link: Option<String>,
     pub rate: Option<f64>,
     pub rtt: f64,
@@ -65,6 +76,27 @@ impl Params {
 
     pub fn is_tunnelled(&self) -> bool {
         matches!(self.security, Security::Ipsec | Security::Wireguard)
+    }
+
+    pub fn negotiates(&self) -> bool {
+        matches!(self.ike, Some(Ike::V1 | Ike::V2))
+    }
+
+    /// L2TP runs inside ESP's transport mode.
+    pub fn esp_mode(&self) -> &'static str {
+        if self.mode == Some(Mode::Tunnel) { "tunnel" } else { "transport" }
+    }
+
+    /// Whether the capture keeps only the start of large frames.
+    pub fn keeps_headers_only(&self) -> bool {
+        const BULK_BYTES: f64 = 10e6;
+        let bodies = self.size.unwrap_or(0) as f64
+            * f64::from(self.requests.unwrap_or(1))
+            * f64::from(self.connections);
+        let streamed = self.duration.map_or(0.0, |time| {
+            time * self.send_rate.unwrap_or(f64::MAX).min(self.rate.unwrap_or(1e9)) / 8.0
+        });
+        self.keep.map_or(bodies + streamed >= BULK_BYTES, |keep| keep == Keep::Headers)
     }
 
     /// Each key that has a value, with that value as a person would write it.
@@ -162,7 +194,10 @@ macro_rules! words {
 }
 
 words!(Workload { Get = "get", Post = "post", Handshake = "handshake", Stream = "stream" });
-words!(Mode { Transport = "transport", Tunnel = "tunnel" });
+words!(Mode { Transport = "transport", Tunnel = "tunnel", L2tp = "l2tp" });
+words!(Ike { None = "none", V1 = "v1", V2 = "v2" });
+words!(Accel { None = "none", Kvm = "kvm" });
+words!(Keep { Frames = "frames", Headers = "headers" });
 words!(Version { V1_0 = "1.0", V1_1 = "1.1", V1_2 = "1.2", V1_3 = "1.3" });
 words!(Resume { None = "none", Id = "id", Ticket = "ticket", ZeroRtt = "0-rtt" });
 words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest" });

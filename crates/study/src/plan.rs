@@ -74,6 +74,7 @@ impl Study {
             flags.iter().try_for_each(|flag| typed.set(flag))?;
             let mut variants = Vec::new();
             typed.cases.iter().try_for_each(|case| multiply(case, folder, &mut variants))?;
+            check_baselines(&typed.cases)?;
             let trials: u64 =
                 variants.iter().map(|variant| u64::from(variant.params.repeats)).sum();
             if trials > MAX_TRIALS {
@@ -130,6 +131,19 @@ impl Study {
             && self.variants.len() == earlier.variants.len()
             && self.variants.iter().zip(&earlier.variants).all(same)
     }
+}
+
+fn check_baselines(cases: &[Case]) -> Result<(), Mistake> {
+    let names: Vec<_> = cases.iter().map(|case| case.name.as_str()).collect();
+    for setting in cases.iter().filter_map(|case| case.settings.get("baseline")) {
+        if let Some(name) = setting.values.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err((
+                setting.place.clone(),
+                format!("baseline: no case is named \"{name}\"; {}", did_you_mean(name, &names)),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn multiply(case: &Case, folder: &Path, variants: &mut Vec<Variant>) -> Result<(), Mistake> {

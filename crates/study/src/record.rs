@@ -84,9 +84,27 @@ pub struct Timing {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct StreamCount {
     pub sent: u64,
+    /// What arrived, less what a profile's device would have dropped.
     pub received: u64,
     /// Of payload, from the first datagram that arrived to the last.
     pub rate_bps: Option<f64>,
+    pub lost_on_link: u64,
+    /// Modelled from a profile.
+    pub lost_in_receiver: Option<u64>,
+    /// The time from the first datagram that arrived to the last.
+    pub span_s: f64,
+}
+
+impl StreamCount {
+    /// The counts for a receiver that takes this share of what arrives.
+    pub fn taking(self, share: Option<f64>, datagram: u32) -> Self {
+        let arrived = self.sent.saturating_sub(self.lost_on_link);
+        let received = share.map_or(arrived, |share| (share * arrived as f64).ceil() as u64);
+        let bits = 8.0 * f64::from(datagram) * received.saturating_sub(1) as f64;
+        let rate_bps = (self.span_s > 0.0).then(|| bits / self.span_s);
+        Self { received, rate_bps, lost_in_receiver: share.map(|_| arrived - received), ..self }
+    }
 }

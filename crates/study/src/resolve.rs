@@ -117,6 +117,10 @@ impl Choice<'_> {
             ));
         }
         params.aes_ni = self.text("aes_ni").map(|_| self.flag("aes_ni")).transpose()?;
+        params.cores = self.count("cores", 1..=256)?;
+        params.governor = self.unless_none("governor").map(str::to_lowercase);
+        (params.accel, params.keep) = (self.parsed("accel")?, self.parsed("keep")?);
+        params.baseline = self.text("baseline").map(Into::into);
         crate::tunnel::resolve(self, &mut params)?;
         crate::tls::resolve(self, &mut params)?;
         let figures = self

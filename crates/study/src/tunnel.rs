@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use wiretoll_phases::Security;
 
-use crate::Params;
 use crate::file::Mistake;
 use crate::resolve::Choice;
+use crate::{Ike, Mode, Params};
 
 /// A cipher and its integrity check, in the words of Linux's and of Wireshark's settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,7 +84,17 @@ impl FromStr for Proposal {
 pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistake> {
     choice.parsed::<Proposal>("esp")?;
     let (mode, udp_encap) = (choice.parsed("mode")?.unwrap_or_default(), choice.flag("udp_encap")?);
+    let ike = choice.parsed("ike")?.unwrap_or(if mode == Mode::L2tp { Ike::V1 } else { Ike::None });
     if params.security == Security::Ipsec {
+        if ike == Ike::V1
+            && choice.text("esp").is_some_and(|esp| esp.to_lowercase().contains("chacha"))
+        {
+            return Err(choice.mistake(
+                &["ike", "esp"],
+                "IKEv1 has no number for ChaCha20-Poly1305; set ike = \"v2\"",
+            ));
+        }
+        params.ike = Some(ike);
         params.esp = Some(choice.text("esp").unwrap_or("aes128gcm16").to_lowercase());
         (params.mode, params.udp_encap) = (Some(mode), Some(udp_encap));
     }

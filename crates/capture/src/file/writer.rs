@@ -58,16 +58,18 @@ impl<W: Write> PcapngWriter<W> {
         Self { out }
     }
 
-    pub fn frame(&mut self, time: Nanos, frame: &[u8]) -> io::Result<()> {
+    /// Writes at most `keep` bytes of the frame, and its true length.
+    pub fn frame(&mut self, time: Nanos, frame: &[u8], keep: usize) -> io::Result<()> {
+        let data = &frame[..frame.len().min(keep)];
         self.block(EnhancedPacketBlock {
             block_type: 0,
             block_len1: 0,
             if_id: 0,
             ts_high: (time >> 32) as u32,
             ts_low: time as u32,
-            caplen: frame.len() as u32,
+            caplen: data.len() as u32,
             origlen: frame.len() as u32,
-            data: frame,
+            data,
             options: Vec::new(),
             block_len2: 0,
         })

@@ -4,25 +4,62 @@ use std::collections::BTreeSet;
 
 use wiretoll_phases::{Connection, Key, Operation, Security, Side};
 
+use super::Instructions;
 use crate::Profile;
 use crate::profile::{CipherFamily, Cpu};
 
 pub(super) struct Pricer<'a> {
     cpu: Option<&'a Cpu>,
     extrapolated: BTreeSet<String>,
+    counted: Option<Counted>,
+    /// The share of a stream that the device has time for.
+    pub share_taken: f64,
+}
+
+/// A guest's count of the client's instructions, as the device's time.
+#[derive(Clone, Copy)]
+struct Counted {
+    /// `None` where the profile's own operations price the handshakes.
+    each_handshake_s: Option<f64>,
+    each_byte_s: f64,
 }
 
 impl<'a> Pricer<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        Self { cpu: profile.cpu.as_ref(), extrapolated: BTreeSet::new() }
+        Self {
+            cpu: profile.cpu.as_ref(),
+            extrapolated: BTreeSet::new(),
+            counted: None,
+            share_taken: 1.0,
+        }
     }
 
-    pub fn extrapolated(self) -> Vec<String> {
-        self.extrapolated.into_iter().collect()
+    /// Prices by a count of instructions from here on, if the profile has a clock.
+    pub fn count(&mut self, instructions: Instructions, connections: &[Connection]) {
+        let Some(clock) = self.cpu.and_then(|cpu| cpu.clock) else { return };
+        let handshakes =
+            connections.iter().filter(|connection| connection.handshake.is_some()).count();
+        let bytes: u64 = connections.iter().map(Connection::bytes).sum();
+        let in_handshakes = instructions.in_handshakes.unwrap_or(0.0);
+        // The device's own timings of big-number code say more than a 64-bit CPU's count.
+        let has_better = self.prices_handshakes() && instructions.in_handshakes.is_some();
+        self.counted = Some(Counted {
+            each_handshake_s: (!has_better)
+                .then(|| in_handshakes / clock.0 / handshakes.max(1) as f64),
+            each_byte_s: (instructions.all - in_handshakes).max(0.0)
+                / clock.0
+                / bytes.max(1) as f64,
+        });
+        self.extrapolated.insert("the guest's x86 instructions, at one for each cycle".into());
+    }
+
+    pub fn extrapolated(&self) -> Vec<String> {
+        self.extrapolated.iter().cloned().collect()
     }
 
     pub fn prices_handshakes(&self) -> bool {
-        self.cpu.is_some_and(|cpu| cpu.operations.values().any(|keys| !keys.is_empty()))
+        self.counted.is_some()
+            || self.cpu.is_some_and(|cpu| cpu.operations.values().any(|keys| !keys.is_empty()))
     }
 
     pub fn handshake_s(&mut self, connection: &Connection, side: Side) -> f64 {
@@ -30,6 +67,9 @@ impl<'a> Pricer<'a> {
         else {
             return 0.0;
         };
+        if let Some(seconds) = self.counted.and_then(|counted| counted.each_handshake_s) {
+            return seconds;
+        }
         let seen: f64 = handshake.work[side]
             .iter()
             .map(|work| f64::from(work.count) * self.operation_s(work.operation, work.key))
@@ -66,6 +106,14 @@ impl<'a> Pricer<'a> {
 
     /// The time to encrypt and decrypt the application's bytes.
     pub fn records_s(&mut self, connection: &Connection) -> f64 {
+        self.share_taken
+            * match self.counted {
+                Some(counted) => counted.each_byte_s * connection.bytes() as f64,
+                None => self.cipher_s(connection),
+            }
+    }
+
+    fn cipher_s(&mut self, connection: &Connection) -> f64 {
         let Some(cpu) =
             self.cpu.filter(|_| !matches!(connection.security, Security::None | Security::Unknown))
         else {
@@ -83,6 +131,9 @@ impl<'a> Pricer<'a> {
             ("3des", CipherFamily::TripleDes),
             ("aes", CipherFamily::AesCbc),
         ];
+        if name.contains("null") {
+            return 0.0;
+        }
         let family = families.into_iter().find(|(word, _)| name.contains(word));
         let own = family.and_then(|(_, family)| cpu.ciphers.get(&family));
         let Some(rate) = own.or(cpu.ciphers.values().next()) else { return 0.0 };

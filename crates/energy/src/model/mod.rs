@@ -2,6 +2,7 @@
 
 mod cpu;
 mod radio;
+mod receiver;
 mod stretch;
 
 use cpu::Pricer;
@@ -21,9 +22,17 @@ pub fn price_capture(
     connections: &mut [Connection],
     others: &[OtherFrame],
 ) -> Energy {
+    price(profile, connections, others, &mut Pricer::new(profile))
+}
+
+fn price(
+    profile: &Profile,
+    connections: &mut [Connection],
+    others: &[OtherFrame],
+    pricer: &mut Pricer,
+) -> Energy {
     let steps = Steps::new(profile, connections, others);
     let mut energy = account(&steps, connections, others);
-    let mut pricer = Pricer::new(profile);
     let per_byte = |airtime: &Option<Airtime>| {
         airtime.as_ref().map_or(0.0, |air| profile.watts(air.power) * 8.0 / air.rate.0)
     };
@@ -85,12 +94,37 @@ pub fn model_picture(
     })
 }
 
+/// What a guest counted for the client.
+#[derive(Clone, Copy)]
+pub struct Instructions {
+    pub all: f64,
+    pub in_handshakes: Option<f64>,
+}
+
+pub struct PricedTrial {
+    pub energy: Energy,
+    /// The trial's length on the device.
+    pub elapsed_s: f64,
+    /// For a stream: the share of what arrived that the device has time for.
+    pub share_taken: Option<f64>,
+}
+
 /// Prices a lab trial, whose client ran on a faster CPU: its computing is first stretched to the
-/// device's speed. Returns the energy, and the trial's length on the device.
-pub fn price_trial(profile: &Profile, connections: &mut [Connection]) -> (Energy, f64) {
+/// device's speed. A stream, which arrives over `stream_s`, does not wait, and loses datagrams instead.
+pub fn price_trial(
+    profile: &Profile,
+    connections: &mut [Connection],
+    instructions: Option<Instructions>,
+    stream_s: Option<f64>,
+) -> PricedTrial {
     let mut pricer = Pricer::new(profile);
-    let mut stretched = stretch::to_device(connections, &mut pricer);
-    let mut energy = price_capture(profile, &mut stretched, &[]);
+    instructions.into_iter().for_each(|instructions| pricer.count(instructions, connections));
+    let share_taken = stream_s
+        .filter(|span| *span > 0.0)
+        .and_then(|span| receiver::share_taken(profile, connections, &mut pricer, span));
+    pricer.share_taken = share_taken.unwrap_or(1.0);
+    let mut stretched = stretch::to_device(connections, &mut pricer, stream_s.is_none());
+    let mut energy = price(profile, &mut stretched, &[], &mut pricer);
     let computing_s = connections
         .iter()
         .fold(0.0, |sum, connection| sum + pricer.handshake_s(connection, Side::Client));
@@ -113,7 +147,7 @@ pub fn price_trial(profile: &Profile, connections: &mut [Connection]) -> (Energy
         }
         measured.basis.extend(modelled.basis.clone());
     }
-    (energy, Connection::elapsed_s(&stretched))
+    PricedTrial { energy, elapsed_s: Connection::elapsed_s(&stretched), share_taken }
 }
 
 fn phase_power(profile: &Profile, connection: &Connection, phase: Phase) -> Option<f64> {

@@ -13,7 +13,11 @@ struct Insertion {
 
 /// The connections as the device would have run them. It has one CPU for all of them, so that
 /// whatever one computes delays the others.
-pub(super) fn to_device(connections: &[Connection], pricer: &mut Pricer) -> Vec<Connection> {
+pub(super) fn to_device(
+    connections: &[Connection],
+    pricer: &mut Pricer,
+    data_waits: bool,
+) -> Vec<Connection> {
     let mut insertions = Vec::new();
     for connection in connections {
         let (from, to) = (connection.phases.handshake.start_s, connection.phases.data.start_s);
@@ -27,7 +31,8 @@ pub(super) fn to_device(connections: &[Connection], pricer: &mut Pricer) -> Vec<
             insertions.push(Insertion { from, to, extra });
         }
         let (records_s, data_s) = (pricer.records_s(connection), connection.phases.data.duration_s);
-        let data = connection.spans().into_iter().filter(|span| span.0 == Phase::Data);
+        let data =
+            connection.spans().into_iter().filter(|span| data_waits && span.0 == Phase::Data);
         insertions.extend(data.map(|(_, from, to)| Insertion {
             from,
             to,

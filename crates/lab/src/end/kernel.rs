@@ -1,7 +1,7 @@
 //! The kernel's TCP and UDP, in a network namespace of this process's own.
 
 use std::cell::RefCell;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,13 +9,13 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use socket2::{SockRef, Socket};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
-use wiretoll_phases::{Security, Side};
+use wiretoll_phases::Side;
 use wiretoll_study::Workload;
 
 use super::stream::CLIENT_PORT;
 use super::{Network, Wire};
+use crate::linux;
 use crate::messages::{ADDRESSES, Job};
-use crate::{linux, tunnel};
 
 /// Older sockets than these have long been closed by both ends.
 const REMEMBERED: usize = 128;
@@ -24,8 +24,6 @@ pub struct Kernel {
     side: Side,
     mtu: Option<u32>,
     server: SocketAddrV4,
-    /// The kind of tunnel that is in place, and the socket on which the kernel takes ESP in UDP.
-    tunnel: Option<(Security, Option<std::net::UdpSocket>)>,
     datagrams: Option<UdpSocket>,
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
@@ -39,7 +37,7 @@ impl Kernel {
             side,
             mtu: None,
             server: SocketAddrV4::new(ADDRESSES.server, 0),
-            tunnel: None,
+
             datagrams: None,
             listener: None,
             opened: RefCell::default(),
@@ -52,31 +50,18 @@ impl Network for Kernel {
         if self.mtu.replace(job.params.mtu) != self.mtu {
             linux::configure_end(self.side, job.params.mtu)?;
         }
-        if let Some((security, _)) = self.tunnel.take() {
-            tunnel::remove(security)?;
-        }
-        if let Some(keys) = &job.tunnel {
-            let wrapper = (job.params.udp_encap == Some(true))
-                .then(|| linux::esp_in_udp(tunnel::NAT_PORT))
-                .transpose()?;
-            keys.install(&job.params, self.side)?;
-            self.tunnel = Some((job.params.security, wrapper));
-        }
         (self.server, self.listener, self.datagrams) =
             (SocketAddrV4::new(job.addresses().server, job.port()), None, None);
         if job.params.workload == Workload::Stream {
-            let socket = std::net::UdpSocket::bind(if self.side == Side::Server {
-                self.server
-            } else {
-                SocketAddrV4::new(job.addresses().client, CLIENT_PORT)
-            })?;
+            let port = if self.side == Side::Server { job.port() } else { CLIENT_PORT };
+            let socket = std::net::UdpSocket::bind((Ipv4Addr::UNSPECIFIED, port))?;
             SockRef::from(&socket).set_recv_buffer_size(4 << 20)?;
             socket.set_nonblocking(true)?;
             self.datagrams = Some(UdpSocket::from_std(socket)?);
         } else if self.side == Side::Server {
             let socket = TcpSocket::new_v4()?;
             socket.set_reuseaddr(true)?;
-            socket.bind(self.server.into())?;
+            socket.bind((Ipv4Addr::UNSPECIFIED, job.port()).into())?;
             self.listener = Some(socket.listen(128)?);
         }
         Ok(())

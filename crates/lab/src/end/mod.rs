@@ -17,11 +17,14 @@ use anyhow::{Context, Result};
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
 use wiretoll_phases::Side;
-use wiretoll_study::{LabKind, Resume, Workload};
+use wiretoll_study::{LabKind, Mode, Resume, Workload};
 
+use crate::governor::{self, Restore};
+use crate::linux;
 use crate::machine::cpu_seconds;
 use crate::messages::{EndReply, Job, Order, Report, TlsSetup};
 use crate::peer::reply;
+use crate::tunnel::Tunnel;
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
@@ -45,6 +48,8 @@ struct End {
     side: Side,
     network: Box<dyn Network>,
     stacks: HashMap<TlsSetup, Box<dyn tls::Stack>>,
+    tunnel: Tunnel,
+    governor: Option<Restore>,
     prepared: Option<Box<Job>>,
     handshake_cpu_s: Cell<f64>,
 }
@@ -72,6 +77,8 @@ pub fn main(side: Side, lab: LabKind) -> Result<()> {
             side,
             network,
             stacks: HashMap::new(),
+            tunnel: Tunnel::default(),
+            governor: None,
             prepared: None,
             handshake_cpu_s: Cell::default(),
         };
@@ -79,25 +86,39 @@ pub fn main(side: Side, lab: LabKind) -> Result<()> {
             std::io::stdin().as_fd().try_clone_to_owned()?,
         )?;
         let mut orders = BufReader::new(orders).lines();
-        reply(&EndReply::Ready);
+        reply(&EndReply::Done(Report::default()));
         while let Some(line) = orders.next_line().await? {
             let result = match serde_json::from_str(&line)? {
-                Order::Prepare { job, fresh } => end.prepare(job, fresh).map(|()| EndReply::Ready),
+                Order::Prepare { job, fresh } => end.prepare(job, fresh).await,
+                Order::Finish => end.finish().await,
                 Order::Run => tokio::select! {
                     biased;
-                    report = end.run() => report.map(EndReply::Done),
+                    report = end.run() => report,
                     _ = orders.next_line() => break,
                 },
             };
-            reply(&result.unwrap_or_else(|error| EndReply::Failed(tls::explain(&error))));
+            reply(
+                &result.map_or_else(|error| EndReply::Failed(tls::explain(&error)), EndReply::Done),
+            );
         }
         Ok(())
     })
 }
 
 impl End {
-    fn prepare(&mut self, job: Box<Job>, fresh: bool) -> Result<()> {
+    async fn prepare(&mut self, job: Box<Job>, fresh: bool) -> Result<Report> {
         self.network.prepare(&job)?;
+        self.tunnel.prepare(&job, self.side).await.context("the tunnel could not be set up")?;
+        if self.side == Side::Client && job.params.lab != LabKind::Guest {
+            linux::use_cores(job.params.cores)?;
+            let policies = std::path::Path::new(governor::POLICIES);
+            self.governor = job
+                .params
+                .governor
+                .as_deref()
+                .map(|setting| governor::apply(policies, setting))
+                .transpose()?;
+        }
         if let Some(setup) = &job.tls {
             if !self.stacks.contains_key(setup) {
                 self.stacks.insert(setup.clone(), tls::start(setup, self.side)?);
@@ -107,7 +128,13 @@ impl End {
             }
         }
         self.prepared = Some(job);
-        Ok(())
+        Ok(Report { daemons: self.tunnel.daemons(), ..Report::default() })
+    }
+
+    async fn finish(&mut self) -> Result<Report> {
+        self.governor = None;
+        let job = self.prepared.take().context("no trial was prepared")?;
+        Ok(Report { esp_sa: self.tunnel.remove(&job.params).await?, ..Report::default() })
     }
 
     async fn run(&self) -> Result<Report> {
@@ -116,23 +143,42 @@ impl End {
             &job.params,
             job.tls.as_ref().and_then(|setup| self.stacks.get(setup)).map(Box::as_ref),
         );
+        let daemons = if params.negotiates() || params.mode == Some(Mode::L2tp) {
+            self.tunnel.daemons()
+        } else {
+            Vec::new()
+        };
+        let daemons_s =
+            || daemons.iter().fold(0.0, |sum, id| sum + linux::process_cpu_seconds(*id));
+        self.handshake_cpu_s.set(0.0);
+        let started = (daemons_s(), cpu_seconds());
+        let mut report = Report::default();
+        if self.side == Side::Client {
+            self.tunnel.dial(params).await.context("the tunnel did not come up")?;
+        }
+        match self.network.datagrams() {
+            Some(socket) if self.side == Side::Server => {
+                report.stream = Some(stream::send(socket, job).await?)
+            }
+            Some(socket) => report.stream = Some(stream::receive(socket, job).await?),
+            None => self.lanes(job, stack).await?,
+        }
+        (report.cpu_s, report.daemons_cpu_s) = (cpu_seconds() - started.1, daemons_s() - started.0);
+        // Parallel connections interleave their work, and early data runs into the handshake.
+        let is_separable =
+            stack.is_some() && params.connections == 1 && params.resume != Some(Resume::ZeroRtt);
+        report.handshake_cpu_s = is_separable
+            .then(|| self.handshake_cpu_s.get())
+            .or(params.negotiates().then_some(report.daemons_cpu_s));
+        report.key_log = stack.map(|stack| stack.key_log().take()).unwrap_or_default();
+        Ok(report)
+    }
+
+    async fn lanes(&self, job: &Job, stack: Option<&dyn tls::Stack>) -> Result<()> {
+        let params = &job.params;
         let requests = params.requests.unwrap_or(1);
         let (rounds, requests) =
             if params.reconnect == Some(true) { (requests, 1) } else { (1, requests) };
-        self.handshake_cpu_s.set(0.0);
-        let started = cpu_seconds();
-        if let Some(socket) = self.network.datagrams() {
-            let count = if self.side == Side::Server {
-                stream::send(socket, job).await?
-            } else {
-                stream::receive(socket, params).await
-            };
-            return Ok(Report {
-                cpu_s: cpu_seconds() - started,
-                stream: Some(count),
-                ..Report::default()
-            });
-        }
         let lane = async || {
             for round in 0..rounds {
                 if round > 0 && self.side == Side::Client {
@@ -144,17 +190,7 @@ impl End {
         };
         try_join_all((0..params.connections).map(|_| lane())).await?;
         self.network.settle().await;
-        let cpu_s = cpu_seconds() - started;
-        // Parallel connections interleave their work, and early data runs into the handshake.
-        let is_separable =
-            stack.is_some() && params.connections == 1 && params.resume != Some(Resume::ZeroRtt);
-        let handshake_cpu_s = is_separable.then(|| self.handshake_cpu_s.get());
-        Ok(Report {
-            cpu_s,
-            handshake_cpu_s,
-            key_log: stack.map(|stack| stack.key_log().take()).unwrap_or_default(),
-            stream: None,
-        })
+        Ok(())
     }
 
     async fn connection(

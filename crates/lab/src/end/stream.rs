@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tokio::net::UdpSocket;
-use wiretoll_study::{Params, StreamCount};
+use wiretoll_phases::Security;
+use wiretoll_study::{Mode, Params, StreamCount};
 
 use crate::messages::Job;
 
@@ -16,6 +17,11 @@ fn wire_bytes(params: &Params) -> f64 {
     udp + 34.0 * (udp / f64::from((params.mtu - 20) / 8 * 8)).ceil()
 }
 
+/// A tunnel that has to be dialled carries nothing until the client has spoken.
+fn client_asks(params: &Params) -> bool {
+    params.negotiates() || params.mode == Some(Mode::L2tp) || params.security == Security::Wireguard
+}
+
 pub async fn send(socket: &UdpSocket, job: &Job) -> Result<StreamCount> {
     let (params, client) = (&job.params, (job.addresses().client, CLIENT_PORT));
     let (datagram, duration) =
@@ -25,6 +31,9 @@ pub async fn send(socket: &UdpSocket, job: &Job) -> Result<StreamCount> {
         .send_rate
         .map(|rate| 8.0 * datagram.len() as f64 / rate)
         .or(params.rate.map(|rate| 8.0 * wire_bytes(params) / rate));
+    if client_asks(params) {
+        socket.recv(&mut [0]).await?;
+    }
     let (started, mut sent) = (Instant::now(), 0);
     loop {
         let due = period.map_or(started.elapsed().as_secs_f64(), |period| period * sent as f64);
@@ -40,7 +49,15 @@ pub async fn send(socket: &UdpSocket, job: &Job) -> Result<StreamCount> {
 }
 
 /// Listens for the stream's length, and then until the link's queue has run dry.
-pub async fn receive(socket: &UdpSocket, params: &Params) -> StreamCount {
+pub async fn receive(socket: &UdpSocket, job: &Job) -> Result<StreamCount> {
+    let params = &job.params;
+    while client_asks(params) {
+        socket.send_to(&[0], (job.addresses().server, job.port())).await?;
+        let patience = Duration::from_secs_f64(1.0 + 4.0 * params.rtt);
+        if tokio::time::timeout(patience, socket.peek_sender()).await.is_ok() {
+            break;
+        }
+    }
     let quiet = Duration::from_secs_f64(
         0.2 + params.rtt + params.rate.map_or(0.0, |rate| 20.0 * 8.0 * wire_bytes(params) / rate),
     );
@@ -55,13 +72,6 @@ pub async fn receive(socket: &UdpSocket, params: &Params) -> StreamCount {
         let now = Instant::now();
         (received, span) = (received + 1, Some((span.map_or(now, |(first, _)| first), now)));
     }
-    let seconds =
-        span.map(|(first, last)| (last - first).as_secs_f64()).filter(|seconds| *seconds > 0.0);
-    StreamCount {
-        sent: 0,
-        received,
-        rate_bps: seconds.map(|seconds| {
-            8.0 * f64::from(params.datagram.unwrap_or(0)) * (received - 1) as f64 / seconds
-        }),
-    }
+    let span_s = span.map_or(0.0, |(first, last)| (last - first).as_secs_f64());
+    Ok(StreamCount { received, span_s, ..StreamCount::default() })
 }

@@ -5,10 +5,11 @@ mod ring;
 mod sys;
 
 use std::fs;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use netlink::Netlink;
-use rustix::thread::UnshareFlags;
+use rustix::thread::{CpuSet, UnshareFlags};
 pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
 use wiretoll_phases::Side;
 
@@ -84,4 +85,46 @@ pub fn configure_end(side: Side, mtu: u32) -> Result<()> {
 /// By default a sleep may overrun by 50 µs.
 pub fn sharpen_timers() {
     rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000)).ok();
+}
+
+/// Gives this process and its children empty folders in place of these.
+pub fn hide_folders(folders: &[&str]) -> Result<()> {
+    use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
+    sys::unshare(UnshareFlags::NEWNS).context("mount namespaces are refused")?;
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+    for folder in folders.iter().filter(|folder| fs::exists(folder).unwrap_or(false)) {
+        mount("tmpfs", *folder, "tmpfs", MountFlags::empty(), None)?;
+    }
+    Ok(())
+}
+
+/// Sleeps through changes to the routing table until `is_there`.
+pub async fn await_route(is_there: impl Fn() -> bool) -> Result<()> {
+    let changes = netlink::route_changes()?;
+    while !is_there() {
+        changes.recv(&mut [0]).await?;
+    }
+    Ok(())
+}
+
+/// The cores that this process was allowed when it started.
+static ALLOWED: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();
+    (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).collect()
+});
+
+pub fn usable_cores() -> usize {
+    ALLOWED.len()
+}
+
+/// Keeps this thread and its later children to so many cores, or frees it.
+pub fn use_cores(count: Option<u32>) -> Result<()> {
+    let mut cores = CpuSet::new();
+    ALLOWED
+        .iter()
+        .take(count.map_or(usize::MAX, |count| count as usize))
+        .for_each(|core| cores.set(*core));
+    rustix::thread::sched_setaffinity(None, &cores)
+        .or_else(|error| if count.is_none() { Ok(()) } else { Err(error) })
+        .context("the cores cannot be chosen")
 }

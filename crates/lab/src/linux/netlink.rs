@@ -16,6 +16,16 @@ use netlink_packet_route::neighbour::{
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 
+/// Readable whenever an IPv4 route comes or goes.
+pub fn route_changes() -> Result<tokio::net::UnixDatagram> {
+    let mut socket = Socket::new(NETLINK_ROUTE)?;
+    socket.bind(&SocketAddr::new(0, libc::RTMGRP_IPV4_ROUTE as u32))?;
+    socket.set_non_blocking(true)?;
+    // Tokio has no netlink socket, but `recv` is the same on every kind.
+    let socket = std::os::fd::AsFd::as_fd(&socket).try_clone_to_owned()?;
+    Ok(tokio::net::UnixDatagram::from_std(socket.into())?)
+}
+
 pub struct Netlink(Socket);
 
 impl Netlink {

@@ -22,19 +22,21 @@ use wiretoll_study::{CpuTimes, LabKind, StreamCount};
 use wiretoll_units::show;
 
 use crate::machine::{cpu_seconds, epoch_nanos, steady_nanos};
-use crate::messages::{EndReply, Job, LINK_FD, Order, Report, RigReply};
+use crate::messages::{EndReply, Job, LINK_FD, Measured, Order, Report, RigReply};
 use crate::peer::{Peer, reply};
 use crate::{CHILD_COMMAND, linux};
 
 /// For steps that send nothing over the link.
-const SET_UP_TIME: Duration = Duration::from_secs(20);
+const SET_UP_TIME: Duration = Duration::from_secs(90);
 /// Frames that are due together go out in batches of this size, with a look at the ports between.
 const BATCH: usize = 16;
 
 struct End {
     peer: Peer,
     port: Box<dyn Port>,
-    is_in_guest: bool,
+    /// The guest has one CPU, whose clock counts instructions.
+    is_counted: bool,
+    daemons: Vec<u32>,
 }
 
 struct Rig {
@@ -73,17 +75,18 @@ impl End {
             Some(port) => port,
             None => linux::wire(side, peer.id())?,
         };
-        Ok(Self { peer, port, is_in_guest: lab == LabKind::Guest })
+        Ok(Self { peer, port, is_counted: false, daemons: Vec::new() })
     }
 
     /// A clock that, across the delivery of a frame, advances by the kernel's work on it.
     ///
     /// On a host that work runs in the thread that delivers. In a guest it is often put off to
     /// kernel threads; but there the one CPU comes back to the rig only when all else is done, so
-    /// that the work is whatever time passed outside the end's own process.
+    /// that the work is whatever time passed outside the end's own processes.
     fn kernel_clock(&self) -> f64 {
-        if self.is_in_guest {
-            steady_nanos() as f64 / 1e9 - linux::process_cpu_seconds(self.peer.id())
+        if self.is_counted {
+            let own = self.daemons.iter().copied().chain([self.peer.id()]);
+            steady_nanos() as f64 / 1e9 - own.map(linux::process_cpu_seconds).sum::<f64>()
         } else {
             cpu_seconds()
         }
@@ -93,7 +96,6 @@ impl End {
 /// An end's reply, with its failure as an error.
 fn answer(peer: &mut Peer) -> Result<Report> {
     match peer.receive(Instant::now() + SET_UP_TIME, || false)? {
-        EndReply::Ready => Ok(Report::default()),
         EndReply::Done(report) => Ok(report),
         EndReply::Failed(reason) => Err(anyhow!("{}: {reason}", peer.name)),
     }
@@ -116,8 +118,10 @@ impl Run {
         let links = PerSide::from_fn(|side| {
             Link::new(Shape::from(&job.params), job.seed.wrapping_mul(2) + side as u64)
         });
-        let (recorder, began) =
-            (job.capture.as_deref().map(Recorder::new), (steady_nanos(), epoch_nanos()));
+        let (recorder, began) = (
+            job.capture.as_deref().map(|path| Recorder::new(path, job.params.keeps_headers_only())),
+            (steady_nanos(), epoch_nanos()),
+        );
         Self { links, recorder, began, reports: PerSide::default(), kernel_s: PerSide::default() }
     }
 
@@ -177,9 +181,7 @@ impl Rig {
             client: End::start(Side::Client, lab)?,
             server: End::start(Side::Server, lab)?,
         };
-        if lab == LabKind::Guest {
-            linux::yield_to_all()?;
-        }
+
         Ok(Self { ends })
     }
 
@@ -207,29 +209,57 @@ impl Rig {
         match (result, written) {
             (_, Err(reason)) => RigReply::Unwritable(reason),
             (Err(error), _) => RigReply::Failed(format!("{error:#}")),
-            _ => RigReply::Done(
-                CpuTimes {
-                    client: client.cpu_s + kernel_s.client,
+            (Ok(esp_sa), _) => RigReply::Done(Measured {
+                cpu: CpuTimes {
+                    client: client.cpu_s + client.daemons_cpu_s + kernel_s.client,
                     client_process: client.cpu_s,
-                    server: server.cpu_s + kernel_s.server,
+                    server: server.cpu_s + server.daemons_cpu_s + kernel_s.server,
                     client_handshake: client.handshake_cpu_s,
                     server_handshake: server.handshake_cpu_s,
                 },
-                client
-                    .stream
-                    .zip(server.stream)
-                    .map(|(got, sent)| StreamCount { sent: sent.sent, ..got }),
-            ),
+                stream: client.stream.zip(server.stream).map(|(got, StreamCount { sent, .. })| {
+                    let count = StreamCount {
+                        sent,
+                        lost_on_link: sent.saturating_sub(got.received),
+                        ..got
+                    };
+                    count.taking(None, job.params.datagram.unwrap_or(0))
+                }),
+                esp_sa,
+            }),
         }
     }
 
-    fn run(&mut self, job: &Job, fresh: bool, run: &mut Run) -> Result<()> {
-        let prepare = Order::Prepare { job: Box::new(job.clone()), fresh };
-        Side::ALL.into_iter().try_for_each(|side| self.ends[side].peer.send(&prepare))?;
-        for side in Side::ALL {
-            answer(&mut self.ends[side].peer)?;
-            self.ends[side].port.drain(&mut |_, _| {});
+    fn order(&mut self, order: &Order) -> Result<PerSide<Report>> {
+        Side::ALL.into_iter().try_for_each(|side| self.ends[side].peer.send(order))?;
+        Ok(PerSide {
+            client: answer(&mut self.ends.client.peer)?,
+            server: answer(&mut self.ends.server.peer)?,
+        })
+    }
+
+    /// Returns the keys that IKE agreed on.
+    fn run(&mut self, job: &Job, fresh: bool, run: &mut Run) -> Result<Option<String>> {
+        let is_counted = job.params.counts_instructions == Some(true);
+        if is_counted {
+            linux::yield_to_all()?;
+        } else if job.params.lab == LabKind::Kernel {
+            // The kernel works on the client's frames in this thread.
+            linux::use_cores(job.params.cores)?;
         }
+        let mut prepared = self.order(&Order::Prepare { job: Box::new(job.clone()), fresh })?;
+        for side in Side::ALL {
+            let end = &mut self.ends[side];
+            (end.is_counted, end.daemons) =
+                (is_counted, std::mem::take(&mut prepared[side].daemons));
+            end.port.drain(&mut |_, _| {});
+        }
+        self.carry(job, run)?;
+        Ok(self.order(&Order::Finish)?.client.esp_sa)
+    }
+
+    /// Passes frames until both ends are done and the link is empty.
+    fn carry(&mut self, job: &Job, run: &mut Run) -> Result<()> {
         self.ends.server.peer.send(&Order::Run)?;
         self.ends.client.peer.send(&Order::Run)?;
         let deadline = run.now() + (job.params.timeout * 1e9) as Nanos;

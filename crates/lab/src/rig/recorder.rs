@@ -10,6 +10,11 @@ use tempfile::SpooledTempFile;
 use wiretoll_capture::{Nanos, PcapngWriter};
 
 const IN_MEMORY: usize = 16 << 20;
+/// A bulk trial keeps this much whole, for its handshakes. After that it cuts large frames to
+/// their headers; small ones hold the requests and alerts that mark the phases.
+const WHOLE_BYTES: u64 = 256_000;
+const HEADERS: usize = 80;
+const SMALL_FRAME: usize = 160;
 
 /// A file for keys, which only its owner may read.
 pub fn create_private(path: &Path) -> io::Result<File> {
@@ -20,17 +25,20 @@ pub struct Recorder {
     path: PathBuf,
     packets: PcapngWriter<BufWriter<SpooledTempFile>>,
     latest: Nanos,
+    /// How many more bytes are kept whole.
+    whole: u64,
     error: Option<io::Error>,
 }
 
 impl Recorder {
-    pub fn new(path: &Path) -> Self {
+    pub fn new(path: &Path, headers_only: bool) -> Self {
         let spool =
             tempfile::spooled_tempfile_in(IN_MEMORY, path.parent().unwrap_or(Path::new(".")));
         Self {
             path: path.into(),
             packets: PcapngWriter::headless(BufWriter::with_capacity(1 << 18, spool)),
             latest: 0,
+            whole: if headers_only { WHOLE_BYTES } else { u64::MAX },
             error: None,
         }
     }
@@ -38,7 +46,10 @@ impl Recorder {
     pub fn frame(&mut self, time: Nanos, frame: &[u8]) {
         self.latest = self.latest.max(time);
         if self.error.is_none() {
-            self.error = self.packets.frame(self.latest, frame).err();
+            self.whole = self.whole.saturating_sub(frame.len() as u64);
+            let keep =
+                if self.whole > 0 || frame.len() <= SMALL_FRAME { frame.len() } else { HEADERS };
+            self.error = self.packets.frame(self.latest, frame, keep).err();
         }
     }
 
@@ -53,11 +64,6 @@ impl Recorder {
             io::copy(&mut packets, &mut file)?;
             file.flush()
         };
-        write().map_err(|error: io::Error| {
-            format!(
-                "{}: {error}; free some space and run the same command again",
-                self.path.display()
-            )
-        })
+        write().map_err(|error| crate::no_space(&self.path, &error))
     }
 }

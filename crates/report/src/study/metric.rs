@@ -33,6 +33,8 @@ pub enum Metric {
     Sent,
     Received,
     ReceptionRate,
+    LostOnLink,
+    LostInReceiver,
 }
 
 impl Measure {
@@ -68,6 +70,8 @@ impl Metric {
             Self::Sent,
             Self::Received,
             Self::ReceptionRate,
+            Self::LostOnLink,
+            Self::LostInReceiver,
         ];
         let phases = Phase::ALL
             .into_iter()
@@ -92,6 +96,8 @@ impl Metric {
             }
             Self::Packets => "packets",
             Self::Sent => "stream.sent",
+            Self::LostOnLink => "stream.lost_on_link",
+            Self::LostInReceiver => "stream.lost_in_receiver",
             Self::Received => "stream.received",
             Self::ReceptionRate => "stream.rate_bps",
             Self::DeviceHandshakeCpu => "modelled_handshake_cpu_s",
@@ -115,7 +121,12 @@ impl Metric {
                 Measure::Time | Measure::ModelledTime => Dimension::Time,
                 Measure::Energy => Dimension::Energy,
             },
-            Self::Packets | Self::RoundTrips | Self::Sent | Self::Received => Dimension::Count,
+            Self::Packets
+            | Self::RoundTrips
+            | Self::Sent
+            | Self::Received
+            | Self::LostOnLink
+            | Self::LostInReceiver => Dimension::Count,
             Self::ReceptionRate => Dimension::Rate,
             Self::StartupEnergy | Self::TailEnergy => Dimension::Energy,
             Self::Battery => Dimension::Percent,
@@ -155,6 +166,8 @@ impl Metric {
             Self::Sent => Some(trial.stream?.sent as f64),
             Self::Received => Some(trial.stream?.received as f64),
             Self::ReceptionRate => trial.stream?.rate_bps,
+            Self::LostOnLink => Some(trial.stream?.lost_on_link as f64),
+            Self::LostInReceiver => Some(trial.stream?.lost_in_receiver? as f64),
             Self::ClientCpu => Some(trial.cpu_s?.client),
             Self::ClientProcessCpu => Some(trial.cpu_s?.client_process),
             Self::ServerCpu => Some(trial.cpu_s?.server),
@@ -178,8 +191,10 @@ impl Metric {
             Self::Whole(Measure::Time) => of_trial("elapsed_s"),
             Self::Of(_, Measure::Time) => of_trial("elapsed_s").or_else(of_phases),
             Self::Of(..) => of_phases(),
-            Self::Whole(_) | Self::Packets | Self::RoundTrips | Self::Sent | Self::Received => None,
-            Self::ReceptionRate => of_trial("stream.rate_bps"),
+            Self::Whole(_) | Self::Packets | Self::RoundTrips | Self::Sent | Self::LostOnLink => {
+                None
+            }
+            Self::Received | Self::LostInReceiver | Self::ReceptionRate => of_trial(&self.key()),
             _ => of_trial("cpu_s"),
         }
     }

@@ -11,11 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use metric::{Measure, Metric};
 use wiretoll_study::{Params, Status, Trial};
 use wiretoll_units::Basis;
+use wiretoll_units::show::Dimension;
 
 use crate::{Ratio, Stats};
 
 /// Keys that only say how a trial is secured.
-const SECURITY_KEYS: [&str; 13] = [
+const SECURITY_KEYS: [&str; 14] = [
+    "ike",
     "esp",
     "mode",
     "udp_encap",
@@ -31,7 +33,7 @@ const SECURITY_KEYS: [&str; 13] = [
     "stack",
 ];
 /// Keys that follow from others, or that do not change what is measured.
-const BOOKKEEPING_KEYS: [&str; 2] = ["repeats", "timeout"];
+const BOOKKEEPING_KEYS: [&str; 3] = ["counts_instructions", "repeats", "timeout"];
 /// A key on the left is not shown as swept where the one on the right explains it.
 const FOLLOWS: [(&str, &str); 14] = [
     ("rate", "link"),
@@ -119,40 +121,20 @@ impl<'a> Summary<'a> {
             })
             .collect();
         let swept = swept_keys(&rows);
-        // A lone case is compared with its own first way of securing the same transfer.
-        let has_one_case = rows.iter().all(|row| row.case == rows[0].case);
-        let pairing: Vec<&String> = swept
-            .iter()
-            .filter(|key| !has_one_case || !SECURITY_KEYS.contains(&key.as_str()))
-            .collect();
-        let first_case: Vec<usize> =
-            (0..rows.len()).filter(|index| rows[*index].case == rows[0].case).collect();
-        let varied: Vec<_> = pairing
-            .into_iter()
-            .filter(|key| {
-                first_case.iter().any(|index| rows[*index].value(key) != rows[0].value(key))
-            })
-            .collect();
         for index in 0..rows.len() {
-            let is_same = |other: &usize| {
-                varied.iter().all(|key| rows[index].value(key) == rows[*other].value(key))
-            };
-            let is_akin = |other: &usize| {
-                varied
-                    .iter()
-                    .all(|key| [rows[*other].value(key), ""].contains(&rows[index].value(key)))
-            };
-            rows[index].baseline = first_case
-                .iter()
-                .copied()
-                .find(is_same)
-                .or_else(|| first_case.iter().copied().find(is_akin));
+            rows[index].baseline = baseline_of(&rows[index], &rows, &swept);
         }
         Self { swept, rows }
     }
 
     pub fn ratio(&self, row: &Row, metric: Metric) -> Option<Ratio> {
         let baseline = &self.rows[row.baseline?];
+        // Counted instructions and a real clock do not compare.
+        if row.params.counts_instructions != baseline.params.counts_instructions
+            && metric.dimension() != Dimension::Size
+        {
+            return None;
+        }
         let ratio = row.stats(metric)?.over(&baseline.stats(metric)?)?;
         Some(if std::ptr::eq(row, baseline) { Ratio::ONE } else { ratio })
     }
@@ -190,7 +172,9 @@ impl<'a> Summary<'a> {
     }
 
     fn basis(&self, metric: Metric) -> Option<Basis> {
-        self.rows.iter().find_map(|row| row.basis(metric))
+        // Where only some rows are modelled, that is the mark that a column needs.
+        let all = || self.rows.iter().filter_map(|row| row.basis(metric));
+        all().find(|basis| *basis == Basis::Modelled).or(all().next())
     }
 
     fn has(&self, metric: Metric) -> bool {
@@ -214,6 +198,25 @@ impl Row<'_> {
         };
         keys.iter().filter_map(part).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// The row of the baseline case that has this row's swept values.
+fn baseline_of(row: &Row, rows: &[Row], swept: &[String]) -> Option<usize> {
+    let case = row.params.baseline.as_deref().unwrap_or(rows[0].case);
+    let candidates = || (0..rows.len()).filter(|index| rows[*index].case == case);
+    let first = &rows[candidates().next()?];
+    // A lone case is compared with its own first way of securing the same transfer.
+    let is_lone = rows.iter().all(|other| other.case == case);
+    let pairing = swept.iter().filter(|key| !is_lone || !SECURITY_KEYS.contains(&key.as_str()));
+    let varied: Vec<_> = pairing
+        .filter(|key| candidates().any(|index| rows[index].value(key) != first.value(key)))
+        .collect();
+    let is_same =
+        |other: &usize| varied.iter().all(|key| row.value(key) == rows[*other].value(key));
+    let is_akin = |other: &usize| {
+        varied.iter().all(|key| [rows[*other].value(key), ""].contains(&row.value(key)))
+    };
+    candidates().find(is_same).or_else(|| candidates().find(is_akin))
 }
 
 /// In order of first appearance.

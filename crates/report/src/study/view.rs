@@ -108,6 +108,8 @@ impl Summary<'_> {
             page.heading("Datagrams");
             page.table(self.table(&[
                 ("sent", Metric::Sent, false),
+                ("lost on the link", Metric::LostOnLink, false),
+                ("dropped by the device", Metric::LostInReceiver, false),
                 ("received", Metric::Received, true),
                 ("payload rate", Metric::ReceptionRate, true),
             ]));

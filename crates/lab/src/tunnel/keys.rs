@@ -1,28 +1,19 @@
-//! The kernel's own ESP and WireGuard between the two ends, with fresh keys for each trial.
+//! Fresh keys for a trial's tunnel, and how they are set by hand.
 
-use std::io::Write;
-use std::net::Ipv4Addr;
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use openssl::base64;
 use openssl::pkey::{Id, PKey};
 use serde::{Deserialize, Serialize};
-use wiretoll_phases::{PerSide, Security, Side};
-use wiretoll_study::{Algorithm, Mode, Params, Proposal};
+use wiretoll_phases::{PerSide, Side};
+use wiretoll_study::{Algorithm, Params, Proposal};
 
+use super::{INNER, NAT_PORT};
 use crate::messages::ADDRESSES;
 
-pub const NAT_PORT: u16 = 4500;
 const WIREGUARD_PORT: u16 = 51_820;
 /// What WireGuard adds to a packet over IPv4.
 const WIREGUARD_OVERHEAD: u32 = 60;
-/// The ends' addresses inside WireGuard, from another range of RFC 5737.
-pub const INNER: PerSide<Ipv4Addr> =
-    PerSide { client: Ipv4Addr::new(198, 51, 100, 2), server: Ipv4Addr::new(198, 51, 100, 1) };
 const SPIS: PerSide<u32> = PerSide { client: 0x1001, server: 0x1002 };
-/// Where programs for administrators are, which a user's own path often lacks.
-pub const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin";
 
 /// Each sender's key material: a cipher's key is its start, and an integrity key its end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,18 +37,25 @@ impl TunnelKeys {
         )
     }
 
-    /// The lines of Wireshark's `esp_sa` file, for an IPsec trial.
+    pub fn pre_shared(&self) -> String {
+        hex::encode(&self.0.client[..16])
+    }
+
+    /// The lines of Wireshark's `esp_sa` file, for ESP whose keys are set by hand.
     pub fn esp_sa(&self, params: &Params) -> Option<String> {
-        let proposal = proposal(params)?;
+        let proposal = proposal(params).filter(|_| !params.negotiates())?;
         let line = |from: Side| {
-            let ([key, integrity_key], integrity) = (
-                self.hex(from, proposal),
-                proposal.integrity.map_or("NULL", |hash| hash.wireshark),
-            );
-            let (source, destination, spi, cipher) =
-                (ADDRESSES[from], ADDRESSES[from.other()], SPIS[from], proposal.cipher.wireshark);
-            format!(
-                "\"IPv4\",\"{source}\",\"{destination}\",\"{spi:#010x}\",\"{cipher}\",\"{key}\",\"{integrity}\",\"{integrity_key}\"\n"
+            let ([key, integrity_key], to) =
+                (self.hex(from, proposal), ADDRESSES[from.other()].to_string());
+            esp_sa_line(
+                proposal,
+                [
+                    &ADDRESSES[from].to_string(),
+                    &to,
+                    &format!("{:#010x}", SPIS[from]),
+                    &key,
+                    &integrity_key,
+                ],
             )
         };
         Some(Side::ALL.map(line).concat())
@@ -85,10 +83,8 @@ impl TunnelKeys {
             ),
             None => format!("aead {cipher} {key} {icv_bits}"),
         };
-        let (ends, mode) = (
-            format!("src {} dst {}", ADDRESSES[from], ADDRESSES[from.other()]),
-            params.mode.unwrap_or(Mode::Transport).name(),
-        );
+        let (ends, mode) =
+            (format!("src {} dst {}", ADDRESSES[from], ADDRESSES[from.other()]), params.esp_mode());
         let encapsulation = if params.udp_encap == Some(true) {
             format!(" encap espinudp {NAT_PORT} {NAT_PORT} 0.0.0.0")
         } else {
@@ -126,35 +122,49 @@ impl TunnelKeys {
     }
 }
 
-pub fn remove(security: Security) -> Result<()> {
-    run(
-        "ip",
-        &["-batch", "-"],
-        if security == Security::Ipsec {
-            "xfrm policy flush\nxfrm state flush\n"
-        } else {
-            "link delete wg0\n"
-        },
-    )
+/// The lines of Wireshark's `esp_sa` file, from what `ip xfrm state` prints.
+pub fn esp_sa_of_states(params: &Params, states: &str) -> Option<String> {
+    let proposal = proposal(params)?;
+    let line = |state: &str| {
+        let words: Vec<_> = state.split_whitespace().collect();
+        let after = |label: &str, skip: usize| {
+            words.get(words.iter().position(|word| *word == label)? + skip).copied()
+        };
+        let key =
+            |label: &str| after(label, 2).filter(|key| key.len() > 2 && key.starts_with("0x"));
+        let (cipher, integrity) = (key("aead").or(key("enc")), key("auth-trunc"));
+        Some(esp_sa_line(
+            proposal,
+            [
+                words.first()?,
+                after("dst", 1)?,
+                after("spi", 1)?,
+                cipher.unwrap_or(""),
+                integrity.unwrap_or(""),
+            ],
+        ))
+    };
+    Some(states.trim_start_matches("src ").split("\nsrc ").filter_map(line).collect())
+}
+
+fn esp_sa_line(
+    proposal: Proposal,
+    [source, destination, spi, key, integrity_key]: [&str; 5],
+) -> String {
+    let integrity = proposal.integrity.map_or("NULL", |hash| hash.wireshark);
+    let fields = [
+        "IPv4",
+        source,
+        destination,
+        spi,
+        proposal.cipher.wireshark,
+        key,
+        integrity,
+        integrity_key,
+    ];
+    fields.map(|field| format!("\"{field}\"")).join(",") + "\n"
 }
 
 fn run(program: &str, arguments: &[&str], input: &str) -> Result<()> {
-    let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .env("PATH", PATH)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped());
-    let mut child = command
-        .spawn()
-        .with_context(|| format!("{program} is missing; `wiretoll doctor` names its package"))?;
-    child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
-    let output = child.wait_with_output()?;
-    ensure!(
-        output.status.success(),
-        "{program} could not set up the tunnel: {}",
-        String::from_utf8_lossy(&output.stderr).trim().replace('\n', " ")
-    );
-    Ok(())
+    crate::programs::run(program, arguments, input).map(drop)
 }

@@ -1,0 +1,140 @@
+//! Fills in what a study left to the machine, or says why a trial cannot run on it.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+use wiretoll_study::{Accel, Ike, LabKind, Mode, Params, Workload};
+
+use crate::meter::Meter;
+use crate::{Lab, Outcome, end, governor, guest, tunnel};
+
+impl Lab {
+    /// For each variant, its parameters with the lab and the TLS stack filled in, or why it cannot
+    /// run here. If one needs the guest all run there, so that a ratio never spans two labs.
+    pub fn resolve(&mut self, variants: &[&Params]) -> Vec<Result<Params, String>> {
+        let mut open = variants.iter().filter(|params| params.lab == LabKind::Auto);
+        let needs_guest = open.any(|params| self.needs_guest(params));
+        let in_guest = needs_guest && guest::Parts::find().is_ok();
+        let varies_cores = variants.iter().any(|params| params.cores > Some(1));
+        variants.iter().map(|params| self.resolve_one(params, in_guest, varies_cores)).collect()
+    }
+
+    fn needs_guest(&mut self, params: &Params) -> bool {
+        params.aes_ni.is_some() || (params.is_tunnelled() && self.tunnel_refusal(params).is_some())
+    }
+
+    pub fn kernel_refusal(&mut self) -> Option<&str> {
+        if self.kernel_refusal.is_none() {
+            let key = crate::RigKey::of(&Params { lab: LabKind::Kernel, ..Params::default() });
+            self.kernel_refusal = Some(self.rig(key).err().map(|error| format!("{error:#}")));
+        }
+        self.kernel_refusal.as_ref()?.as_deref()
+    }
+
+    /// Why the host's kernel cannot make this tunnel. Only trying it tells.
+    fn tunnel_refusal(&mut self, params: &Params) -> Option<String> {
+        if let Some(why) = self.kernel_refusal() {
+            return Some(why.into());
+        }
+        let kind = tunnel::kind(params);
+        if !self.tunnel_refusals.contains_key(&kind) {
+            let whole =
+                Params { lab: LabKind::Kernel, cores: None, governor: None, ..params.clone() };
+            // Keys that are set by hand fail at once, where a daemon would keep trying.
+            let bare =
+                Params { ike: Some(Ike::None), mode: Some(Mode::Transport), ..whole.clone() };
+            let refusal = [bare, whole].iter().find_map(|params| {
+                match self
+                    .submit(&crate::Job::new(params, None).rehearsal(), &AtomicBool::new(false))
+                {
+                    Outcome::Failed(why) => Some(why),
+                    _ => None,
+                }
+            });
+            self.tunnel_refusals.insert(kind.clone(), refusal);
+        }
+        self.tunnel_refusals[&kind].clone()
+    }
+
+    fn resolve_one(
+        &mut self,
+        asked: &Params,
+        in_guest: bool,
+        varies_cores: bool,
+    ) -> Result<Params, String> {
+        let lab = match asked.lab {
+            LabKind::Auto if in_guest || self.needs_guest(asked) => LabKind::Guest,
+            LabKind::Auto if self.kernel_refusal().is_some() => LabKind::Embedded,
+            LabKind::Auto => LabKind::Kernel,
+            LabKind::Kernel if let Some(why) = self.kernel_refusal() => {
+                return Err(format!(
+                    "the kernel lab cannot run here ({why}); use --set lab=embedded, or allow user namespaces"
+                ));
+            }
+            given => given,
+        };
+        tunnel::check_programs(asked)?;
+        if lab == LabKind::Guest {
+            check_guest(asked)?
+        } else {
+            self.check_host(asked, lab)?
+        }
+        asked.meter.as_deref().map(Meter::find).transpose()?;
+        // One core is only a fair baseline for several on the same kind of clock.
+        let is_counted =
+            asked.accel != Some(Accel::Kvm) && !(asked.cores.is_some() && varies_cores);
+        let counts_instructions = (lab == LabKind::Guest).then_some(is_counted);
+        Ok(Params {
+            lab,
+            counts_instructions,
+            stack: end::tls::choose_stack(asked)?,
+            ..asked.clone()
+        })
+    }
+
+    fn check_host(&mut self, asked: &Params, lab: LabKind) -> Result<(), String> {
+        if asked.aes_ni.is_some() {
+            return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());
+        }
+        if lab == LabKind::Embedded && (asked.is_tunnelled() || asked.workload == Workload::Stream)
+        {
+            return Err(
+                "the embedded lab has no UDP streams or tunnels; use --set lab=guest".into()
+            );
+        }
+        if let Some(why) = asked.is_tunnelled().then(|| self.tunnel_refusal(asked)).flatten() {
+            return Err(format!(
+                "this machine's kernel cannot make the tunnel ({why}); use --set lab=guest"
+            ));
+        }
+        let usable = crate::linux::usable_cores();
+        if asked.cores.is_some_and(|cores| cores as usize > usable) {
+            return Err(format!(
+                "this machine lets wiretoll choose among {usable} cores; use fewer, or --set lab=guest"
+            ));
+        }
+        let planned = asked
+            .governor
+            .as_deref()
+            .map(|setting| governor::plan(Path::new(governor::POLICIES), setting));
+        planned
+            .transpose()
+            .map(drop)
+            .map_err(|why| format!("{why}; leave governor out, or run it on a device that has it"))
+    }
+}
+
+fn check_guest(asked: &Params) -> Result<(), String> {
+    let refusal = if asked.meter.is_some() {
+        "a meter cannot follow a guest's emulated clock; use a device profile"
+    } else if asked.governor.is_some() {
+        "a guest has no frequency scaling; run it on a host or a device that has"
+    } else if asked.accel == Some(Accel::Kvm) && !Path::new("/dev/kvm").exists() {
+        "this machine has no /dev/kvm; leave accel out"
+    } else {
+        return guest::Parts::find().map(drop).map_err(|why| {
+            format!("the guest lab cannot run here, since {why}; add it with: {}", guest::INSTALL)
+        });
+    };
+    Err(refusal.into())
+}

@@ -1,0 +1,66 @@
+//! Other people's programs that the lab runs.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// Where administrators' programs are, which a user's own path often lacks.
+const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin:/usr/lib/ipsec:/usr/libexec/ipsec";
+
+pub fn find(name: &str) -> Result<PathBuf> {
+    let own = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&own)
+        .chain(std::env::split_paths(SYSTEM_PATH))
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+        .with_context(|| format!("{name} is not installed"))
+}
+
+/// Runs a program to its end, and returns what it printed.
+pub fn run(program: &str, arguments: &[&str], input: &str) -> Result<String> {
+    let mut command = Command::new(find(program)?);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
+    let output = child.wait_with_output()?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{program}: {}", complaint.lines().next().unwrap_or("failed"));
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+/// A program that runs until this is dropped, or until this process dies.
+pub struct Daemon(pub Child);
+
+impl Daemon {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        crate::linux::end_with_parent(
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
+        );
+        Ok(Self(command.spawn()?))
+    }
+
+    /// Waits until `attempt` works, which shows that the program has started.
+    pub async fn until<T>(
+        &mut self,
+        name: &str,
+        attempt: impl AsyncFn() -> std::io::Result<T>,
+    ) -> Result<T> {
+        loop {
+            if let Ok(ready) = attempt().await {
+                return Ok(ready);
+            }
+            ensure!(self.0.try_wait()?.is_none(), "{name} ended as it started");
+            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        }
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        // Both fail only if it has ended already.
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}

@@ -1,0 +1,77 @@
+//! L2TP with PPP inside it, from xl2tpd and pppd.
+
+use std::fs::{self, File};
+
+use std::net::UdpSocket;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::Command;
+
+use anyhow::Result;
+use wiretoll_phases::Side;
+
+use super::INNER;
+use crate::messages::ADDRESSES;
+use crate::programs::{self, Daemon};
+
+const CONTROL: &str = "/run/l2tp-control";
+/// Room for IP, ESP at its largest, UDP, L2TP and PPP.
+const OVERHEAD: u32 = 110;
+const SMALLEST_PPP_MTU: u32 = 128;
+
+pub struct L2tp {
+    daemon: Daemon,
+}
+
+impl L2tp {
+    pub async fn start(side: Side, link_mtu: u32) -> Result<Self> {
+        let mtu = link_mtu.saturating_sub(OVERHEAD).max(SMALLEST_PPP_MTU);
+        fs::write(
+            "/run/ppp-options",
+            format!("noauth\nnoccp\nnoipv6\nnovj\nnoipdefault\nmtu {mtu}\nmru {mtu}\n"),
+        )?;
+        let role = match side {
+            Side::Client => format!("[lac lab]\nlns = {}", ADDRESSES.server),
+            Side::Server => {
+                format!("[lns default]\nlocal ip = {}\nip range = {}", INNER.server, INNER.client)
+            }
+        };
+        fs::write(
+            "/run/xl2tpd.conf",
+            format!("[global]\n{role}\npppoptfile = /run/ppp-options\n"),
+        )?;
+        for stale in [CONTROL, "/run/xl2tpd.pid"] {
+            fs::remove_file(stale).ok();
+        }
+        let mut command = Command::new(programs::find("xl2tpd")?);
+        command.args(["-D", "-c", "/run/xl2tpd.conf", "-p", "/run/xl2tpd.pid", "-C", CONTROL]);
+        let mut daemon = Daemon::start(&mut command)?;
+        let open =
+            async || File::options().write(true).custom_flags(libc::O_NONBLOCK).open(CONTROL);
+        daemon.until("xl2tpd", open).await?;
+        Ok(Self { daemon })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.daemon.0.id()
+    }
+
+    /// Returns when PPP has a route to the server.
+    pub async fn dial(&self) -> Result<()> {
+        let has_route = || {
+            UdpSocket::bind("0.0.0.0:0").and_then(|probe| probe.connect((INNER.server, 1))).is_ok()
+        };
+        // xl2tpd does nothing else until its pipe is closed.
+        fs::write(CONTROL, "c lab\n")?;
+        crate::linux::await_route(has_route).await
+    }
+}
+
+impl Drop for L2tp {
+    /// Only when it is asked to leave does xl2tpd end its pppd.
+    fn drop(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process};
+        if kill_process(Pid::from_child(&self.daemon.0), Signal::TERM).is_ok() {
+            self.daemon.0.wait().ok();
+        }
+    }
+}
