@@ -25,6 +25,7 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "nrf9160",
     "nrf9160-nb-iot",
     "cortex-m4",
+    "wifi-phone",
     "lte-phone",
     "3g-phone"
 );
@@ -48,6 +49,8 @@ pub struct Profile {
     pub description: String,
     pub battery: Option<Battery>,
     pub radio: Radio,
+    /// A second radio, for a relay or a Bluetooth link.
+    pub bluetooth: Option<Radio>,
     #[serde(default)]
     pub phases: PhasePowers,
     pub cpu: Option<Cpu>,
@@ -257,7 +260,11 @@ impl Profile {
         if profile.name.is_empty() {
             profile.name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into();
         }
-        profile.check().map_err(|message| fail(None, message.into()))?;
+        [Some(&profile), profile.on_bluetooth().as_ref()]
+            .into_iter()
+            .flatten()
+            .try_for_each(Self::check)
+            .map_err(|message| fail(None, message.into()))?;
         Ok(profile)
     }
 
@@ -278,6 +285,16 @@ impl Profile {
             assumptions.remove(key);
         }
         Ok(root.to_string())
+    }
+
+    /// The same device with its Bluetooth radio, if it has one.
+    pub fn on_bluetooth(&self) -> Option<Self> {
+        match &self.bluetooth {
+            Some(radio) => {
+                Some(Self { radio: radio.clone(), phases: PhasePowers::default(), ..self.clone() })
+            }
+            None => ["bluetooth", "ble"].contains(&self.radio.kind.as_str()).then(|| self.clone()),
+        }
     }
 
     fn check(&self) -> Result<(), &'static str> {

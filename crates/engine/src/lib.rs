@@ -4,12 +4,15 @@
 mod analyse;
 mod power;
 mod run;
+mod serve;
 mod trial;
+mod verify;
 
 pub use analyse::{Analysis, Request, analyse};
 pub use power::{Power, calibrate};
 pub use run::{Progress, RunEnd, reprice, run, unsupported};
-pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, child_main};
+pub use serve::{Serving, serve};
+pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, Offer, agent_main, child_main};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

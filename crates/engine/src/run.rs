@@ -10,6 +10,7 @@ use wiretoll_study::{
     Folder, LabKind, Params, Planned, Results, Status, Study, Timing, Trial, Workload,
 };
 
+use crate::verify::verify;
 use crate::{Error, trial};
 
 pub enum Progress<'a> {
@@ -27,6 +28,8 @@ pub enum Progress<'a> {
 pub enum RunEnd {
     Complete,
     Interrupted,
+    /// The device dropped off, for this reason.
+    Stranded(String),
 }
 
 /// For each of the study's variants, why it cannot run on this machine, if it cannot.
@@ -47,6 +50,16 @@ pub fn run(
 ) -> Result<RunEnd, Error> {
     let resolved = resolve(study, lab);
     let kind = resolved.iter().flatten().next().map_or(LabKind::Auto, |params| params.lab);
+    if study
+        .variants
+        .iter()
+        .any(|variant| variant.params.lab.is_real() && variant.params != variant.params.unshaped())
+    {
+        progress(Progress::Note(
+            "warning: on a real network link, rate, rtt and loss do not apply, and are left out"
+                .into(),
+        ));
+    }
     if study.variants.iter().any(|variant| variant.params.lab == LabKind::Auto) {
         progress(Progress::Note(match lab.kernel_refusal() {
             _ if kind == LabKind::Guest => {
@@ -93,13 +106,10 @@ pub fn run(
             ..Trial::default()
         };
         match params {
-            Ok(_)
-                if run_trial(study, planned, folder, lab, stop, &mut record)?
-                    == RunEnd::Interrupted =>
-            {
-                return Ok(RunEnd::Interrupted);
-            }
-            Ok(_) => {}
+            Ok(_) => match run_trial(study, planned, folder, lab, stop, &mut record)? {
+                RunEnd::Complete => {}
+                early => return Ok(early),
+            },
             Err(reason) => {
                 (record.status, record.reason) = (Status::Unsupported, Some(reason.clone()))
             }
@@ -157,16 +167,28 @@ fn run_trial(
         Outcome::Interrupted => return Ok(RunEnd::Interrupted),
         Outcome::Unwritable(reason) => return Err(Error::Input(reason)),
         Outcome::Failed(reason) => record.reason = Some(reason),
-
-        Outcome::Done(Measured { cpu, stream, .. }) => {
-            let (mut connections, summary) = trial::read(&capture)?;
-            let profile = study.variants[planned.variant].profile.as_ref();
+        Outcome::Unreachable(reason) => return Ok(RunEnd::Stranded(reason)),
+        Outcome::Done(Measured { cpu, stream, warning, .. }) => {
+            let (mut connections, summary) = trial::read(&capture, &record.params)?;
+            let variant = &study.variants[planned.variant];
+            let profile = variant.profile.as_ref();
+            record.warnings.extend(
+                warning
+                    .into_iter()
+                    .chain(summary.warnings().into_iter().filter(|_| record.params.lab.is_real())),
+            );
             let metered = trace
                 .as_ref()
                 .map(|trace| trial::meter(record, &mut connections, &summary, trace, profile));
-            record.reason = trial::verify(&record.params, &connections, &summary)
-                .err()
-                .or(metered.and_then(Result::err).map(|error| error.to_string()));
+            let relayed = variant
+                .phone
+                .as_ref()
+                .map(|phone| trial::enter_phone(record, &folder.path, phone))
+                .transpose()?;
+            record.reason =
+                verify(&record.params, relayed.as_ref().unwrap_or(&connections), &summary)
+                    .err()
+                    .or(metered.and_then(Result::err).map(|error| error.to_string()));
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
             // On a host, WireGuard encrypts in shared workers whose time belongs to neither end.
             let is_whole = record.params.security != Security::Wireguard
@@ -185,7 +207,11 @@ pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error
         (priced.params.device, priced.params.figures) =
             (Some(profile.name.clone()), Default::default());
         if let Some(capture) = recorded.capture.as_ref().filter(|_| recorded.status == Status::Ok) {
-            trial::enter(&mut priced, trial::read(&results.path.join(capture))?.0, Some(profile));
+            trial::enter(
+                &mut priced,
+                trial::read(&results.path.join(capture), &recorded.params)?.0,
+                Some(profile),
+            );
         }
         Ok(priced)
     };

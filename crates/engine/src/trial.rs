@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{Capacity, Instructions, Metering, Profile, price_trial};
-use wiretoll_phases::{Connection, Options, Phase, Security, Summary};
-use wiretoll_study::{Credential, LabKind, Params, Resume, Trial, Workload};
+use wiretoll_energy::{Capacity, Instructions, Metering, Profile, price_capture, price_trial};
+use wiretoll_phases::{Connection, Options, Phase, Side, Summary, TransportKind};
+use wiretoll_study::{LabKind, Params, Phone, Trial, Workload};
 use wiretoll_units::{Basis, Joules};
 
 use crate::{Error, Power, Request};
 
-pub(crate) fn read(capture: &Path) -> Result<(Vec<Connection>, Summary), Error> {
+pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, Summary), Error> {
     let esp_keys =
         [wiretoll_lab::esp_keys_beside(capture)].into_iter().filter(|keys| keys.exists()).collect();
     // In a stream the server speaks first, so that only its address tells the client.
-    let options = Options { client: vec![wiretoll_lab::CLIENT.into()], ..Options::default() };
+    let client = (params.workload == Workload::Stream && !params.lab.is_real())
+        .then_some(wiretoll_lab::CLIENT.into());
+    let options = Options { client: client.into_iter().collect(), ..Options::default() };
     let (connections, analysis) = crate::analyse::collect(&Request {
         capture: capture.into(),
         esp_keys,
@@ -52,13 +54,32 @@ pub(crate) fn enter(
     trial.bytes_up = Some(connections.iter().map(|connection| connection.bytes_up).sum());
     trial.bytes_down = Some(connections.iter().map(|connection| connection.bytes_down).sum());
     trial.elapsed_s = Some(Connection::elapsed_s(&connections));
+    trial.round_trip_s = round_trip_s(&connections)
+        .filter(|_| trial.stream.is_none() && !trial.params.is_tunnelled());
     if trial.params.lab == LabKind::Guest {
         trial.basis.extend(
-            ["elapsed_s", "cpu_s", "stream.rate_bps"].map(|field| (field.into(), Basis::Emulated)),
+            ["elapsed_s", "round_trip_s", "cpu_s", "stream.rate_bps"]
+                .map(|field| (field.into(), Basis::Emulated)),
         );
         connections.iter_mut().for_each(mark_emulated);
     }
-    if let Some(profile) = profile {
+    let bluetooth =
+        profile.filter(|_| trial.params.is_on_bluetooth()).and_then(Profile::on_bluetooth);
+    let profile = bluetooth.as_ref().or(profile);
+    if let Some(profile) = profile.filter(|_| trial.params.is_relayed() && bluetooth.is_none()) {
+        trial.warnings.push(format!(
+            "{} has no Bluetooth radio, so that its energy is unknown; add a [bluetooth] table",
+            profile.name
+        ));
+        (trial.energy, trial.energy_j, trial.modelled_elapsed_s) = (None, None, None);
+    } else if let Some(profile) = profile.filter(|_| {
+        trial.params.remote.is_some() || trial.cpu_s.is_none() && trial.params.lab.is_real()
+    }) {
+        // The device itself ran it, so that its times stand.
+        let energy = price_capture(profile, &mut connections, &[]);
+        (trial.energy_j, trial.energy) = (Some(energy.net_j), Some(energy));
+        trial.basis.insert("energy_j".into(), Basis::Modelled);
+    } else if let Some(profile) = profile {
         let instructions = trial
             .cpu_s
             .filter(|_| trial.params.counts_instructions == Some(true))
@@ -98,122 +119,53 @@ fn mark_emulated(connection: &mut Connection) {
     connection.inner.iter_mut().for_each(mark_emulated);
 }
 
-/// Holds the capture against what was asked. The wire is the witness, whichever library ran.
-pub(crate) fn verify(
-    params: &Params,
-    connections: &[Connection],
-    summary: &Summary,
-) -> Result<(), String> {
-    if params.is_tunnelled() {
-        return verify_tunnel(params, connections, summary);
-    } else if params.workload == Workload::Stream {
-        return Ok(());
-    }
-    let requests = u64::from(params.requests.unwrap_or(1));
-    let expected =
-        u64::from(params.connections) * if params.reconnect == Some(true) { requests } else { 1 };
-    if connections.len() as u64 != expected {
-        return Err(format!("its capture has {} connections, not {expected}", connections.len()));
-    }
-    let bodies = u64::from(params.connections) * requests * params.size.unwrap_or(0);
-    let carried: u64 = connections.iter().map(|connection| connection.layers.application).sum();
-    // An upload's capture is taken before the link loses anything, so that it too is whole.
-    let is_exact =
-        connections.iter().all(|connection| !connection.basis.contains_key("layers.application"));
-    if is_exact && params.workload != Workload::Handshake && carried < bodies {
-        return Err(format!("its capture holds {carried} bytes of the {bodies} that were sent"));
-    }
-    connections.iter().try_for_each(|connection| verify_security(params, connection))
+/// The mean time from a connection's start to the server's first data after the client's handshake.
+fn round_trip_s(connections: &[Connection]) -> Option<f64> {
+    /// TCP frames up to this size are bare ACKs.
+    const HEADERS: u32 = 66;
+    let first_answer = |connection: &Connection| {
+        let sent = connection
+            .handshake
+            .iter()
+            .flat_map(|handshake| &handshake.messages)
+            .filter(|message| message.from == Side::Client);
+        let ready = sent.map(|message| message.at_s).fold(connection.start_s, f64::max);
+        let mut marks = connection
+            .timeline
+            .iter()
+            .filter(|mark| mark.bytes > HEADERS || connection.transport != TransportKind::Tcp);
+        let answer = marks.find(|mark| {
+            mark.phase == Phase::Data && mark.from == Side::Server && mark.at_s > ready
+        })?;
+        Some(answer.at_s - connection.start_s)
+    };
+    let times: Vec<_> = connections.iter().filter_map(first_answer).collect();
+    (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
 }
 
-/// When a tunnel fails to come up, a transfer may still succeed, in the clear.
-fn verify_tunnel(
-    params: &Params,
-    connections: &[Connection],
-    summary: &Summary,
-) -> Result<(), String> {
-    let exposed: u64 = connections
-        .iter()
-        .filter(|connection| connection.security != params.security)
-        .map(Connection::bytes)
-        .sum();
-    let stray: u64 = summary
-        .other
-        .iter()
-        .filter(|(what, _)| **what != wiretoll_capture::Other::LoneFragment)
-        .map(|(_, tally)| tally.bytes)
-        .sum();
-    if exposed + stray > 0 {
-        return Err(format!("{} bytes crossed the link outside the tunnel", exposed + stray));
-    }
-    let is_sealed = |connection: &Connection| {
-        params.security == Security::Ipsec
-            && connection.cipher_suite.is_none()
-            && connection.phases.data.bytes() > 0
+/// Prices the phone's two hops, each on its own radio, and returns the hop to the server.
+pub(crate) fn enter_phone(
+    trial: &mut Trial,
+    folder: &Path,
+    profile: &Profile,
+) -> Result<Vec<Connection>, Error> {
+    let capture =
+        wiretoll_lab::phone_capture_beside(Path::new(trial.capture.as_deref().unwrap_or_default()));
+    let (connections, summary) = read(&folder.join(&capture), &trial.params)?;
+    let own = format!("{}:", wiretoll_lab::PHONE);
+    let (mut far, mut near): (Vec<_>, Vec<_>) =
+        connections.into_iter().partition(|connection| connection.client.starts_with(&own));
+    let price = |profile: &Profile, hop: &mut [Connection]| {
+        price_trial(profile, hop, None, None).energy.net_j
     };
-    if connections.iter().any(is_sealed) {
-        Err("its ESP packets do not open with the trial's keys".into())
-    } else {
-        Ok(())
-    }
-}
-
-fn verify_security(params: &Params, connection: &Connection) -> Result<(), String> {
-    let agree = |what: &str, asked: Option<&str>, got: Option<&str>| match asked {
-        Some(asked) if got != Some(asked) => Err(format!(
-            "{what} {asked} was asked for, but the wire shows {}",
-            got.unwrap_or("none")
-        )),
-        _ => Ok(()),
-    };
-    if params.security == Security::None {
-        let is_secured = !matches!(connection.security, Security::None | Security::Unknown);
-        return agree("security", is_secured.then_some("none"), Some(connection.security.name()));
-    }
-    let resumes = params.resume.is_some_and(|resume| resume != Resume::None);
-    let word = |flag: bool| Some(if flag { "true" } else { "false" });
-    agree("security", Some(params.security.name()), Some(connection.security.name()))?;
-    agree(
-        "version",
-        params.version.map(|version| format!("TLS {}", version.name())).as_deref(),
-        connection.version.as_deref(),
-    )?;
-    agree("cipher_suite", params.cipher_suite.as_deref(), connection.cipher_suite.as_deref())?;
-    agree("resumed =", word(resumes), connection.resumed.and_then(word))?;
-    let handshake = connection
-        .handshake
-        .as_ref()
-        .filter(|handshake| handshake.complete)
-        .ok_or("the wire shows no complete handshake")?;
-    agree(
-        "early data =",
-        word(params.resume == Some(Resume::ZeroRtt)),
-        word(handshake.early_data),
-    )?;
-    // A resumed handshake shows no certificates, and before TLS 1.3 no group.
-    agree(
-        "group",
-        params.group.as_deref().filter(|_| !resumes || connection.group.is_some()),
-        connection.group.as_deref(),
-    )?;
-    if resumes {
-        return Ok(());
-    }
-    agree("mutual =", params.mutual.and_then(word), connection.mutual.and_then(word))?;
-    let chain: Vec<_> = handshake
-        .certificates
-        .iter()
-        .filter(|certificate| certificate.from == wiretoll_phases::Side::Server)
-        .collect();
-    let name = |key| Credential::Key(key).to_string();
-    agree(
-        "certificate",
-        params.certificate.as_ref().and_then(Credential::key).map(name).as_deref(),
-        chain.first().and_then(|leaf| leaf.key).map(name).as_deref(),
-    )?;
-    agree(
-        "chain =",
-        params.chain.map(|chain| chain.to_string()).as_deref(),
-        Some(&chain.len().to_string()),
-    )
+    let energy_j = profile
+        .on_bluetooth()
+        .map(|bluetooth| price(&bluetooth, &mut near) + price(profile, &mut far));
+    trial.phone = Some(Phone {
+        capture: capture.to_string_lossy().into(),
+        bytes: summary.all.bytes,
+        energy_j,
+    });
+    trial.basis.insert("phone.energy_j".into(), Basis::Modelled);
+    Ok(far)
 }

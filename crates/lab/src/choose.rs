@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use wiretoll_study::{Accel, Ike, LabKind, Mode, Params, Workload};
+use wiretoll_study::{Accel, Client, Ike, LabKind, Mode, Params};
 
 use crate::meter::Meter;
-use crate::{Lab, Outcome, end, governor, guest, tunnel};
+use crate::{Lab, Outcome, end, governor, guest, programs, tunnel};
 
 impl Lab {
     /// For each variant, its parameters with the lab and the TLS stack filled in, or why it cannot
@@ -44,9 +44,10 @@ impl Lab {
             let bare =
                 Params { ike: Some(Ike::None), mode: Some(Mode::Transport), ..whole.clone() };
             let refusal = [bare, whole].iter().find_map(|params| {
-                match self
-                    .submit(&crate::Job::new(params, None).rehearsal(), &AtomicBool::new(false))
-                {
+                match self.submit(
+                    &crate::Job::new(params, Vec::new()).rehearsal(),
+                    &AtomicBool::new(false),
+                ) {
                     Outcome::Failed(why) => Some(why),
                     _ => None,
                 }
@@ -73,6 +74,13 @@ impl Lab {
             }
             given => given,
         };
+        if asked.client == Some(Client::Chromium) && asked.remote.is_none() {
+            programs::chromium()
+                .map_err(|why| format!("{why}; add it with: sudo apt install chromium"))?;
+        }
+        if lab.is_real() {
+            return self.resolve_real(asked);
+        }
         tunnel::check_programs(asked)?;
         if lab == LabKind::Guest {
             check_guest(asked)?
@@ -92,14 +100,45 @@ impl Lab {
         })
     }
 
+    /// The link is the real one there, and a remote device judges its own CPU and gauge.
+    fn resolve_real(&mut self, asked: &Params) -> Result<Params, String> {
+        if asked.is_tunnelled()
+            || asked.is_relayed()
+            || asked.nat_timeout.is_some()
+            || asked.servers > Some(1)
+            || asked.aes_ni.is_some()
+        {
+            return Err("a real network has one server, and no tunnel, relay, NAT or aes_ni of the lab's; use --set lab=auto".into());
+        }
+        if asked.lab == LabKind::Adb && asked.url.is_none() && asked.listen.is_none() {
+            return Err("the device needs a server to call; set url, or listen to this machine's address on the device's network".into());
+        }
+        if !Meter::is_on_device(asked) {
+            asked.meter.as_deref().map(Meter::find).transpose()?;
+        }
+        if asked.remote.is_some() {
+            self.rig(crate::RigKey::of(asked)).map_err(|why| format!("{why:#}"))?;
+        } else {
+            self.check_host(asked, asked.lab)?;
+            crate::linux::Sniffer::start((crate::CLIENT, 0).into(), true).map_err(|why| {
+                format!("packets cannot be captured ({why}); {}", crate::CAPTURE_REMEDY)
+            })?;
+        }
+        Ok(Params { stack: end::tls::choose_stack(asked)?, ..asked.unshaped() })
+    }
+
     fn check_host(&mut self, asked: &Params, lab: LabKind) -> Result<(), String> {
         if asked.aes_ni.is_some() {
             return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());
         }
-        if lab == LabKind::Embedded && (asked.is_tunnelled() || asked.workload == Workload::Stream)
+        if lab == LabKind::Embedded
+            && (asked.is_tunnelled()
+                || asked.uses_udp()
+                || asked.is_relayed()
+                || asked.has_foreign_client())
         {
             return Err(
-                "the embedded lab has no UDP streams or tunnels; use --set lab=guest".into()
+                "the embedded lab has only TCP, its own client and one hop; use --set lab=guest, or allow user namespaces".into()
             );
         }
         if let Some(why) = asked.is_tunnelled().then(|| self.tunnel_refusal(asked)).flatten() {

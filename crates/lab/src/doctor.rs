@@ -46,6 +46,25 @@ impl Lab {
             let found = programs::find(program).map(|path| path.display().to_string());
             all.push(part(name.into(), found.map_err(|why| why.to_string()), Some(remedy)));
         }
+        let capture = crate::linux::Sniffer::start((crate::CLIENT, 0).into(), true)
+            .map(|_| "may capture packets, as serve must too".into());
+        all.push(part(
+            "lab = host".into(),
+            capture.map_err(|why| format!("cannot capture packets: {why}")),
+            crate::CAPTURE_REMEDY.split(": ").last(),
+        ));
+        let others = [
+            ("lab = ssh://", programs::find("ssh"), "sudo apt install openssh-client"),
+            ("lab = adb://", programs::find("adb"), "sudo apt install adb"),
+            ("client = chromium", programs::chromium(), "sudo apt install chromium"),
+        ];
+        for (name, found, remedy) in others {
+            all.push(part(
+                name.into(),
+                found.map(|path| path.display().to_string()).map_err(|why| why.to_string()),
+                Some(remedy),
+            ));
+        }
         for stack in STACKS {
             let (lack, remedy) = if stack == "mbedtls" {
                 ("not built in", BUILD_MBEDTLS)

@@ -27,7 +27,7 @@ const MODULES: &str = "virtio_pci virtio_console 9pnet_virtio 9p veth af_packet 
     ppp_async l2tp_ppp";
 
 const INIT: &str = r#"#!/busybox sh
-/busybox mkdir -p /bin /host; /busybox --install -s /bin; export PATH=/bin
+/busybox mkdir -p /bin /host; /busybox --install -s /bin; export PATH=/bin:/usr/bin TMPDIR=/dev
 for module in MODULES; do insmod /$module.ko; done
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host
 mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 exchange /host/run

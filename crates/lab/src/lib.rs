@@ -23,6 +23,7 @@ mod pki;
 mod primitives;
 mod programs;
 mod rig;
+mod serve;
 mod tunnel;
 
 use std::collections::{HashMap, HashSet};
@@ -35,18 +36,22 @@ use std::time::{Duration, Instant};
 pub use doctor::Capability;
 pub use machine::environment;
 pub use messages::Measured;
-use messages::{Job, RigReply, TlsSetup};
+use messages::{Job, RigReply, Role, TlsSetup};
 use meter::Meter;
 use peer::Peer;
 use pki::Authority;
 pub use primitives::time_operation;
 use rig::recorder::create_private;
+pub use serve::{Call, Offer, Served, servable, serve};
 
-use wiretoll_study::{LabKind, Params, Workload};
+use wiretoll_study::{LabKind, Params, WebPage, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].
 pub const CHILD_COMMAND: &str = "lab-process";
 
+pub const PHONE: std::net::Ipv4Addr = Role::Phone.address();
+const CAPTURE_REMEDY: &str =
+    "that needs root or CAP_NET_RAW: sudo setcap cap_net_raw+ep $(command -v wiretoll)";
 pub const CLIENT: std::net::Ipv4Addr = messages::ADDRESSES.client;
 
 #[derive(Debug)]
@@ -56,19 +61,26 @@ pub enum Outcome {
 
     /// The capture could not be written.
     Unwritable(String),
+    /// The device is gone, so that no further trial could run.
+    Unreachable(String),
     Interrupted,
 }
 
 /// Trials with the same key share a rig.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct RigKey {
     lab: LabKind,
+    remote: Option<String>,
     guest: Option<guest::Machine>,
 }
 
 impl RigKey {
     fn of(params: &Params) -> Self {
-        Self { lab: params.lab, guest: (params.lab == LabKind::Guest).then(|| params.into()) }
+        Self {
+            lab: params.lab,
+            remote: params.remote.clone(),
+            guest: (params.lab == LabKind::Guest).then(|| params.into()),
+        }
     }
 }
 
@@ -86,7 +98,9 @@ pub struct Lab {
     kernel_refusal: Option<Option<String>>,
     tunnel_refusals: HashMap<String, Option<String>>,
     authority: Authority,
-    warmed: HashSet<(RigKey, Workload, Option<TlsSetup>, String)>,
+    warmed: HashSet<(RigKey, Workload, Vec<TlsSetup>, String)>,
+    /// Reading a HAR file takes a while.
+    pages: HashMap<(Option<PathBuf>, u32), WebPage>,
 }
 
 impl Lab {
@@ -98,6 +112,7 @@ impl Lab {
             tunnel_refusals: HashMap::new(),
             authority: Authority::default(),
             warmed: HashSet::new(),
+            pages: HashMap::new(),
         }
     }
 
@@ -110,19 +125,27 @@ impl Lab {
         trace: Option<&Path>,
         stop: &AtomicBool,
     ) -> Outcome {
-        let tls = match self.authority.setup(params) {
+        let tls = match self.authority.setups(params) {
             Ok(tls) => tls,
             Err(error) => {
                 return Outcome::Failed(format!("its certificates could not be made: {error:#}"));
             }
         };
-        let job = Job { seed, capture: Some(capture.into()), ..Job::new(params, tls) };
+        let page = match self.page(params) {
+            Ok(page) => page,
+            Err(why) => return Outcome::Failed(why),
+        };
+        if let Some(error) = params.remote.as_ref().and_then(|_| self.rig(RigKey::of(params)).err())
+        {
+            return Outcome::Unreachable(format!("{error:#}"));
+        }
+        let job = Job { page, seed, capture: Some(capture.into()), ..Job::new(params, tls) };
         // The first run of any code is slower: pages fault in, and OpenSSL looks its algorithms up.
         if self.warmed.insert((
             RigKey::of(params),
             params.workload,
             job.tls.clone(),
-            tunnel::kind(params),
+            format!("{} {:?}", tunnel::kind(params), (params.protocol, params.via)),
         )) && let Outcome::Interrupted = self.submit(&job.rehearsal(), stop)
         {
             return Outcome::Interrupted;
@@ -143,6 +166,17 @@ impl Lab {
         }
     }
 
+    fn page(&mut self, params: &Params) -> Result<Option<WebPage>, String> {
+        if params.workload != Workload::Page || params.url.is_some() {
+            return Ok(None);
+        }
+        let key = (params.har.clone(), params.connections);
+        if params.har.is_none() || !self.pages.contains_key(&key) {
+            self.pages.insert(key.clone(), WebPage::of(params)?);
+        }
+        Ok(self.pages.get(&key).cloned())
+    }
+
     /// The rest before and after the trial gives the idle draw and the tail.
     fn metered(
         &mut self,
@@ -151,23 +185,30 @@ impl Lab {
         trace: &Path,
         stop: &AtomicBool,
     ) -> std::io::Result<Outcome> {
+        if Meter::is_on_device(&job.params) {
+            let outcome = self.submit(job, stop);
+            if let Outcome::Done(measured) = &outcome {
+                meter::write_trace(trace, &measured.samples)?;
+            }
+            return Ok(outcome);
+        }
         let rest = || {
             let until = Instant::now() + Duration::from_secs_f64(job.params.rest.unwrap_or(0.0));
             while Instant::now() < until && !stop.load(Ordering::Relaxed) {
                 std::thread::sleep(Duration::from_millis(20));
             }
         };
-        let recording = Meter::find(meter).map_err(std::io::Error::other)?.record(trace)?;
+        let recording = Meter::find(meter).map_err(std::io::Error::other)?.record()?;
         rest();
         let outcome = self.submit(job, stop);
         rest();
-        recording.finish()?;
+        meter::write_trace(trace, &recording.finish()?)?;
         Ok(if stop.load(Ordering::Relaxed) { Outcome::Interrupted } else { outcome })
     }
 
     fn submit(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {
         let key = RigKey::of(&job.params);
-        let outcome = match self.rig(key).and_then(|rig| rig.run(job, stop)) {
+        let outcome = match self.rig(key.clone()).and_then(|rig| rig.run(job, stop)) {
             Ok(RigReply::Done(measured)) => return Outcome::Done(measured),
             _ if stop.load(Ordering::Relaxed) => Outcome::Interrupted,
             Ok(RigReply::Failed(reason)) => Outcome::Failed(reason),
@@ -184,12 +225,12 @@ impl Lab {
     fn rig(&mut self, key: RigKey) -> anyhow::Result<&mut Rig> {
         use std::collections::hash_map::Entry;
         use std::os::unix::process::CommandExt;
-        let vacant = match self.rigs.entry(key) {
+        let vacant = match self.rigs.entry(key.clone()) {
             Entry::Occupied(running) => return Ok(running.into_mut()),
             Entry::Vacant(vacant) => vacant,
         };
         let (mut command, mut exchange, mut patience) = (Command::new(&self.program), None, 30);
-        command.args([CHILD_COMMAND, "rig", key.lab.name()]);
+        command.args([CHILD_COMMAND, "rig", key.lab.name()]).args(&key.remote);
         if let Some(machine) = key.guest {
             let (boot, folder) = guest::Parts::find()?.command(&self.program, machine)?;
             (command, exchange, patience) = (boot, Some(folder), 240);
@@ -218,8 +259,10 @@ impl Rig {
         const CAPTURE: &str = "capture.pcapng";
         // The rig keeps the trial's own deadline. This one only guards against the rig, whose time is slow in a guest.
         let slowness = if self.exchange.is_some() { 50.0 } else { 2.0 };
-        let deadline =
-            Instant::now() + Duration::from_secs_f64(slowness * job.params.timeout + 60.0);
+        let deadline = Instant::now()
+            + Duration::from_secs_f64(
+                slowness * job.params.timeout + 3.0 * job.params.rest.unwrap_or(0.0) + 120.0,
+            );
         self.peer.set_paused(false);
         let handover = self
             .exchange
@@ -236,10 +279,13 @@ impl Rig {
         let reply = self.peer.receive(deadline, || stop.load(Ordering::Relaxed))?;
         // An idle guest that counts instructions races through its sleeps, and would hold a core.
         self.peer.set_paused(job.params.counts_instructions == Some(true));
-        if let Some((from, to)) = handover.filter(|(from, _)| from.exists())
-            && let Err(error) = std::fs::copy(&from, to).and_then(|_| std::fs::remove_file(from))
-        {
-            return Ok(RigReply::Unwritable(no_space(to, &error)));
+        let files = handover.into_iter().flat_map(|(from, to)| {
+            [(phone_capture_beside(&from), phone_capture_beside(to)), (from, to.clone())]
+        });
+        for (from, to) in files.filter(|(from, _)| from.exists()) {
+            if let Err(error) = std::fs::copy(&from, &to).and_then(|_| std::fs::remove_file(from)) {
+                return Ok(RigReply::Unwritable(no_space(&to, &error)));
+            }
         }
         Ok(reply)
     }
@@ -254,15 +300,23 @@ pub fn esp_keys_beside(capture: &Path) -> PathBuf {
     capture.with_extension("esp_sa")
 }
 
+pub fn phone_capture_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("phone.pcapng")
+}
+
 /// The body of the rig's and the ends' processes. `arguments` follow [`CHILD_COMMAND`].
 pub fn child_main(arguments: &[String]) -> Result<(), String> {
-    let [role, lab] = arguments else {
+    let [name, lab, remote @ ..] = arguments else {
         return Err("this command is wiretoll's own; use `wiretoll run`".into());
     };
-    let result = match (role.as_str(), lab.parse()?) {
-        ("rig", lab) => rig::main(lab),
-        ("client", lab) => end::main(wiretoll_phases::Side::Client, lab),
-        (_, lab) => end::main(wiretoll_phases::Side::Server, lab),
+    let result = match Role::ALL.into_iter().find(|role| role.name() == name) {
+        Some(role) => end::main(role, lab.parse()?),
+        None => rig::main(lab.parse()?, remote.first().map(String::as_str)),
     };
     result.map_err(|error| format!("{error:#}"))
+}
+
+/// The client end on a real device. It opens no port: its orders come on standard input.
+pub fn agent_main() -> Result<(), String> {
+    end::main(Role::Client, LabKind::Host).map_err(|error| format!("{error:#}"))
 }

@@ -33,7 +33,7 @@ pub fn environment<'a>(lab: LabKind, trials: impl Iterator<Item = &'a Params>) -
     }
 }
 
-/// The CPU time of this thread, in user and kernel mode. Each of the lab's processes has one thread.
+/// The CPU time of this thread, in user and kernel mode. Each of the lab's processes works in one.
 pub fn cpu_seconds() -> f64 {
     let time = clock_gettime(ClockId::ThreadCPUTime);
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
@@ -47,4 +47,19 @@ pub fn epoch_nanos() -> i64 {
 pub fn steady_nanos() -> i64 {
     let time = clock_gettime(ClockId::Monotonic);
     time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+/// The CPU time of this process's children that have ended, and of theirs.
+#[allow(unsafe_code)]
+pub fn children_cpu_seconds() -> f64 {
+    // SAFETY: all zeroes are a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
 }

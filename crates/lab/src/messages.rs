@@ -1,29 +1,78 @@
 //! What the lab's processes tell each other, one JSON line at a time, and the addresses they share.
 
 use std::collections::BTreeSet;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Group, Key, PerSide, Security, Side};
-use wiretoll_study::{CpuTimes, Credential, Mode, Params, Resume, StreamCount, Version, Workload};
+use wiretoll_study::{
+    CpuTimes, Credential, Mode, Params, Protocol, Resume, StreamCount, Version, WebPage, Workload,
+};
 
+use crate::end::witness::Sniffed;
+use crate::meter::Sample;
 use crate::tunnel::{INNER, TunnelKeys};
 
 /// From the range that RFC 5737 keeps for documentation.
 pub const ADDRESSES: PerSide<Ipv4Addr> =
-    PerSide { client: Ipv4Addr::new(192, 0, 2, 2), server: Ipv4Addr::new(192, 0, 2, 1) };
-pub const MACS: PerSide<[u8; 6]> =
-    PerSide { client: [2, 0, 0, 0, 0, 2], server: [2, 0, 0, 0, 0, 1] };
+    PerSide { client: Role::Client.address(), server: Role::Server.address() };
+/// Where the phone takes the device's requests.
+pub const RELAY: SocketAddr = SocketAddr::new(IpAddr::V4(Role::Phone.address()), 80);
 pub const SERVER_NAME: &str = "api.example.test";
 /// The descriptor on which an embedded end finds its side of the link.
 pub const LINK_FD: i32 = 3;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Client,
+    Server,
+    Phone,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Client, Self::Server, Self::Phone];
+
+    pub fn name(self) -> &'static str {
+        &self.title()["the ".len()..]
+    }
+
+    pub fn title(self) -> &'static str {
+        ["the client", "the server", "the phone"][self as usize]
+    }
+
+    /// Toward the device, the phone is a server.
+    pub fn side(self) -> Side {
+        if self == Self::Client { Side::Client } else { Side::Server }
+    }
+
+    pub const fn address(self) -> Ipv4Addr {
+        Ipv4Addr::new(192, 0, 2, [2, 1, 3][self as usize])
+    }
+
+    pub fn mac(self) -> [u8; 6] {
+        [2, 0, 0, 0, 0, self.address().octets()[3]]
+    }
+}
+
+/// The server's process has an address and a name for each of a trial's hosts.
+pub fn host_address(host: u32) -> Ipv4Addr {
+    if host == 0 { ADDRESSES.server } else { Ipv4Addr::new(192, 0, 2, 10 + host as u8) }
+}
+
+pub fn host_name(host: u32) -> String {
+    if host == 0 { SERVER_NAME.into() } else { format!("s{host:02}.example.test") }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub params: Params,
-    pub tls: Option<TlsSetup>,
+    /// One for each host, or none.
+    pub tls: Vec<TlsSetup>,
     pub tunnel: Option<TunnelKeys>,
+    pub page: Option<WebPage>,
+    /// The server's address on a real network.
+    pub site: Option<SocketAddr>,
     /// Decides which frames the link loses.
     pub seed: u64,
     /// `None` for a run that is not recorded.
@@ -32,52 +81,65 @@ pub struct Job {
 
 impl Job {
     /// An unrecorded one.
-    pub fn new(params: &Params, tls: Option<TlsSetup>) -> Self {
+    pub fn new(params: &Params, tls: Vec<TlsSetup>) -> Self {
         let tunnel = params.is_tunnelled().then(TunnelKeys::random);
-        Self { params: params.clone(), tls, tunnel, seed: 0, capture: None }
+        Self { params: params.clone(), tls, tunnel, page: None, site: None, seed: 0, capture: None }
     }
+
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
     pub fn rehearsal(&self) -> Self {
+        let is_kept = matches!(self.params.workload, Workload::Post | Workload::Stream);
         let params = Params {
-            workload: if self.params.workload == Workload::Handshake {
-                Workload::Get
-            } else {
-                self.params.workload
-            },
+            workload: if is_kept { self.params.workload } else { Workload::Get },
+            client: None,
             duration: Some(0.02),
             send_rate: Some(1e6),
             size: Some(self.params.size.unwrap_or(0).min(20_000)),
             requests: Some(1),
-            connections: 1,
-            rate: None,
-            rtt: 0.0,
-            loss: 0.0,
+            connections: self.servers(),
+            nat_timeout: None,
             queue: 1000,
-            timeout: 15.0,
-            ..self.params.clone()
+            timeout: if self.params.lab.is_real() { self.params.timeout } else { 15.0 },
+            ..self.params.unshaped()
         };
-        Self { params, capture: None, ..self.clone() }
+        Self { params, capture: None, page: None, ..self.clone() }
     }
 
-    pub fn port(&self) -> u16 {
-        match (self.params.workload, self.params.security) {
-            (Workload::Stream, _) => 5001,
-            (_, Security::Tls) => 443,
-            _ => 80,
-        }
+    pub fn roles(&self) -> &'static [Role] {
+        &Role::ALL[..if self.params.is_relayed() { 3 } else { 2 }]
     }
 
-    /// The addresses that the workload uses.
-    pub fn addresses(&self) -> PerSide<Ipv4Addr> {
-        if self.params.security == Security::Wireguard || self.params.mode == Some(Mode::L2tp) {
-            INNER
-        } else {
-            ADDRESSES
-        }
+    pub fn servers(&self) -> u32 {
+        self.params.servers.unwrap_or(1)
+    }
+
+    /// Where the client finds a host.
+    pub fn server(&self, host: u32) -> SocketAddr {
+        let is_inside =
+            self.params.security == Security::Wireguard || self.params.mode == Some(Mode::L2tp);
+        let address = if is_inside { INNER.server } else { host_address(host) };
+        self.site.unwrap_or((address, self.params.standard_port()).into())
+    }
+
+    pub fn name(&self, host: u32) -> String {
+        let own = self.tls.get(host as usize).map(|tls| tls.server_name.clone());
+        own.or_else(|| self.params.site()?.host_str().map(Into::into))
+            .unwrap_or_else(|| host_name(host))
+    }
+
+    /// A URL up to its path.
+    pub fn origin(&self, host: u32) -> String {
+        let (name, port) = (self.name(host), self.server(host).port());
+        let name =
+            if name.parse::<std::net::Ipv6Addr>().is_ok() { format!("[{name}]") } else { name };
+        let port =
+            if port == self.params.standard_port() { String::new() } else { format!(":{port}") };
+        format!("{}://{name}{port}", self.params.scheme())
     }
 
     pub fn resumes(&self) -> bool {
-        self.tls.as_ref().is_some_and(|tls| tls.resume != Resume::None)
+        !self.params.has_foreign_client()
+            && self.params.resume.is_some_and(|resume| resume != Resume::None)
     }
 }
 
@@ -89,6 +151,9 @@ pub struct TlsSetup {
     pub group: Option<String>,
     pub resume: Resume,
     pub uses_psk: bool,
+    pub protocol: Protocol,
+    /// For DTLS: the largest datagram.
+    pub datagram_mtu: Option<u32>,
     /// The curves of the certificates' keys, by their numbers as groups.
     pub certificate_curves: Vec<u16>,
     pub server_name: String,
@@ -106,7 +171,11 @@ impl TlsSetup {
             Credential::File(_) => vec![23, 24],
             _ => Vec::new(),
         });
+        let curves = curves.chain([23, 24].into_iter().filter(|_| params.url.is_some()));
         Some(Self {
+            protocol: params.protocol.unwrap_or_default(),
+            datagram_mtu: (params.security == Security::Dtls)
+                .then(|| params.mtu.saturating_sub(28).max(256)),
             stack: params.stack.clone().unwrap_or_default(),
             version: params.version?,
             suite: params.suite()?.id,
@@ -126,6 +195,15 @@ impl TlsSetup {
             .iter()
             .map(|id| Group::name_of(*id).into_owned())
             .filter(|name| Some(name) != self.group.as_ref())
+    }
+
+    /// The name by which TLS agrees on a protocol that needs it.
+    pub fn alpn(&self) -> Option<&'static [u8]> {
+        match self.protocol {
+            Protocol::Http2 => Some(b"h2"),
+            Protocol::Http3 => Some(b"h3"),
+            _ => None,
+        }
     }
 
     /// A side's own identity, and the one that it checks.
@@ -160,6 +238,9 @@ pub struct Measured {
     pub stream: Option<StreamCount>,
     /// The keys that IKE agreed on.
     pub esp_sa: Option<String>,
+    /// From a gauge on the device, by this machine's clock.
+    pub samples: Vec<Sample>,
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -170,13 +251,16 @@ pub enum Order {
         fresh: bool,
     },
     Run,
+    /// Tells a server that its client is done. It has no reply of its own.
+    Stop,
+    Clock,
     /// Undo what was set up, outside the recording.
     Finish,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum EndReply {
-    Done(Report),
+    Done(Box<Report>),
     Failed(String),
 }
 
@@ -189,5 +273,14 @@ pub struct Report {
     pub daemons: Vec<u32>,
     pub esp_sa: Option<String>,
     pub key_log: String,
+    pub version: String,
+    pub caller: Option<IpAddr>,
+    pub clock: i64,
+    pub site: Option<SocketAddr>,
+    pub cannot_capture: Option<String>,
+    /// The local ports of the client's own connections.
+    pub ports: Vec<u16>,
+    pub frames: Vec<Sniffed>,
+    pub samples: Vec<Sample>,
     pub stream: Option<StreamCount>,
 }

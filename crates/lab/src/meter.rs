@@ -3,11 +3,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::os::unix::process::CommandExt;
+
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -18,9 +18,25 @@ use crate::machine::epoch_nanos;
 const POLL: Duration = Duration::from_millis(2);
 /// A vendor's script may take this long to find its meter.
 const FIRST_SAMPLE_WITHIN: Duration = Duration::from_secs(20);
-/// Runs the user's command, and ends its whole group when wiretoll's end of standard input closes.
-const SUPERVISOR: &str =
-    "exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec sh -c \"$1\" </dev/null 3<&-";
+/// Half a gigabyte of them.
+const MAX_SAMPLES: usize = 32 << 20;
+
+/// Nanoseconds since the epoch, and watts.
+pub type Sample = (i64, f64);
+type Samples = Arc<Mutex<Vec<Sample>>>;
+
+fn lock(samples: &Samples) -> MutexGuard<'_, Vec<Sample>> {
+    samples.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn write_trace(path: &Path, samples: &[Sample]) -> io::Result<()> {
+    let mut out = BufWriter::new(File::create(path)?);
+    writeln!(out, "time (s),power (W)")?;
+    for (nanos, watts) in samples {
+        writeln!(out, "{}.{:06},{watts}", nanos / 1_000_000_000, nanos % 1_000_000_000 / 1000)?;
+    }
+    out.flush()
+}
 
 #[derive(Clone)]
 pub enum Meter {
@@ -74,29 +90,26 @@ impl Meter {
         folders.iter().find_map(|folder| read(folder)).ok_or_else(|| format!("the meter {name} has nothing readable under /sys/class/{class}; run as root if it is there, or give a command that prints samples"))
     }
 
+    /// A remote device reads its own sensors. A command runs here, where the meter is attached.
+    pub fn is_on_device(params: &wiretoll_study::Params) -> bool {
+        let kind = params.meter.as_deref().and_then(|name| name.split(':').next());
+        params.remote.is_some() && matches!(kind, Some("rapl" | "hwmon" | "power_supply"))
+    }
+
     fn gauge(folder: &Path, files: &[&str], factor: f64) -> Option<Self> {
         let files: Vec<_> = files.iter().map(|file| folder.join(file)).collect();
         files.iter().all(|file| number(file).is_ok()).then_some(Self::Gauge(files, factor))
     }
 
     /// Returns once the first sample has come.
-    pub fn record(&self, trace: &Path) -> io::Result<Recording> {
-        let (stop, samples) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicU64::new(0)));
-        let mut log = Log {
-            out: BufWriter::new(File::create(trace)?),
-            samples: samples.clone(),
-            stop: stop.clone(),
-        };
-        writeln!(log.out, "time (s),power (W)")?;
+    pub fn record(&self) -> io::Result<Recording> {
+        let (stop, samples) = (Arc::new(AtomicBool::new(false)), Samples::default());
+        let log = Log { samples: samples.clone(), stop: stop.clone() };
         let mut child = None;
         let thread = match self.clone() {
             Self::Command(command) => {
-                let mut shell = Command::new("sh");
-                shell
-                    .args(["-c", SUPERVISOR, "sh", &command])
-                    .stdin(Stdio::piped())
-                    .stdout(Stdio::piped())
-                    .process_group(0);
+                let mut shell = crate::programs::shell(&command, &[]);
+                shell.stdout(Stdio::piped());
                 let output =
                     child.insert(shell.spawn()?).stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
                 std::thread::spawn(move || log.follow(output))
@@ -104,14 +117,11 @@ impl Meter {
             polled => std::thread::spawn(move || log.poll(&polled)),
         };
         let deadline = Instant::now() + FIRST_SAMPLE_WITHIN;
-        while samples.load(Ordering::Relaxed) == 0
-            && !thread.is_finished()
-            && Instant::now() < deadline
-        {
+        while lock(&samples).is_empty() && !thread.is_finished() && Instant::now() < deadline {
             std::thread::sleep(POLL);
         }
-        let recording = Recording { stop, child, thread: Some(thread) };
-        if samples.load(Ordering::Relaxed) == 0 {
+        let recording = Recording { samples: samples.clone(), stop, child, thread: Some(thread) };
+        if lock(&samples).is_empty() {
             recording.finish()?;
             return Err(io::Error::other(
                 "it printed no sample; it must print one a line, unbuffered, like 0.25 (watts), 250 mW, or 75 mA 3.3 V",
@@ -122,15 +132,18 @@ impl Meter {
 }
 
 struct Log {
-    out: BufWriter<File>,
-    samples: Arc<AtomicU64>,
+    samples: Samples,
     stop: Arc<AtomicBool>,
 }
 
 impl Log {
     fn sample(&mut self, nanos: i64, watts: f64) -> io::Result<()> {
-        self.samples.fetch_add(1, Ordering::Relaxed);
-        writeln!(self.out, "{}.{:06},{watts}", nanos / 1_000_000_000, nanos % 1_000_000_000 / 1000)
+        let mut samples = lock(&self.samples);
+        if samples.len() == MAX_SAMPLES {
+            return Err(io::Error::other("it gave over 33 million samples; lower its rate"));
+        }
+        samples.push((nanos, watts));
+        Ok(())
     }
 
     fn poll(mut self, meter: &Meter) -> io::Result<()> {
@@ -156,7 +169,7 @@ impl Log {
             }
             std::thread::sleep(POLL);
         }
-        self.out.flush()
+        Ok(())
     }
 
     fn follow(mut self, output: impl Read) -> io::Result<()> {
@@ -169,7 +182,7 @@ impl Log {
             }
             line.clear();
         }
-        self.out.flush()
+        Ok(())
     }
 }
 
@@ -204,14 +217,31 @@ fn watts_in(line: &str) -> Option<f64> {
 }
 
 pub struct Recording {
+    samples: Samples,
     stop: Arc<AtomicBool>,
     child: Option<Child>,
     thread: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Recording {
-    pub fn finish(mut self) -> io::Result<()> {
-        self.end()
+    pub fn finish(mut self) -> io::Result<Vec<Sample>> {
+        self.end().map(|()| std::mem::take(&mut *lock(&self.samples)))
+    }
+
+    pub fn between(&self, from: i64, to: i64) -> Vec<Sample> {
+        lock(&self.samples)
+            .iter()
+            .copied()
+            .filter(|sample| (from..=to).contains(&sample.0))
+            .collect()
+    }
+
+    pub fn forget_older_than(&self, seconds: f64) {
+        let (mut samples, oldest) = (lock(&self.samples), epoch_nanos() - (seconds * 1e9) as i64);
+        if samples.len() > MAX_SAMPLES / 2 {
+            let stale = samples.partition_point(|sample| sample.0 < oldest).max(MAX_SAMPLES / 4);
+            samples.drain(..stale);
+        }
     }
 
     fn end(&mut self) -> io::Result<()> {

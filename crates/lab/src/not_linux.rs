@@ -1,8 +1,9 @@
 //! What stands in for `linux/` on other systems, where only the embedded lab runs.
 
 use anyhow::{Result, bail};
-use wiretoll_phases::Side;
 
+use crate::end::witness::Sniffed;
+use crate::messages::Role;
 use crate::rig::port::Port;
 
 const WHY: &str = "network namespaces exist only on Linux";
@@ -15,11 +16,11 @@ pub fn enter_end_namespace() -> Result<()> {
     bail!(WHY)
 }
 
-pub fn wire(_: Side, _: u32) -> Result<Box<dyn Port>> {
+pub fn wire(_: Role, _: u32) -> Result<Box<dyn Port>> {
     bail!(WHY)
 }
 
-pub fn configure_end(_: Side, _: u32) -> Result<()> {
+pub fn configure_end(_: Role, _: u32, _: u32) -> Result<()> {
     bail!(WHY)
 }
 
@@ -53,4 +54,20 @@ pub fn usable_cores() -> usize {
 
 pub fn use_cores(_: Option<u32>) -> Result<()> {
     Ok(())
+}
+
+pub enum Sniffer {}
+
+impl Sniffer {
+    pub fn start(_: std::net::SocketAddr, _: bool) -> std::io::Result<Self> {
+        Err(std::io::Error::other("wiretoll captures only on Linux"))
+    }
+
+    pub fn take(&self, _: impl Fn(std::net::SocketAddr) -> bool) -> Vec<Sniffed> {
+        match *self {}
+    }
+
+    pub fn finish(self) -> std::io::Result<Vec<Sniffed>> {
+        match self {}
+    }
 }

@@ -15,6 +15,8 @@ pub struct Peer {
     child: Child,
     input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
+    /// Its standard error, where that is kept for the reason why it ended.
+    complaints: Option<std::fs::File>,
 }
 
 impl Peer {
@@ -25,7 +27,34 @@ impl Peer {
             .spawn()
             .with_context(|| format!("{name} could not be started"))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
-        Ok(Self { name, child, input: Some(input), output: BufReader::new(output) })
+        Ok(Self {
+            name,
+            child,
+            input: Some(input),
+            output: BufReader::new(output),
+            complaints: None,
+        })
+    }
+
+    pub fn start_quietly(name: &'static str, command: &mut Command) -> Result<Self> {
+        let complaints = tempfile::tempfile()?;
+        let mut peer = Self::start(name, command.stderr(complaints.try_clone()?))?;
+        peer.complaints = Some(complaints);
+        Ok(peer)
+    }
+
+    fn obituary(&self) -> String {
+        let Some(complaints) = &self.complaints else {
+            return format!("{} ended unexpectedly", self.name);
+        };
+        let mut text = [0; 2000];
+        let len = std::os::unix::fs::FileExt::read_at(complaints, &mut text, 0).unwrap_or(0);
+        let text = String::from_utf8_lossy(&text[..len]);
+        format!(
+            "{} dropped off or cannot be reached ({}); check that it is up and has wiretoll",
+            self.name,
+            text.trim().lines().last().unwrap_or("its connection closed")
+        )
     }
 
     pub fn id(&self) -> u32 {
@@ -44,7 +73,7 @@ impl Peer {
 
     pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
         write_line(self.input.as_mut().context("no pipe")?, message)
-            .with_context(|| format!("{} ended unexpectedly", self.name))
+            .with_context(|| self.obituary())
     }
 
     /// Readable when a reply has come. Each order has one reply, so none waits in the buffer.
@@ -68,9 +97,7 @@ impl Peer {
         }
         let mut line = String::new();
         self.output.read_line(&mut line)?;
-        serde_json::from_str(&line)
-            .ok()
-            .with_context(|| format!("{} ended unexpectedly", self.name))
+        serde_json::from_str(&line).ok().with_context(|| self.obituary())
     }
 }
 

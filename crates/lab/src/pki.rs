@@ -19,10 +19,10 @@ use openssl::x509::extension::{
     SubjectKeyIdentifier,
 };
 use openssl::x509::{X509, X509Extension, X509Name};
-use wiretoll_phases::{Exchange, Key, Side};
+use wiretoll_phases::{Exchange, Key};
 use wiretoll_study::{Credential, Params};
 
-use crate::messages::{ADDRESSES, Identity, SERVER_NAME, TlsSetup};
+use crate::messages::{Identity, SERVER_NAME, TlsSetup, host_address, host_name};
 
 /// 2000-01-01 and 2049-12-31, so that a device with no clock accepts them too.
 const VALIDITY: (i64, i64) = (946_684_800, 2_524_521_600);
@@ -33,7 +33,14 @@ pub struct Authority {
 }
 
 impl Authority {
-    pub fn setup(&mut self, params: &Params) -> Result<Option<TlsSetup>> {
+    /// One for each of the trial's hosts, or none without TLS.
+    pub fn setups(&mut self, params: &Params) -> Result<Vec<TlsSetup>> {
+        (0..params.servers.unwrap_or(1))
+            .filter_map(|host| self.setup(params, host).transpose())
+            .collect()
+    }
+
+    fn setup(&mut self, params: &Params, host: u32) -> Result<Option<TlsSetup>> {
         let (Some(suite), Some(bare)) = (params.suite(), TlsSetup::without_certificates(params))
         else {
             return Ok(None);
@@ -41,14 +48,26 @@ impl Authority {
         wiretoll_crypto::init();
         let issuer = params.issuer.as_ref().and_then(Credential::key).unwrap_or(Key::P256);
         let chain = params.chain.unwrap_or(1);
+        let address =
+            params.listen.filter(|_| params.lab.is_real()).unwrap_or(host_address(host).into());
         let (server, server_name) = match &params.certificate {
-            Some(Credential::Key(key)) => {
-                (Some(self.identity(Side::Server, *key, issuer, chain)?), SERVER_NAME.into())
-            }
+            None if let Some(url) = params.site() => (
+                Some(trusting(params.ca.as_deref())?),
+                url.host_str().unwrap_or_default().trim_matches(['[', ']']).into(),
+            ),
+            Some(Credential::Key(key)) => (
+                Some(self.identity(
+                    &Subject { name: host_name(host), address: Some(address) },
+                    *key,
+                    issuer,
+                    chain,
+                )?),
+                host_name(host),
+            ),
             Some(Credential::File(path)) => {
                 from_file(path).map(|(identity, name)| (Some(identity), name))?
             }
-            Some(Credential::Psk) | None => (None, SERVER_NAME.into()),
+            Some(Credential::Psk) | None => (None, host_name(host)),
         };
         // A client must sign, which a static exchange's key cannot.
         let is_static = matches!(suite.exchange, Exchange::StaticDh | Exchange::StaticEcdh);
@@ -62,14 +81,31 @@ impl Authority {
             server_name,
             server,
             client: (params.mutual == Some(true))
-                .then(|| self.identity(Side::Client, client_key, issuer, chain))
+                .then(|| {
+                    self.identity(
+                        &Subject { name: "device-0001.example.test".into(), address: None },
+                        client_key,
+                        issuer,
+                        chain,
+                    )
+                })
                 .transpose()?,
             ..bare
         }))
     }
 
-    fn identity(&mut self, side: Side, key: Key, issuer: Key, chain: u32) -> Result<Identity> {
-        let name = format!("{}-{key}-by-{issuer}-{chain}.json", side.name());
+    fn identity(
+        &mut self,
+        subject: &Subject,
+        key: Key,
+        issuer: Key,
+        chain: u32,
+    ) -> Result<Identity> {
+        let name = format!(
+            "{}-{}-{key}-by-{issuer}-{chain}.json",
+            subject.name,
+            subject.address.map(|address| address.to_string()).unwrap_or_default()
+        );
         if let Some(identity) = self.made.get(&name) {
             return Ok(identity.clone());
         }
@@ -79,7 +115,7 @@ impl Authority {
         let identity = match cached.filter(is_sound) {
             Some(identity) => identity,
             None => {
-                let identity = issue_chain(side, key, issuer, chain)?;
+                let identity = issue_chain(subject, key, issuer, chain)?;
                 // Without a cache, certificates are only made again next time.
                 path.and_then(|path| store(&path, &identity).ok());
                 identity
@@ -88,6 +124,38 @@ impl Authority {
         self.made.insert(name, identity.clone());
         Ok(identity)
     }
+}
+
+/// A server has an address too, for clients that have no DNS.
+struct Subject {
+    name: String,
+    address: Option<std::net::IpAddr>,
+}
+
+/// What a real server is checked against: the user's CA, or the system's roots.
+fn trusting(ca: Option<&Path>) -> Result<Identity> {
+    let bundles = [
+        "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/cert.pem",
+    ];
+    let system = || {
+        std::env::var_os("SSL_CERT_FILE")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(bundles.map(PathBuf::from))
+            .find(|path| path.is_file())
+    };
+    let path = ca
+        .map(PathBuf::from)
+        .or_else(system)
+        .context("this machine has no root certificates; name the server's CA with `ca`")?;
+    let anchor =
+        wiretoll_units::read_text(&path).ok().filter(|pem| pem.contains("BEGIN CERTIFICATE"));
+    let anchor = anchor.with_context(|| {
+        format!("{} is no PEM file of certificates; check `ca`", path.display())
+    })?;
+    Ok(Identity { key: String::new(), chain: String::new(), anchor })
 }
 
 fn cache_folder() -> Option<PathBuf> {
@@ -148,15 +216,14 @@ fn identity_of(key: &PKey<Private>, chain: &[X509], anchor: &X509) -> Result<Ide
 }
 
 /// A leaf and `length - 1` intermediates. The root is trusted, and not sent.
-fn issue_chain(side: Side, leaf: Key, issuer: Key, length: u32) -> Result<Identity> {
+fn issue_chain(subject: &Subject, leaf: Key, issuer: Key, length: u32) -> Result<Identity> {
     let mut key = generate(issuer)?;
     let root = issue("Example Root CA", &key, None, None)?;
     let mut chain: Vec<X509> = Vec::new();
     for level in 1..=length {
-        let (name, kind, role) = match (level == length, side) {
-            (false, _) => (format!("Example Issuing CA {level}"), issuer, None),
-            (true, Side::Server) => (SERVER_NAME.into(), leaf, Some(side)),
-            (true, Side::Client) => ("device-0001.example.test".into(), leaf, Some(side)),
+        let (name, kind, role) = match level == length {
+            true => (subject.name.clone(), leaf, Some(subject)),
+            false => (format!("Example Issuing CA {level}"), issuer, None),
         };
         let next = generate(kind)?;
         chain.insert(0, issue(&name, &next, Some((chain.first().unwrap_or(&root), &key)), role)?);
@@ -208,12 +275,12 @@ pub fn digest_for(key: &PKey<Private>) -> MessageDigest {
     }
 }
 
-/// `leaf` is the side that the certificate is for; without one it is a CA's.
+/// `leaf` is whom the certificate is for; without one it is a CA's.
 fn issue(
     common_name: &str,
     key: &PKey<Private>,
     issuer: Option<(&X509, &PKey<Private>)>,
-    leaf: Option<Side>,
+    leaf: Option<&Subject>,
 ) -> Result<X509> {
     let mut name = X509Name::builder()?;
     for (field, value) in [("C", "US"), ("O", "Example Devices Ltd"), ("CN", common_name)] {
@@ -246,8 +313,8 @@ fn issue(
         };
         let mut names = SubjectAlternativeName::new();
         names.dns(common_name);
-        if leaf == Some(Side::Server) {
-            names.ip(&ADDRESSES.server.to_string());
+        if let Some(address) = leaf.and_then(|leaf| leaf.address) {
+            names.ip(&address.to_string());
         }
         extensions.push(names.build(&context)?);
     }

@@ -64,3 +64,38 @@ impl Drop for Daemon {
         self.0.wait().ok();
     }
 }
+
+pub fn chromium() -> Result<PathBuf> {
+    find("chromium").or_else(|missing| {
+        ["chromium-browser", "google-chrome"]
+            .into_iter()
+            .find_map(|name| find(name).ok())
+            .ok_or(missing)
+    })
+}
+
+/// A shell line in a process group of its own, which ends as a whole when the pipe to its standard
+/// input closes. That happens however wiretoll ends.
+pub fn shell(line: &str, arguments: &[String]) -> Command {
+    const SUPERVISOR: &str =
+        "exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec sh -c \"$@\" </dev/null 3<&-";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", SUPERVISOR, "sh", line, "sh"]).args(arguments).stdin(Stdio::piped());
+    std::os::unix::process::CommandExt::process_group(&mut shell, 0);
+    shell
+}
+
+/// A running [`shell`].
+pub struct Supervised(tokio::process::Child);
+
+impl Supervised {
+    pub fn start(command: Command) -> Result<Self> {
+        Ok(Self(tokio::process::Command::from(command).spawn()?))
+    }
+
+    /// Whatever it left running is ended with it.
+    pub async fn wait(&mut self) -> std::io::Result<std::process::ExitStatus> {
+        let _lifeline = self.0.stdin.take();
+        self.0.wait().await
+    }
+}

@@ -298,3 +298,47 @@ pub fn lines(title: &str, names: &[String], across: &Axis, panels: &[Lines]) -> 
         Ok(())
     })
 }
+
+/// Points and their fitted line.
+pub fn scatter(
+    title: &str,
+    axes: &[Axis; 2],
+    points: &[(f64, f64)],
+    line: crate::stats::Line,
+) -> Option<String> {
+    let range = |of: fn(&(f64, f64)) -> f64| {
+        let (low, high) = points
+            .iter()
+            .map(of)
+            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let margin = 0.08 * (high - low).max(0.01);
+        low - margin..high + margin
+    };
+    figure(title, &[], 300, |area| {
+        let xs = range(|point| point.0);
+        let mut chart = ChartBuilder::on(area)
+            .margin(10)
+            .x_label_area_size(46)
+            .y_label_area_size(58)
+            .build_cartesian_2d(xs.clone(), range(|point| point.1))?;
+        let mut mesh = chart.configure_mesh();
+        mesh.max_light_lines(0)
+            .bold_line_style(colour(9).mix(0.6))
+            .y_labels(6)
+            .x_label_formatter(&tick)
+            .y_label_formatter(&tick);
+        mesh.label_style(font(14))
+            .axis_desc_style(font(15))
+            .x_desc(axes[0].scaled(1.0).1)
+            .y_desc(axes[1].scaled(1.0).1)
+            .draw()?;
+        chart.draw_series(DashedLineSeries::new(
+            [xs.start, xs.end].map(|x| (x, line.intercept + line.slope * x)),
+            6,
+            4,
+            colour(1).stroke_width(2),
+        ))?;
+        chart.draw_series(points.iter().map(|point| Circle::new(*point, 4, colour(2).filled())))?;
+        Ok(())
+    })
+}

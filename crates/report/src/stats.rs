@@ -93,6 +93,29 @@ impl Ratio {
     }
 }
 
+/// A least-squares line.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub slope: f64,
+    pub intercept: f64,
+    pub r_squared: f64,
+}
+
+impl Line {
+    pub fn fit(points: &[(f64, f64)]) -> Option<Self> {
+        use statrs::statistics::Statistics;
+        let (xs, ys): (Vec<f64>, Vec<f64>) = points.iter().copied().unzip();
+        let (covariance, spread) = ((&xs).covariance(&ys), (&xs).variance());
+        let slope =
+            Some(covariance / spread).filter(|slope| slope.is_finite() && points.len() > 2)?;
+        Some(Self {
+            slope,
+            intercept: (&ys).mean() - slope * (&xs).mean(),
+            r_squared: slope * covariance / (&ys).variance(),
+        })
+    }
+}
+
 fn critical_t(freedom: f64) -> f64 {
     StudentsT::new(0.0, 1.0, freedom).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
 }

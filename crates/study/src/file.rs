@@ -20,6 +20,9 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "key-exchanges",
     "modern-handshakes",
     "post-quantum",
+    "web-pages",
+    "relay-vs-direct",
+    "iot-protocols",
     "ipsec-streams",
     "ipsec-modes",
     "tls-vs-vpn"
@@ -33,6 +36,17 @@ pub(crate) const KEYS: &[&str] = &[
     "size",
     "requests",
     "connections",
+    "servers",
+    "har",
+    "url",
+    "ca",
+    "client",
+    "command",
+    "nat_timeout",
+    "keep_alive",
+    "via",
+    "phone",
+    "listen",
     "interval",
     "reconnect",
     "datagram",
@@ -207,7 +221,7 @@ impl StudyFile {
         let parts = value.trim().trim_start_matches('[').trim_end_matches(']');
         let parts = parts.split(',');
         // A command has commas and quotes of its own.
-        let values: Vec<String> = if key == "meter" {
+        let values: Vec<String> = if ["meter", "command", "url"].contains(&key.as_str()) {
             vec![value.into()]
         } else {
             parts.map(|part| part.trim().trim_matches(['"', '\'']).into()).collect()

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use wiretoll_units::read_text;
@@ -117,6 +118,14 @@ impl Folder {
         unreachable!("the numbers do not end")
     }
 
+    /// A path under `root` that nothing has yet.
+    pub fn unused(root: &Path, stem: &str) -> PathBuf {
+        (1..)
+            .map(|number| root.join(format!("{stem}-{number}")))
+            .find(|path| !path.exists())
+            .unwrap_or_default()
+    }
+
     pub fn open(path: &Path, study: &Study) -> Result<Self, FolderError> {
         fs::create_dir_all(path).map_err(at(path))?;
         let is_ours =
@@ -187,11 +196,24 @@ impl Folder {
 
     /// Replaces a file in one step, so that a reader never meets half of it.
     pub fn write(path: &Path, bytes: &[u8]) -> Result<(), FolderError> {
+        Self::replace(path, bytes, 0o666)
+    }
+
+    /// The same, for a file that only its owner may read.
+    pub fn write_private(path: &Path, bytes: &[u8]) -> Result<(), FolderError> {
+        Self::replace(path, bytes, 0o600)
+    }
+
+    fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<(), FolderError> {
         let unfinished = path.with_file_name(format!(
             ".{}.new",
             path.file_name().unwrap_or_default().to_string_lossy()
         ));
-        let written = fs::write(&unfinished, bytes).and_then(|()| fs::rename(&unfinished, path));
+        let file =
+            File::options().write(true).create(true).truncate(true).mode(mode).open(&unfinished);
+        let written = file
+            .and_then(|mut file| file.write_all(bytes))
+            .and_then(|()| fs::rename(&unfinished, path));
         written.inspect_err(|_| drop(fs::remove_file(&unfinished))).map_err(at(path))
     }
 }

@@ -4,19 +4,25 @@
 mod file;
 mod folder;
 mod links;
+mod page;
 mod params;
 mod plan;
 mod record;
 mod resolve;
 mod tls;
 mod tunnel;
+mod workload;
 
 pub use file::{BUILT_IN, StudyError};
 pub use folder::{Folder, FolderError, Results};
 pub use links::{LINKS, Link};
-pub use params::{Accel, Credential, Ike, Keep, LabKind, Mode, Params, Resume, Version, Workload};
+pub use page::{Lane, WebPage};
+pub use params::{
+    Accel, Client, Credential, Ike, Keep, LabKind, Mode, Params, Protocol, Resume, Version, Via,
+    Workload,
+};
 pub use plan::{Planned, Study, Variant};
-pub use record::{CpuTimes, Environment, Status, StreamCount, Timing, Trial};
+pub use record::{CpuTimes, Environment, Phone, Status, StreamCount, Timing, Trial};
 pub use tunnel::{Algorithm, Proposal};
 
 /// The version of the study file and of the result folder. A newer one is refused.

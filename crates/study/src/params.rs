@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -15,10 +16,19 @@ use wiretoll_units::show::Dimension;
 #[serde(default)]
 pub struct Params {
     pub workload: Workload,
-    pub protocol: Option<String>,
+    pub protocol: Option<Protocol>,
     pub size: Option<u64>,
     pub requests: Option<u32>,
     pub connections: u32,
+    pub servers: Option<u32>,
+    pub har: Option<PathBuf>,
+    pub url: Option<String>,
+    /// What a real server's certificate is checked against, if not the system's roots.
+    pub ca: Option<PathBuf>,
+    pub client: Option<Client>,
+    pub command: Option<String>,
+    pub nat_timeout: Option<f64>,
+    pub keep_alive: Option<f64>,
     pub interval: Option<f64>,
     pub reconnect: Option<bool>,
     pub datagram: Option<u32>,
@@ -56,7 +66,16 @@ pub struct Params {
     pub loss: f64,
     pub mtu: u32,
     pub queue: u32,
+    pub via: Option<Via>,
+    /// For a relay: the phone's profile, and its hop to the server.
+    pub phone: Option<String>,
+    pub phone_rate: Option<f64>,
+    pub phone_rtt: Option<f64>,
     pub lab: LabKind,
+    /// The whole `ssh://` or `adb://` address.
+    pub remote: Option<String>,
+    /// The address of this machine that a real device calls.
+    pub listen: Option<IpAddr>,
     pub device: Option<String>,
     pub meter: Option<String>,
     /// With a meter: the quiet time that is recorded before and after each trial.
@@ -76,6 +95,19 @@ impl Params {
 
     pub fn is_tunnelled(&self) -> bool {
         matches!(self.security, Security::Ipsec | Security::Wireguard)
+    }
+
+    /// The same without the emulated link.
+    pub fn unshaped(&self) -> Self {
+        Self {
+            link: None,
+            rate: None,
+            rtt: 0.0,
+            loss: 0.0,
+            phone_rate: None,
+            phone_rtt: self.phone_rtt.map(|_| 0.0),
+            ..self.clone()
+        }
     }
 
     pub fn negotiates(&self) -> bool {
@@ -129,8 +161,9 @@ impl Params {
     pub fn dimension(key: &str) -> Option<Dimension> {
         match key {
             "size" | "datagram" => Some(Dimension::Size),
-            "rate" | "send_rate" => Some(Dimension::Rate),
-            "rtt" | "duration" | "interval" | "rest" | "timeout" => Some(Dimension::Time),
+            "rate" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
+            "rtt" | "duration" | "interval" | "rest" | "timeout" | "phone_rtt" | "nat_timeout"
+            | "keep_alive" => Some(Dimension::Time),
             _ => None,
         }
     }
@@ -193,14 +226,24 @@ macro_rules! words {
     };
 }
 
-words!(Workload { Get = "get", Post = "post", Handshake = "handshake", Stream = "stream" });
+words!(Workload { Get = "get", Post = "post", Handshake = "handshake", Stream = "stream", Page = "page", Command = "command" });
+words!(Protocol { Http1 = "http/1.1", Http2 = "http/2", Http3 = "http/3", Mqtt = "mqtt", Coap = "coap" });
+words!(Client { Builtin = "builtin", Chromium = "chromium" });
+words!(Via { Direct = "direct", Relay = "relay" });
 words!(Mode { Transport = "transport", Tunnel = "tunnel", L2tp = "l2tp" });
 words!(Ike { None = "none", V1 = "v1", V2 = "v2" });
 words!(Accel { None = "none", Kvm = "kvm" });
 words!(Keep { Frames = "frames", Headers = "headers" });
 words!(Version { V1_0 = "1.0", V1_1 = "1.1", V1_2 = "1.2", V1_3 = "1.3" });
 words!(Resume { None = "none", Id = "id", Ticket = "ticket", ZeroRtt = "0-rtt" });
-words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest" });
+words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest", Host = "host", Ssh = "ssh", Adb = "adb" });
+
+impl LabKind {
+    /// Whether its traffic crosses a real network, and no emulated link.
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::Host | Self::Ssh | Self::Adb)
+    }
+}
 
 /// What an end proves itself with.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -33,6 +33,7 @@ pub struct Variant {
     pub case: String,
     pub params: Params,
     pub profile: Option<Profile>,
+    pub phone: Option<Profile>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -175,11 +176,17 @@ fn multiply(case: &Case, folder: &Path, variants: &mut Vec<Variant>) -> Result<(
             variants.push(Variant {
                 case: case.name.clone(),
                 profile: profile(&choice, &params)?,
+                phone: phone(&choice, &params)?,
                 params,
             });
         }
     }
     Ok(())
+}
+
+fn phone(choice: &Choice, params: &Params) -> Result<Option<Profile>, Mistake> {
+    let load = |name: &str| Profile::parse(&Profile::find(name, choice.folder)?, name);
+    params.phone.as_deref().map(load).transpose().map_err(|error| choice.mistake(&["phone"], error))
 }
 
 fn profile(choice: &Choice, params: &Params) -> Result<Option<Profile>, Mistake> {

@@ -40,6 +40,11 @@ pub struct Trial {
     pub energy: Option<Energy>,
     /// For a workload that streams datagrams.
     pub stream: Option<StreamCount>,
+    /// The mean time from a connection's start to the first byte of its first answer.
+    #[serde(default)]
+    pub round_trip_s: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phone: Option<Phone>,
     pub connections: Vec<Connection>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -52,7 +57,8 @@ pub struct CpuTimes {
     /// The process's time and the kernel's work on its packets.
     pub client: f64,
     pub client_process: f64,
-    pub server: f64,
+    /// `None` for somebody else's server.
+    pub server: Option<f64>,
     /// The part of each process's time that went into TLS handshakes.
     pub client_handshake: Option<f64>,
     pub server_handshake: Option<f64>,
@@ -107,4 +113,13 @@ impl StreamCount {
         let rate_bps = (self.span_s > 0.0).then(|| bits / self.span_s);
         Self { received, rate_bps, lost_in_receiver: share.map(|_| arrived - received), ..self }
     }
+}
+
+/// What a relay cost the phone, over both of its hops.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Phone {
+    pub capture: String,
+    pub bytes: u64,
+    pub energy_j: Option<f64>,
 }

@@ -5,12 +5,12 @@ use wiretoll_units::closest;
 
 use crate::file::Mistake;
 use crate::resolve::Choice;
-use crate::{Credential, Params, Resume, Version, Workload};
+use crate::{Credential, Params, Protocol, Resume, Version, Workload};
 
 pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistake> {
     // Every value is read even where it does not apply, so that a mistake in it always shows.
     let version = choice.text("version").map(|text| {
-        let number = text.to_lowercase().replace("tls", "");
+        let number = text.to_lowercase().replace("dtls", "").replace("tls", "");
         number.trim_matches([' ', 'v']).parse::<Version>().map_err(|_| {
             choice.mistake(
                 &["version"],
@@ -30,9 +30,27 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
     let (certificate, issuer) = (credential(choice, "certificate")?, credential(choice, "issuer")?);
     let (chain, mutual) = (choice.count("chain", 1..=8)?.unwrap_or(1), choice.flag("mutual")?);
     let resume: Resume = choice.parsed("resume")?.unwrap_or_default();
-    if params.security != Security::Tls {
+    if !params.has_handshake() {
         return Ok(());
     }
+    let only = match params.protocol {
+        Some(Protocol::Coap) => Some((Version::V1_2, "the lab's DTLS is version 1.2")),
+        Some(Protocol::Http3) => Some((Version::V1_3, "QUIC uses TLS 1.3")),
+        _ => None,
+    };
+    if let Some((_, why)) = only.filter(|(only, _)| version.is_some_and(|asked| asked != *only)) {
+        return Err(choice.mistake(&["version"], format!("{why}; leave version out")));
+    }
+    let version = only.map(|(only, _)| only).or(version);
+    // RFC 7252 makes these two mandatory.
+    let for_coap = || {
+        Suite::by_name(match &certificate {
+            Some(Credential::Psk) => "TLS_PSK_WITH_AES_128_CCM_8",
+            None | Some(Credential::Key(Key::Curve(_))) => "TLS_ECDHE_ECDSA_WITH_AES_128_CCM_8",
+            _ => return None,
+        })
+    };
+    let suite = suite.or_else(|| for_coap().filter(|_| params.security == Security::Dtls));
 
     let version =
         version.unwrap_or(if suite.is_none_or(|suite| suite.exchange == Exchange::Tls13) {
@@ -74,9 +92,10 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
     }
     if resume == Resume::ZeroRtt
         && (version != Version::V1_3
+            || params.protocol.unwrap_or_default() != Protocol::Http1
             || params.workload != Workload::Get && params.workload != Workload::Handshake)
     {
-        return Err(choice.mistake(&["resume"], "0-rtt needs TLS 1.3 and a GET, since early data can be replayed; use resume = \"ticket\""));
+        return Err(choice.mistake(&["resume"], "0-rtt needs TLS 1.3 and a GET over http/1.1, since early data can be replayed; use resume = \"ticket\""));
     }
     params.mutual =
         Some(mutual && matches!(certificate, Some(Credential::Key(_) | Credential::File(_))));
@@ -87,6 +106,10 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
         .transpose()?;
     (params.version, params.cipher_suite) = (Some(version), Some(suite.name.into()));
     (params.certificate, params.resume) = (certificate, Some(resume));
+    if params.url.is_some() && params.certificate != Some(Credential::Psk) {
+        // A real server brings its own.
+        (params.certificate, params.issuer, params.chain, params.mutual) = (None, None, None, None);
+    }
     Ok(())
 }
 

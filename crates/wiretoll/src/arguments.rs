@@ -46,6 +46,16 @@ pub enum Command {
         after_help = "Example:\n  wiretoll report results/quickstart --device lg-g-watch-r --device my-board.toml"
     )]
     Report(Report),
+    /// Offer a study's servers to real firmware, and account each connection as it ends
+    #[command(
+        after_help = "Examples:\n  wiretoll serve --listen 192.168.1.5 --set security=tls\n  wiretoll serve iot-protocols --listen 192.168.1.5"
+    )]
+    Serve(Serve),
+    /// The client end on a real device; `run` starts it over ssh or adb
+    #[command(
+        after_help = "Example:\n  wiretoll run quickstart --set lab=ssh://pi@raspberrypi.local"
+    )]
+    Agent,
     /// List the built-in studies, or print one as TOML to start from
     #[command(after_help = "Example:\n  wiretoll studies quickstart > my-study.toml")]
     Studies(List),
@@ -77,6 +87,27 @@ pub struct Run {
     #[arg(long)]
     pub dry_run: bool,
     /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// A study file or a built-in study; each case gets a port [default: HTTP and HTTPS]
+    pub study: Option<String>,
+    /// The address of this machine that the device will call
+    #[arg(long, visible_alias = "bind", value_name = "ADDR", default_value = "127.0.0.1", value_parser = address)]
+    pub listen: IpAddr,
+    /// The result folder [default: a new one under results/]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Set a key in every case, or with CASE.KEY in one
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// End after this many connections [default: at Ctrl-C]
+    #[arg(long, value_name = "N")]
+    pub count: Option<usize>,
+    /// Print a line of JSON for the servers, and one for each connection
     #[arg(long)]
     pub json: bool,
 }

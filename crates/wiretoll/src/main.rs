@@ -20,6 +20,8 @@ fn main() -> ExitCode {
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Studies(arguments) => commands::lists::studies(&arguments),
         Command::Devices(arguments) => commands::lists::devices(&arguments),
+        Command::Serve(arguments) => commands::serve::run(&arguments),
+        Command::Agent => commands::serve::agent(),
         Command::Doctor { json } => commands::lists::doctor(json),
         Command::LabProcess { arguments } => {
             wiretoll_engine::child_main(&arguments).map_err(|error| Error::Input(error).into())

@@ -58,9 +58,8 @@ impl<W: Write> PcapngWriter<W> {
         Self { out }
     }
 
-    /// Writes at most `keep` bytes of the frame, and its true length.
-    pub fn frame(&mut self, time: Nanos, frame: &[u8], keep: usize) -> io::Result<()> {
-        let data = &frame[..frame.len().min(keep)];
+    /// `data` is the start of a frame that had `len` bytes.
+    pub fn frame(&mut self, time: Nanos, data: &[u8], len: usize) -> io::Result<()> {
         self.block(EnhancedPacketBlock {
             block_type: 0,
             block_len1: 0,
@@ -68,7 +67,7 @@ impl<W: Write> PcapngWriter<W> {
             ts_high: (time >> 32) as u32,
             ts_low: time as u32,
             caplen: data.len() as u32,
-            origlen: frame.len() as u32,
+            origlen: len as u32,
             data,
             options: Vec::new(),
             block_len2: 0,

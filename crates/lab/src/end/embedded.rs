@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
@@ -21,8 +23,8 @@ use tokio::net::UnixDatagram;
 use tokio::sync::Notify;
 use wiretoll_phases::Side;
 
-use super::{Network, Wire};
-use crate::messages::{ADDRESSES, Job, LINK_FD, MACS};
+use super::{Accepted, Network, Wire};
+use crate::messages::{ADDRESSES, Job, LINK_FD, Role};
 
 const WINDOW_BYTES: usize = 256 << 10;
 const ETHERNET_LEN: usize = 14;
@@ -48,6 +50,7 @@ struct Stack {
     released: Vec<SocketHandle>,
     port: u16,
     connections: u16,
+    reconnects: bool,
 }
 
 /// Must be the first thing that an end's process does.
@@ -65,7 +68,8 @@ impl Embedded {
         link.set_nonblocking(true)?;
         let link = Rc::new(UnixDatagram::from_std(link)?);
         let readable = link.clone();
-        let header = [&MACS[side.other()][..], &MACS[side], &[8, 0]].concat();
+        let mac = |side| if side == Side::Client { Role::Client } else { Role::Server }.mac();
+        let header = [&mac(side.other())[..], &mac(side), &[8, 0]].concat();
         let mut device = Device { link, mtu: 1500, received: vec![0; 16_384], sending: header };
         let interface = interface(side, &mut device);
         let stack = Stack {
@@ -76,6 +80,7 @@ impl Embedded {
             released: Vec::new(),
             port: 0,
             connections: 0,
+            reconnects: false,
         };
         let shared = Rc::new(Shared {
             side,
@@ -94,6 +99,8 @@ fn interface(side: Side, device: &mut Device) -> Interface {
     let mut interface = Interface::new(config, device, now());
     interface
         .update_ip_addrs(|addresses| addresses.extend([IpCidr::new(ADDRESSES[side].into(), 24)]));
+    // The server answers for each of a trial's hosts.
+    interface.set_any_ip(side == Side::Server);
     interface
 }
 
@@ -138,78 +145,104 @@ impl Stack {
         Ok(())
     }
 
+    fn take_spare(&mut self, index: usize, side: Side) -> Result<SocketHandle> {
+        // A reconnecting trial would otherwise keep every buffer that it ever had.
+        if self.released.len() > 128 {
+            self.sockets.remove(self.released.remove(0));
+        }
+        if self.reconnects && !self.released.is_empty() {
+            self.add_spare(side)?;
+        }
+        Ok(self.spare.remove(index))
+    }
+
     fn socket(&mut self, handle: SocketHandle) -> &mut tcp::Socket<'static> {
         self.sockets.get_mut(handle)
     }
 
-    /// A socket that is established, or a moment later already closing.
-    fn poll_open(&mut self, candidates: &[SocketHandle], context: &Context) -> Poll<SocketHandle> {
+    /// The index of a socket that is established, or a moment later already closing.
+    fn poll_open(&mut self, candidates: &[SocketHandle], context: &Context) -> Poll<usize> {
         let is_open = |socket: &mut tcp::Socket| {
             socket.register_send_waker(context.waker());
             !matches!(socket.state(), State::Listen | State::SynSent | State::SynReceived)
         };
         candidates
             .iter()
-            .copied()
-            .find(|handle| is_open(self.socket(*handle)))
+            .position(|handle| is_open(self.socket(*handle)))
             .map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl Network for Embedded {
-    fn prepare(&mut self, job: &Job) -> Result<()> {
+    fn prepare(&mut self, job: &Job, _: Option<SocketAddr>) -> Result<Option<u16>> {
         let stack = &mut *self.0.stack.borrow_mut();
         (stack.sockets, stack.spare, stack.released) =
             (SocketSet::new(Vec::new()), Vec::new(), Vec::new());
-        (stack.device.mtu, stack.port) = (job.params.mtu as usize, job.port());
+        (stack.device.mtu, stack.port) = (job.params.mtu as usize, job.server(0).port());
         stack.interface = interface(self.0.side, &mut stack.device);
         // A server needs one more listener for each lane whose client may already be reconnecting.
-        let lanes = job.params.connections * if job.params.reconnect == Some(true) { 2 } else { 1 };
-        (0..lanes).try_for_each(|_| stack.add_spare(self.0.side))
+        stack.reconnects = job.params.reconnect == Some(true) || job.params.nat_timeout.is_some();
+        let lanes = job.params.connections * if stack.reconnects { 2 } else { 1 };
+        (0..lanes).try_for_each(|_| stack.add_spare(self.0.side))?;
+        Ok(None)
     }
 
-    fn open(&self) -> LocalBoxFuture<'_, Result<Wire>> {
-        async {
-            let Shared { side, stack, work, .. } = &*self.0;
-            let handle = {
+    fn connect(
+        &self,
+        to: SocketAddr,
+        keep_alive: Option<Duration>,
+    ) -> LocalBoxFuture<'_, Result<(Wire, u16)>> {
+        async move {
+            let Shared { stack, work, .. } = &*self.0;
+            let SocketAddr::V4(to) = to else { bail!("the embedded lab has only IPv4") };
+            let (handle, port) = {
                 let stack = &mut *stack.borrow_mut();
-                // A reconnecting trial would otherwise keep every buffer that it ever had.
-                if stack.released.len() > 64 {
-                    stack.sockets.remove(stack.released.remove(0));
-                }
-                if !stack.released.is_empty() {
-                    stack.add_spare(*side)?;
-                }
-                let handle = stack.spare.remove(0);
-                if *side == Side::Client {
-                    stack.connections = (stack.connections + 1) % FIRST_PORT;
-                    let socket: &mut tcp::Socket = stack.sockets.get_mut(handle);
-                    socket.connect(
-                        stack.interface.context(),
-                        (ADDRESSES.server, stack.port),
-                        FIRST_PORT + stack.connections,
-                    )?;
-                }
-                handle
+                let handle = stack.take_spare(0, Side::Client)?;
+                stack.connections = (stack.connections + 1) % FIRST_PORT;
+                let (socket, port): (&mut tcp::Socket, _) =
+                    (stack.sockets.get_mut(handle), FIRST_PORT + stack.connections);
+                socket.connect(stack.interface.context(), to, port)?;
+                socket.set_keep_alive(keep_alive.map(Into::into));
+                (handle, port)
             };
             work.notify_one();
             poll_fn(|context| stack.borrow_mut().poll_open(&[handle], context)).await;
             if !stack.borrow_mut().socket(handle).is_open() {
                 bail!("the connection was refused");
             }
-            Ok(Box::new(Connection { shared: self.0.clone(), handle }) as Wire)
+            Ok((Box::new(Connection { shared: self.0.clone(), handle }) as Wire, port))
         }
         .boxed_local()
     }
 
+    fn accept(&self) -> LocalBoxFuture<'_, Result<Accepted>> {
+        Box::pin(poll_fn(|context| {
+            let stack = &mut *self.0.stack.borrow_mut();
+            let index = std::task::ready!(stack.poll_open(&stack.spare.clone(), context));
+            let handle = stack.take_spare(index, Side::Server)?;
+            let local = stack
+                .socket(handle)
+                .local_endpoint()
+                .map_or(ADDRESSES.server.into(), |end| end.addr.into());
+            Poll::Ready(Ok(Accepted {
+                wire: Box::new(Connection { shared: self.0.clone(), handle }),
+                local,
+                peer: None,
+            }))
+        }))
+    }
+
     fn settle(&self) -> LocalBoxFuture<'_, ()> {
-        let is_settled = || {
+        // A peer behind a NAT that has forgotten it never answers.
+        let is_over = |socket: &tcp::Socket| {
+            !socket.is_active() || matches!(socket.state(), State::FinWait1 | State::FinWait2)
+        };
+        let is_settled = move || {
             let Stack { interface, sockets, released, .. } = &mut *self.0.stack.borrow_mut();
             // A delayed last ACK is still to be sent while a timer is about to fire.
             let is_quiet =
                 interface.poll_delay(now(), sockets).is_none_or(|delay| delay.total_millis() > 100);
-            is_quiet
-                && released.iter().all(|handle| !sockets.get::<tcp::Socket>(*handle).is_active())
+            is_quiet && released.iter().all(|handle| is_over(sockets.get(*handle)))
         };
         async move {
             while !is_settled() {

@@ -1,97 +1,115 @@
-//! The kernel's TCP and UDP, in a network namespace of this process's own.
+//! The kernel's TCP: in a network namespace of this process's own, or on the machine's real network.
 
 use std::cell::RefCell;
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::mem::MaybeUninit;
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use socket2::{SockRef, Socket};
-use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
-use wiretoll_phases::Side;
-use wiretoll_study::Workload;
+use socket2::{SockRef, Socket, TcpKeepalive};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::stream::CLIENT_PORT;
-use super::{Network, Wire};
+use super::stage::on_free_port;
+use super::{Accepted, Network, Wire};
 use crate::linux;
-use crate::messages::{ADDRESSES, Job};
+use crate::messages::{Job, Role};
 
 /// Older sockets than these have long been closed by both ends.
 const REMEMBERED: usize = 128;
 
 pub struct Kernel {
-    side: Side,
-    mtu: Option<u32>,
-    server: SocketAddrV4,
-    datagrams: Option<UdpSocket>,
+    role: Role,
+    is_isolated: bool,
+    /// The MTU and the number of servers that the interface is set up for.
+    configured: Option<(u32, u32)>,
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
 }
 
 impl Kernel {
-    pub fn start(side: Side) -> Result<Self> {
-        linux::enter_end_namespace()?;
-        Ok(Self {
-            side,
-            mtu: None,
-            server: SocketAddrV4::new(ADDRESSES.server, 0),
+    pub fn start(role: Role, is_isolated: bool) -> Result<Self> {
+        if is_isolated {
+            linux::enter_end_namespace()?;
+        }
+        Ok(Self { role, is_isolated, configured: None, listener: None, opened: RefCell::default() })
+    }
 
-            datagrams: None,
-            listener: None,
-            opened: RefCell::default(),
-        })
+    fn wire(&self, stream: TcpStream) -> Result<Wire> {
+        stream.set_nodelay(true)?;
+        let mut opened = self.opened.borrow_mut();
+        if opened.len() == REMEMBERED {
+            opened.remove(0);
+        }
+        opened.push(SockRef::from(&stream).try_clone()?);
+        // The writing half sends its FIN when it is dropped, whatever other handles there are.
+        let (reader, writer) = stream.into_split();
+        Ok(Box::new(tokio::io::join(reader, writer)))
     }
 }
 
 impl Network for Kernel {
-    fn prepare(&mut self, job: &Job) -> Result<()> {
-        if self.mtu.replace(job.params.mtu) != self.mtu {
-            linux::configure_end(self.side, job.params.mtu)?;
+    fn prepare(&mut self, job: &Job, listen: Option<SocketAddr>) -> Result<Option<u16>> {
+        let wanted = (job.params.mtu, job.servers());
+        if self.is_isolated && self.configured.replace(wanted) != Some(wanted) {
+            linux::configure_end(self.role, wanted.0, wanted.1)?;
         }
-        (self.server, self.listener, self.datagrams) =
-            (SocketAddrV4::new(job.addresses().server, job.port()), None, None);
-        if job.params.workload == Workload::Stream {
-            let port = if self.side == Side::Server { job.port() } else { CLIENT_PORT };
-            let socket = std::net::UdpSocket::bind((Ipv4Addr::UNSPECIFIED, port))?;
-            SockRef::from(&socket).set_recv_buffer_size(4 << 20)?;
-            socket.set_nonblocking(true)?;
-            self.datagrams = Some(UdpSocket::from_std(socket)?);
-        } else if self.side == Side::Server {
-            let socket = TcpSocket::new_v4()?;
+        self.listener = None;
+        let bind = |address: SocketAddr| {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
-            socket.bind((Ipv4Addr::UNSPECIFIED, job.port()).into())?;
-            self.listener = Some(socket.listen(128)?);
-        }
-        Ok(())
+            socket.bind(address)?;
+            socket.listen(128)
+        };
+        self.listener = listen.map(|address| on_free_port(address, bind)).transpose()?;
+        Ok(self
+            .listener
+            .as_ref()
+            .map(TcpListener::local_addr)
+            .transpose()?
+            .map(|address| address.port()))
     }
 
-    fn datagrams(&self) -> Option<&UdpSocket> {
-        self.datagrams.as_ref()
-    }
-
-    fn open(&self) -> LocalBoxFuture<'_, Result<Wire>> {
-        async {
-            let stream = match &self.listener {
-                Some(listener) => listener.accept().await?.0,
-                None => TcpStream::connect(self.server).await?,
-            };
-            stream.set_nodelay(true)?;
-            let mut opened = self.opened.borrow_mut();
-            if opened.len() == REMEMBERED {
-                opened.remove(0);
+    fn connect(
+        &self,
+        to: SocketAddr,
+        keep_alive: Option<Duration>,
+    ) -> LocalBoxFuture<'_, Result<(Wire, u16)>> {
+        async move {
+            let stream = TcpStream::connect(to).await?;
+            // TCP counts this in whole seconds.
+            if let Some(time) =
+                keep_alive.map(|time| Duration::from_secs(time.as_secs().clamp(1, 32_767)))
+            {
+                SockRef::from(&stream)
+                    .set_tcp_keepalive(&TcpKeepalive::new().with_time(time).with_interval(time))?;
             }
-            opened.push(SockRef::from(&stream).try_clone()?);
-            Ok(Box::new(stream) as Wire)
+            let port = stream.local_addr()?.port();
+            Ok((self.wire(stream)?, port))
         }
         .boxed_local()
     }
 
-    /// Closing a lingering socket returns when its FIN has been acknowledged.
+    fn accept(&self) -> LocalBoxFuture<'_, Result<Accepted>> {
+        async {
+            let (stream, peer) = self.listener.as_ref().context("not listening")?.accept().await?;
+            Ok(Accepted {
+                local: stream.local_addr()?.ip(),
+                peer: Some(peer),
+                wire: self.wire(stream)?,
+            })
+        }
+        .boxed_local()
+    }
+
+    /// Closing a lingering socket returns when its FIN has been acknowledged. One whose peer never
+    /// closed is reset instead.
     fn settle(&self) -> LocalBoxFuture<'_, ()> {
         for socket in self.opened.take() {
-            socket.set_linger(Some(Duration::from_secs(60))).ok();
+            let is_closed = matches!(socket.peek(&mut [MaybeUninit::uninit()]), Ok(0));
+            socket.set_linger(Some(Duration::from_secs(if is_closed { 60 } else { 0 }))).ok();
         }
         std::future::ready(()).boxed_local()
     }

@@ -1,148 +1,200 @@
-//! An end's process: it is handed a trial, and plays its client or its server over whichever
-//! network its lab has.
+//! An end's process: it is handed a trial, and plays its client, its server or the relaying phone
+//! over whichever network its lab has.
 
+mod client;
+mod datagrams;
 mod embedded;
-mod http;
 mod kernel;
+mod program;
+mod protocols;
+pub mod server;
+pub mod stage;
 mod stream;
 pub mod tls;
+pub mod witness;
 
-use std::cell::Cell;
-use std::collections::HashMap;
-use std::os::fd::AsFd;
-
+use std::io::BufRead;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::future::{LocalBoxFuture, try_join_all};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
+use futures_util::future::LocalBoxFuture;
+use stage::{Stacks, Stage};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::{Notify, mpsc};
 use wiretoll_phases::Side;
 use wiretoll_study::{LabKind, Mode, Resume, Workload};
+use witness::Witness;
 
 use crate::governor::{self, Restore};
 use crate::linux;
-use crate::machine::cpu_seconds;
-use crate::messages::{EndReply, Job, Order, Report, TlsSetup};
+use crate::machine::{cpu_seconds, epoch_nanos};
+use crate::messages::{EndReply, Job, Order, Report, Role};
 use crate::peer::reply;
 use crate::tunnel::Tunnel;
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
+/// A byte stream, or datagrams: one for each read and each write.
 pub type Wire = Box<dyn Stream>;
 
+pub struct Accepted {
+    pub wire: Wire,
+    pub local: IpAddr,
+    pub peer: Option<SocketAddr>,
+}
+
 /// A TCP stack.
-trait Network {
-    /// A server listens from here on.
-    fn prepare(&mut self, job: &Job) -> Result<()>;
-    /// The client's next connection, or the next that the server accepts.
-    fn open(&self) -> LocalBoxFuture<'_, Result<Wire>>;
-    /// A stream's socket, which is bound by `prepare`.
-    fn datagrams(&self) -> Option<&tokio::net::UdpSocket> {
-        None
-    }
+pub trait Network {
+    /// Listens from here on if `listen` says where, and returns the port.
+    fn prepare(&mut self, job: &Job, listen: Option<SocketAddr>) -> Result<Option<u16>>;
+    /// Returns the local port too. `keep_alive` is the silence after which it probes.
+    fn connect(
+        &self,
+        to: SocketAddr,
+        keep_alive: Option<Duration>,
+    ) -> LocalBoxFuture<'_, Result<(Wire, u16)>>;
+    fn accept(&self) -> LocalBoxFuture<'_, Result<Accepted>>;
     /// Waits until everything sent has been acknowledged, so that nothing strays into the next trial.
     fn settle(&self) -> LocalBoxFuture<'_, ()>;
 }
 
 struct End {
-    side: Side,
-    network: Box<dyn Network>,
-    stacks: HashMap<TlsSetup, Box<dyn tls::Stack>>,
+    role: Role,
+    /// Lent to the stage while a trial is prepared.
+    network: Option<Box<dyn Network>>,
+    stacks: Stacks,
+    stage: Option<Stage>,
     tunnel: Tunnel,
     governor: Option<Restore>,
-    prepared: Option<Box<Job>>,
-    handshake_cpu_s: Cell<f64>,
+    witness: Witness,
 }
 
-pub fn main(side: Side, lab: LabKind) -> Result<()> {
+pub fn run_locally<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    tokio::task::LocalSet::new().block_on(&runtime, work)
+}
+
+pub fn network(role: Role, lab: LabKind) -> Result<Box<dyn Network>> {
+    Ok(match lab {
+        LabKind::Embedded => Box::new(embedded::Embedded::start(role.side())?),
+        _ => Box::new(kernel::Kernel::start(role, !lab.is_real())?),
+    })
+}
+
+pub fn main(role: Role, lab: LabKind) -> Result<()> {
     if lab == LabKind::Embedded {
         embedded::claim_inherited_link()?;
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    tokio::task::LocalSet::new().block_on(&runtime, async {
-        let network = match lab {
-            LabKind::Embedded => {
-                embedded::Embedded::start(side).map(|network| Box::new(network) as Box<dyn Network>)
-            }
-            _ => kernel::Kernel::start(side).map(|network| Box::new(network) as _),
-        };
-        let network = match network {
-            Ok(network) => network,
+    run_locally(async {
+        let network = match network(role, lab) {
+            Ok(network) => Some(network),
             Err(error) => {
                 reply(&EndReply::Failed(format!("{error:#}")));
                 return Ok(());
             }
         };
         let mut end = End {
-            side,
+            role,
             network,
-            stacks: HashMap::new(),
+            stacks: Stacks::default(),
+            stage: None,
             tunnel: Tunnel::default(),
             governor: None,
-            prepared: None,
-            handshake_cpu_s: Cell::default(),
+            witness: Witness::default(),
         };
-        let orders = tokio::net::unix::pipe::Receiver::from_owned_fd(
-            std::io::stdin().as_fd().try_clone_to_owned()?,
-        )?;
-        let mut orders = BufReader::new(orders).lines();
-        reply(&EndReply::Done(Report::default()));
-        while let Some(line) = orders.next_line().await? {
-            let result = match serde_json::from_str(&line)? {
-                Order::Prepare { job, fresh } => end.prepare(job, fresh).await,
+        // Over ssh or adb the orders come through a socket, which only a thread can wait on portably.
+        let (sender, mut orders) = mpsc::unbounded_channel();
+        std::thread::spawn(move || {
+            std::io::stdin()
+                .lock()
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        reply(&EndReply::Done(Box::new(Report {
+            version: env!("CARGO_PKG_VERSION").into(),
+            caller: caller(),
+            ..Report::default()
+        })));
+        while let Some(line) = orders.recv().await {
+            let result = match serde_json::from_str(&line)
+                .context("this is the far end of `wiretoll run`, and takes only its orders")?
+            {
+                Order::Clock => Ok(Report { clock: epoch_nanos(), ..Report::default() }),
+                Order::Prepare { job, fresh } => end.prepare(*job, fresh).await,
                 Order::Finish => end.finish().await,
-                Order::Run => tokio::select! {
-                    biased;
-                    report = end.run() => report,
-                    _ = orders.next_line() => break,
-                },
+                Order::Stop => continue,
+                Order::Run => {
+                    let stop = Notify::new();
+                    let parent_gone = async {
+                        while orders.recv().await.is_some() {
+                            stop.notify_one();
+                        }
+                    };
+                    tokio::select! {
+                        biased;
+                        report = end.run(&stop) => report,
+                        () = parent_gone => break,
+                    }
+                }
             };
-            reply(
-                &result.map_or_else(|error| EndReply::Failed(tls::explain(&error)), EndReply::Done),
-            );
+            reply(&result.map_or_else(
+                |error| EndReply::Failed(tls::explain(&error)),
+                |report| EndReply::Done(Box::new(report)),
+            ));
         }
         Ok(())
     })
 }
 
+/// The address from which the machine that started this process over ssh reached it.
+fn caller() -> Option<IpAddr> {
+    std::env::var("SSH_CONNECTION").ok()?.split(' ').next()?.parse().ok()
+}
+
 impl End {
-    async fn prepare(&mut self, job: Box<Job>, fresh: bool) -> Result<Report> {
-        self.network.prepare(&job)?;
-        self.tunnel.prepare(&job, self.side).await.context("the tunnel could not be set up")?;
-        if self.side == Side::Client && job.params.lab != LabKind::Guest {
-            linux::use_cores(job.params.cores)?;
+    async fn prepare(&mut self, job: Job, fresh: bool) -> Result<Report> {
+        let network = self.network.take().context("the last trial was not finished")?;
+        let stage = self.stage.insert(Stage::new(job, self.role, network, &mut self.stacks)?);
+        if fresh {
+            stage.forget_sessions();
+        }
+        let (job, params) = (&stage.job, &stage.job.params);
+        self.tunnel
+            .prepare(job, self.role.side())
+            .await
+            .context("the tunnel could not be set up")?;
+        if self.role == Role::Client && params.lab != LabKind::Guest {
+            linux::use_cores(params.cores)?;
             let policies = std::path::Path::new(governor::POLICIES);
-            self.governor = job
-                .params
+            self.governor = params
                 .governor
                 .as_deref()
                 .map(|setting| governor::apply(policies, setting))
                 .transpose()?;
         }
-        if let Some(setup) = &job.tls {
-            if !self.stacks.contains_key(setup) {
-                self.stacks.insert(setup.clone(), tls::start(setup, self.side)?);
-            }
-            if fresh {
-                self.stacks[setup].forget_sessions();
-            }
-        }
-        self.prepared = Some(job);
-        Ok(Report { daemons: self.tunnel.daemons(), ..Report::default() })
+        self.witness = Witness::start(job, self.role)?;
+        Ok(Report {
+            daemons: self.tunnel.daemons(),
+            site: job.site,
+            cannot_capture: self.witness.cannot_capture.clone(),
+            ..Report::default()
+        })
     }
 
     async fn finish(&mut self) -> Result<Report> {
         self.governor = None;
-        let job = self.prepared.take().context("no trial was prepared")?;
-        Ok(Report { esp_sa: self.tunnel.remove(&job.params).await?, ..Report::default() })
+        let stage = self.stage.take().context("no trial was prepared")?;
+        let (frames, samples) = std::mem::take(&mut self.witness).finish()?;
+        let esp_sa = self.tunnel.remove(&stage.job.params).await?;
+        self.network = Some(stage.network);
+        Ok(Report { esp_sa, frames, samples, ..Report::default() })
     }
 
-    async fn run(&self) -> Result<Report> {
-        let job = self.prepared.as_ref().context("no trial was prepared")?;
-        let (params, stack) = (
-            &job.params,
-            job.tls.as_ref().and_then(|setup| self.stacks.get(setup)).map(Box::as_ref),
-        );
+    async fn run(&self, stop: &Notify) -> Result<Report> {
+        let stage = self.stage.as_ref().context("no trial was prepared")?;
+        let (job, params) = (&stage.job, &stage.job.params);
         let daemons = if params.negotiates() || params.mode == Some(Mode::L2tp) {
             self.tunnel.daemons()
         } else {
@@ -150,84 +202,34 @@ impl End {
         };
         let daemons_s =
             || daemons.iter().fold(0.0, |sum, id| sum + linux::process_cpu_seconds(*id));
-        self.handshake_cpu_s.set(0.0);
         let started = (daemons_s(), cpu_seconds());
-        let mut report = Report::default();
-        if self.side == Side::Client {
+        let (mut report, mut program_cpu_s) = (Report::default(), None);
+        if self.role == Role::Client {
             self.tunnel.dial(params).await.context("the tunnel did not come up")?;
         }
-        match self.network.datagrams() {
-            Some(socket) if self.side == Side::Server => {
-                report.stream = Some(stream::send(socket, job).await?)
+        match (self.role.side(), params.workload) {
+            (Side::Server, Workload::Stream) => report.stream = Some(stream::send(stage).await?),
+            (Side::Client, Workload::Stream) => report.stream = Some(stream::receive(stage).await?),
+            (Side::Server, _) => server::serve(stage, stop.notified(), &|_, _| {}).await?,
+            _ if params.has_foreign_client() => {
+                (program_cpu_s, report.key_log) = program::run(job).await?
             }
-            Some(socket) => report.stream = Some(stream::receive(socket, job).await?),
-            None => self.lanes(job, stack).await?,
+            _ => client::run(stage).await?,
         }
-        (report.cpu_s, report.daemons_cpu_s) = (cpu_seconds() - started.1, daemons_s() - started.0);
+        stage.network.settle().await;
+        report.cpu_s = program_cpu_s.unwrap_or(cpu_seconds() - started.1);
+        report.daemons_cpu_s = daemons_s() - started.0;
         // Parallel connections interleave their work, and early data runs into the handshake.
-        let is_separable =
-            stack.is_some() && params.connections == 1 && params.resume != Some(Resume::ZeroRtt);
+        let is_separable = params.has_handshake()
+            && params.connections == 1
+            && params.resume != Some(Resume::ZeroRtt)
+            && !params.has_foreign_client()
+            && !(params.is_relayed() && self.role == Role::Client);
         report.handshake_cpu_s = is_separable
-            .then(|| self.handshake_cpu_s.get())
+            .then(|| stage.handshake_cpu_s.get())
             .or(params.negotiates().then_some(report.daemons_cpu_s));
-        report.key_log = stack.map(|stack| stack.key_log().take()).unwrap_or_default();
+        report.key_log += &stage.take_key_log();
+        report.ports = stage.ports.take();
         Ok(report)
-    }
-
-    async fn lanes(&self, job: &Job, stack: Option<&dyn tls::Stack>) -> Result<()> {
-        let params = &job.params;
-        let requests = params.requests.unwrap_or(1);
-        let (rounds, requests) =
-            if params.reconnect == Some(true) { (requests, 1) } else { (1, requests) };
-        let lane = async || {
-            for round in 0..rounds {
-                if round > 0 && self.side == Side::Client {
-                    pause(params.interval).await;
-                }
-                self.connection(job, stack, requests).await?;
-            }
-            anyhow::Ok(())
-        };
-        try_join_all((0..params.connections).map(|_| lane())).await?;
-        self.network.settle().await;
-        Ok(())
-    }
-
-    async fn connection(
-        &self,
-        job: &Job,
-        stack: Option<&dyn tls::Stack>,
-        requests: u32,
-    ) -> Result<()> {
-        // The buffer joins records into full segments, as a server that corks its socket does.
-        let mut wire: Wire = Box::new(BufWriter::with_capacity(
-            1 << 16,
-            self.network.open().await.context("connecting failed")?,
-        ));
-        if let Some(stack) = stack {
-            let before = cpu_seconds();
-            wire = stack.handshake(wire).await.context("the handshake failed")?;
-            self.handshake_cpu_s.set(self.handshake_cpu_s.get() + cpu_seconds() - before);
-        }
-        // 0-RTT needs something to send, so that even a bare handshake makes an empty request.
-        let speaks_http = job.params.workload != Workload::Handshake
-            || job.params.resume == Some(Resume::ZeroRtt);
-        match self.side {
-            Side::Client if speaks_http => http::fetch(&mut wire, job, requests).await?,
-            Side::Server if speaks_http => return http::serve(&mut wire).await,
-            Side::Client => wire.shutdown().await?,
-            Side::Server => {}
-        }
-        tokio::io::copy(&mut wire, &mut tokio::io::sink()).await.context("closing failed")?;
-        if self.side == Side::Server {
-            wire.shutdown().await?;
-        }
-        Ok(())
-    }
-}
-
-async fn pause(seconds: Option<f64>) {
-    if let Some(seconds) = seconds.filter(|seconds| *seconds > 0.0) {
-        tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
     }
 }

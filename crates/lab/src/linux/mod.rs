@@ -2,6 +2,7 @@
 
 mod netlink;
 mod ring;
+mod sniffer;
 mod sys;
 
 use std::fs;
@@ -10,10 +11,10 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use netlink::Netlink;
 use rustix::thread::{CpuSet, UnshareFlags};
+pub use sniffer::Sniffer;
 pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
-use wiretoll_phases::Side;
 
-use crate::messages::{ADDRESSES, MACS};
+use crate::messages::{Role, host_address};
 use crate::rig::port::Port;
 
 /// The interface's name inside an end's namespace.
@@ -62,24 +63,33 @@ fn tune() {
 }
 
 /// Joins the rig to the namespace of the end that runs as process `pid`.
-pub fn wire(side: Side, pid: u32) -> Result<Box<dyn Port>> {
+pub fn wire(role: Role, pid: u32) -> Result<Box<dyn Port>> {
     let mut netlink = Netlink::open()?;
     netlink
-        .add_veth(side.name(), END_INTERFACE, MACS[side], pid)
+        .add_veth(role.name(), END_INTERFACE, role.mac(), pid)
         .context("veth interfaces are refused")?;
-    let index = netlink.index(side.name())?;
+    let index = netlink.index(role.name())?;
     netlink.bring_up(index, ring::LARGEST_MTU)?;
     Ok(Box::new(ring::PacketPort::open(index).context("packet sockets are refused")?))
 }
 
 /// Makes the end's interface send what a real one would put on the wire, and nothing unasked.
-pub fn configure_end(side: Side, mtu: u32) -> Result<()> {
+pub fn configure_end(role: Role, mtu: u32, servers: u32) -> Result<()> {
     let mut netlink = Netlink::open()?;
     let index = netlink.index(END_INTERFACE)?;
     sys::disable_offloads(END_INTERFACE).context("offloads cannot be switched off")?;
     netlink.bring_up(index, mtu)?;
-    netlink.add_address(index, ADDRESSES[side])?;
-    netlink.add_neighbour(index, ADDRESSES[side.other()], MACS[side.other()])
+    netlink.bring_up(netlink.index("lo")?, 65_536)?;
+    let hosts = (1..servers).map(|host| (Role::Server, host_address(host)));
+    Role::ALL.map(|owner| (owner, owner.address())).into_iter().chain(hosts).try_for_each(
+        |(owner, address)| {
+            if owner == role {
+                netlink.add_address(index, address)
+            } else {
+                netlink.add_neighbour(index, address, owner.mac())
+            }
+        },
+    )
 }
 
 /// By default a sleep may overrun by 50 µs.

@@ -21,12 +21,35 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
+/// Holds how many more bytes are kept whole.
+pub struct Cutter(u64);
+
+impl Cutter {
+    pub fn new(headers_only: bool) -> Self {
+        Self(if headers_only { WHOLE_BYTES } else { u64::MAX })
+    }
+
+    pub fn kept(&mut self, len: usize) -> usize {
+        self.0 = self.0.saturating_sub(len as u64);
+        if self.0 > 0 || len <= SMALL_FRAME { len } else { HEADERS }
+    }
+}
+
+pub fn write_sniffed(
+    path: &Path,
+    frames: &[crate::end::witness::Sniffed],
+    key_log: &str,
+) -> Result<(), String> {
+    let mut recorder = Recorder::new(path, false);
+    frames.iter().for_each(|frame| recorder.frame(frame.time, &frame.bytes, frame.len));
+    recorder.finish(key_log)
+}
+
 pub struct Recorder {
     path: PathBuf,
     packets: PcapngWriter<BufWriter<SpooledTempFile>>,
     latest: Nanos,
-    /// How many more bytes are kept whole.
-    whole: u64,
+    cutter: Cutter,
     error: Option<io::Error>,
 }
 
@@ -38,18 +61,17 @@ impl Recorder {
             path: path.into(),
             packets: PcapngWriter::headless(BufWriter::with_capacity(1 << 18, spool)),
             latest: 0,
-            whole: if headers_only { WHOLE_BYTES } else { u64::MAX },
+            cutter: Cutter::new(headers_only),
             error: None,
         }
     }
 
-    pub fn frame(&mut self, time: Nanos, frame: &[u8]) {
+    /// `len` is its length on the wire.
+    pub fn frame(&mut self, time: Nanos, frame: &[u8], len: usize) {
         self.latest = self.latest.max(time);
         if self.error.is_none() {
-            self.whole = self.whole.saturating_sub(frame.len() as u64);
-            let keep =
-                if self.whole > 0 || frame.len() <= SMALL_FRAME { frame.len() } else { HEADERS };
-            self.error = self.packets.frame(self.latest, frame, keep).err();
+            self.error =
+                self.packets.frame(self.latest, &frame[..self.cutter.kept(frame.len())], len).err();
         }
     }
 

@@ -35,6 +35,10 @@ pub enum Metric {
     ReceptionRate,
     LostOnLink,
     LostInReceiver,
+    Servers,
+    Connections,
+    RoundTrip,
+    PhoneEnergy,
 }
 
 impl Measure {
@@ -72,6 +76,10 @@ impl Metric {
             Self::ReceptionRate,
             Self::LostOnLink,
             Self::LostInReceiver,
+            Self::Servers,
+            Self::Connections,
+            Self::RoundTrip,
+            Self::PhoneEnergy,
         ];
         let phases = Phase::ALL
             .into_iter()
@@ -96,6 +104,10 @@ impl Metric {
             }
             Self::Packets => "packets",
             Self::Sent => "stream.sent",
+            Self::Servers => "servers",
+            Self::Connections => "connections",
+            Self::RoundTrip => "round_trip_s",
+            Self::PhoneEnergy => "phone.energy_j",
             Self::LostOnLink => "stream.lost_on_link",
             Self::LostInReceiver => "stream.lost_in_receiver",
             Self::Received => "stream.received",
@@ -126,9 +138,11 @@ impl Metric {
             | Self::Sent
             | Self::Received
             | Self::LostOnLink
-            | Self::LostInReceiver => Dimension::Count,
+            | Self::LostInReceiver
+            | Self::Servers
+            | Self::Connections => Dimension::Count,
             Self::ReceptionRate => Dimension::Rate,
-            Self::StartupEnergy | Self::TailEnergy => Dimension::Energy,
+            Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy => Dimension::Energy,
             Self::Battery => Dimension::Percent,
             _ => Dimension::Time,
         }
@@ -166,11 +180,21 @@ impl Metric {
             Self::Sent => Some(trial.stream?.sent as f64),
             Self::Received => Some(trial.stream?.received as f64),
             Self::ReceptionRate => trial.stream?.rate_bps,
+            Self::Servers => {
+                let hosts = trial
+                    .connections
+                    .iter()
+                    .filter_map(|connection| Some(connection.server.rsplit_once(':')?.0));
+                Some(super::distinct(hosts).len().max(1) as f64)
+            }
+            Self::Connections => Some(trial.connections.len() as f64),
+            Self::RoundTrip => trial.round_trip_s,
+            Self::PhoneEnergy => trial.phone.as_ref()?.energy_j,
             Self::LostOnLink => Some(trial.stream?.lost_on_link as f64),
             Self::LostInReceiver => Some(trial.stream?.lost_in_receiver? as f64),
             Self::ClientCpu => Some(trial.cpu_s?.client),
             Self::ClientProcessCpu => Some(trial.cpu_s?.client_process),
-            Self::ServerCpu => Some(trial.cpu_s?.server),
+            Self::ServerCpu => trial.cpu_s?.server,
             Self::ClientHandshakeCpu => trial.cpu_s?.client_handshake,
             Self::ServerHandshakeCpu => trial.cpu_s?.server_handshake,
         }
@@ -184,17 +208,24 @@ impl Metric {
         match self {
             Self::Whole(Measure::ModelledTime)
             | Self::Of(_, Measure::ModelledTime)
-            | Self::DeviceHandshakeCpu => Some(Basis::Modelled),
+            | Self::DeviceHandshakeCpu
+            | Self::PhoneEnergy => Some(Basis::Modelled),
             _ if matches!(self.dimension(), Dimension::Energy | Dimension::Percent) => {
                 of_trial("energy_j")
             }
             Self::Whole(Measure::Time) => of_trial("elapsed_s"),
             Self::Of(_, Measure::Time) => of_trial("elapsed_s").or_else(of_phases),
             Self::Of(..) => of_phases(),
-            Self::Whole(_) | Self::Packets | Self::RoundTrips | Self::Sent | Self::LostOnLink => {
-                None
+            Self::Whole(_)
+            | Self::Packets
+            | Self::RoundTrips
+            | Self::Sent
+            | Self::LostOnLink
+            | Self::Servers
+            | Self::Connections => None,
+            Self::Received | Self::LostInReceiver | Self::ReceptionRate | Self::RoundTrip => {
+                of_trial(&self.key())
             }
-            Self::Received | Self::LostInReceiver | Self::ReceptionRate => of_trial(&self.key()),
             _ => of_trial("cpu_s"),
         }
     }

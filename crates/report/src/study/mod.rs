@@ -3,6 +3,7 @@
 mod export;
 mod handshakes;
 mod metric;
+mod pages;
 mod plots;
 mod view;
 
@@ -35,7 +36,13 @@ const SECURITY_KEYS: [&str; 14] = [
 /// Keys that follow from others, or that do not change what is measured.
 const BOOKKEEPING_KEYS: [&str; 3] = ["counts_instructions", "repeats", "timeout"];
 /// A key on the left is not shown as swept where the one on the right explains it.
-const FOLLOWS: [(&str, &str); 14] = [
+const FOLLOWS: [(&str, &str); 20] = [
+    ("keep_alive", "nat_timeout"),
+    ("keep_alive", "reconnect"),
+    ("phone_rate", "via"),
+    ("phone_rtt", "via"),
+    ("stack", "protocol"),
+    ("servers", "connections"),
     ("rate", "link"),
     ("rtt", "link"),
     ("mtu", "link"),

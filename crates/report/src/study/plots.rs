@@ -20,7 +20,19 @@ impl Summary<'_> {
             ("time on the device", DEVICE_TIME),
             ("energy", ENERGY),
         ];
-        all.into_iter().filter(|(_, metric)| self.has(*metric)).collect()
+        let is_vpn = self.rows.iter().any(|row| row.params.is_tunnelled());
+        let more = [
+            ("round trip", Metric::RoundTrip, self.has_pages()),
+            ("client's CPU", Metric::ClientCpu, is_vpn),
+            ("datagrams received", Metric::Received, true),
+        ];
+        let more = more
+            .into_iter()
+            .filter(|(.., is_wanted)| *is_wanted)
+            .map(|(title, metric, _)| (title, metric));
+        let is_shown =
+            |metric: Metric| self.has(metric) && (metric != TIME || !self.has(DEVICE_TIME));
+        all.into_iter().chain(more).filter(|(_, metric)| is_shown(*metric)).collect()
     }
 
     pub(super) fn phase_plots(&self, page: &mut Page) {
@@ -47,12 +59,7 @@ impl Summary<'_> {
                     bars,
                 })
             };
-            let panels: Vec<_> = self
-                .plotted()
-                .into_iter()
-                .filter(|(_, metric)| *metric != TIME || !self.has(DEVICE_TIME))
-                .filter_map(panel)
-                .collect();
+            let panels: Vec<_> = self.plotted().into_iter().filter_map(panel).collect();
             let title = if shared.is_empty() {
                 "Phases of each case".into()
             } else {

@@ -32,6 +32,7 @@ impl Summary<'_> {
         let mut page = self.opening(results);
         self.small_print(&mut page);
         self.ratio_plots(&mut page);
+        self.energy_on_time_plot(&mut page);
         if self.is_about_handshakes() {
             self.handshake_tables(&mut page, &results.primitives);
             self.operation_details(&mut page, &results.primitives);
@@ -102,6 +103,27 @@ impl Summary<'_> {
             page.table(self.table(&[
                 ("client", Metric::ClientCpu, true),
                 ("server", Metric::ServerCpu, true),
+            ]));
+        }
+        if self.has_pages() {
+            page.heading(
+                "Pages: the round trip runs from a connection's start to its first answer",
+            );
+            page.table(self.table(&[
+                ("servers", Metric::Servers, false),
+                ("connections made", Metric::Connections, false),
+                ("round trip", Metric::RoundTrip, true),
+            ]));
+            if let Some(line) = self.energy_on_time() {
+                page.paragraph(line.sentence());
+            }
+        }
+        if self.has(Metric::PhoneEnergy) {
+            page.heading("The relay, on both devices");
+            page.table(self.table(&[
+                ("time", Metric::Whole(self.device_time()), true),
+                ("device", ENERGY, true),
+                ("phone", Metric::PhoneEnergy, false),
             ]));
         }
         if self.has(Metric::Sent) {
@@ -227,7 +249,7 @@ impl Summary<'_> {
         })
     }
 
-    fn device_time(&self) -> Measure {
+    pub(super) fn device_time(&self) -> Measure {
         if self.has(DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time }
     }
 
@@ -313,11 +335,15 @@ impl Summary<'_> {
             crate::capture::profile_caveats(page, &extrapolated, &assumptions);
         }
         let doubts = self.rows.iter().flat_map(|row| &row.ok).flat_map(|trial| &trial.warnings);
-        for doubt in distinct(doubts.filter_map(|doubt| Some(doubt.split_once(".csv: ")?.1)))
-            .into_iter()
-            .take(3)
+        for doubt in distinct(doubts.map(|doubt| {
+            doubt
+                .split_once(".csv: ")
+                .map_or(("Warning", &doubt[..]), |(_, doubt)| ("The meter", doubt))
+        }))
+        .into_iter()
+        .take(4)
         {
-            page.note(format!("The meter: {doubt}."));
+            page.note(format!("{}: {}.", doubt.0, doubt.1));
         }
         for why in distinct(self.rows.iter().filter_map(|row| row.params.weakness())) {
             page.note(format!("Insecure, and run only to be measured: {why}."));

@@ -3,3 +3,4 @@ pub mod lists;
 pub mod power;
 pub mod report;
 pub mod run;
+pub mod serve;

@@ -7,7 +7,7 @@ use wiretoll_report::study::Summary;
 use wiretoll_study::Results;
 
 use crate::arguments::Report;
-use crate::output::{Outcome, print, print_json, save, tell};
+use crate::output::{Failure, Outcome, print, print_json, save, tell};
 
 pub fn run(arguments: &Report) -> Outcome {
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
@@ -31,17 +31,22 @@ pub fn run(arguments: &Report) -> Outcome {
     publish(&results, arguments.json)
 }
 
-pub fn publish(results: &Results, as_json: bool) -> Outcome {
+/// Writes the folder's tables and plots.
+pub fn save_report(results: &Results) -> Result<Summary<'_>, Failure> {
     let summary = Summary::new(&results.trials);
     let (page, folder) = (summary.full_page(results), &results.path);
     save(&folder.join("summary.csv"), summary.to_csv())?;
     save(&folder.join("report.html"), page.to_html())?;
-    let shown = match as_json {
+    tell(&format!("Plots: {}", folder.join("report.html").display()));
+    Ok(summary)
+}
+
+pub fn publish(results: &Results, as_json: bool) -> Outcome {
+    let summary = save_report(results)?;
+    match as_json {
         true => print_json(
-            &json!({ "schema": 1, "study": results.name, "folder": folder.to_string_lossy(), "summary": summary.to_json() }),
+            &json!({ "schema": 1, "study": results.name, "folder": results.path.to_string_lossy(), "summary": summary.to_json() }),
         ),
         false => print(&summary.short_page(results).to_text()),
-    };
-    tell(&format!("Plots: {}", folder.join("report.html").display()));
-    shown
+    }
 }

@@ -15,6 +15,12 @@ use crate::output::{Failure, Outcome, print, print_json, tell, warn};
 
 static STOP: AtomicBool = AtomicBool::new(false);
 
+/// Set by Ctrl-C from here on. Without the handler that still loses nothing, and only ends less politely.
+pub fn stop_flag() -> &'static AtomicBool {
+    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed)).ok();
+    &STOP
+}
+
 pub fn lab() -> Result<Lab, Error> {
     std::env::current_exe().map(Lab::new).map_err(|error| {
         Error::Lacking(format!("wiretoll cannot find its own executable ({error}); mount /proc"))
@@ -43,8 +49,6 @@ pub fn run(arguments: &Run) -> Outcome {
         None => Folder::under(Path::new("results"), &study),
     };
     let mut folder = folder.map_err(Error::input)?;
-    // Without the handler Ctrl-C still loses nothing; it only ends the run less politely.
-    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed)).ok();
     let end = with_progress(&study, &mut folder, &mut lab)?;
     drop(lab);
 
@@ -55,6 +59,12 @@ pub fn run(arguments: &Run) -> Outcome {
         let kept = show::counted(results.trials.len() as u64, "finished trial");
         return Err(Failure::Interrupted(format!(
             "interrupted; {} keeps {kept}, and the same command resumes",
+            folder.path.display()
+        )));
+    }
+    if let RunEnd::Stranded(reason) = end {
+        return Err(Failure::Check(format!(
+            "{reason}; {} keeps its finished trials, and the same command resumes",
             folder.path.display()
         )));
     }
@@ -80,7 +90,7 @@ fn with_progress(study: &Study, folder: &mut Folder, lab: &mut Lab) -> Result<Ru
         .unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style);
     let path = folder.path.clone();
-    let end = wiretoll_engine::run(study, folder, lab, &STOP, |progress| match progress {
+    let end = wiretoll_engine::run(study, folder, lab, stop_flag(), |progress| match progress {
         Progress::Began { total, done } => {
             let resumed =
                 if done > 0 { format!(", of which {done} are done") } else { String::new() };

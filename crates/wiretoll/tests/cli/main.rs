@@ -9,6 +9,8 @@ mod handshakes;
 mod lab;
 mod people;
 mod public;
+mod real_networks;
 mod studies;
 mod traces;
 mod tunnels;
+mod workloads;

@@ -58,13 +58,29 @@ esp = ["aes128gcm16", "aes128ctr-sha256", "des-md5"]
 mode = ["transport", "tunnel"]
 udp_encap = [false, true]
 [[case]]
+name = "negotiated"
+security = "ipsec"
+ike = "v2"
+udp_encap = true
+[[case]]
+name = "l2tp"
+security = "ipsec"
+mode = "l2tp"
+esp = "3des-md5"
+[[case]]
+name = "bulk"
+security = "ipsec"
+size = "600 kB"
+keep = "headers"
+mtu = 1400
+[[case]]
 name = "wireguard"
 security = "wireguard"
 "#;
 
 #[test]
 fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
-    if !can("lab = guest") || !has("tshark") {
+    if !can("lab = guest") || !can("ike = v1, v2") || !can("mode = l2tp") || !has("tshark") {
         return;
     }
     let scratch = Scratch::new();
@@ -86,45 +102,155 @@ fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
             .is_sorted()
     );
 
-    for trial in trials.iter().filter(|trial| trial["case"] == "sizes") {
-        let params = &trial["params"];
-        let (block, icv) = match params["esp"].as_str().unwrap() {
-            "des-md5" => (8, 12),
-            _ => (4, 16),
-        };
-        let protected: u64 = 1008 + if params["mode"] == "tunnel" { 20 } else { 0 };
-        // Ethernet, IP, perhaps UDP, ESP's header, an 8-byte IV, the padded payload and trailer, and the ICV.
-        let frame = 14
-            + 20
-            + if params["udp_encap"] == true { 8 } else { 0 }
-            + 8
-            + 8
-            + (protected + 2).next_multiple_of(block)
-            + icv;
-        let capture = scratch.capture(trial);
-        let mut tshark = Command::new("tshark");
-        tshark.arg("-nr").arg(&capture).args([
-            "-o",
-            "esp.enable_encryption_decode:TRUE",
-            "-Y",
-            "udp.srcport == 5001",
-            "-T",
-            "fields",
-            "-e",
-            "frame.len",
-        ]);
-        tshark.args(
-            std::fs::read_to_string(capture.with_extension("esp_sa"))
-                .unwrap()
-                .lines()
-                .flat_map(|line| ["-o".into(), format!("uat:esp_sa:{line}")]),
+    let of = |case: &str| trials.iter().find(|trial| trial["case"] == case).unwrap();
+    // RFC 7296 takes two exchanges, and RFC 2409 six messages of main mode and three of quick mode.
+    for (case, exchanges) in [("negotiated", "34 34 35 35"), ("l2tp", "2 2 2 2 2 2 32 32 32")] {
+        let (trial, rows) = (
+            of(case),
+            tshark(&scratch.capture(of(case)), "isakmp", &["isakmp.exchangetype", "frame.len"]),
         );
-        let sizes: Vec<u64> = Ran::from(tshark.output().unwrap())
-            .ok()
-            .out
-            .lines()
-            .map(|line| line.parse().unwrap())
-            .collect();
-        assert_eq!(sizes, vec![frame; int(&trial["stream"]["sent"]) as usize], "{params}");
+        assert_eq!(rows.iter().map(|row| &row[0][..]).collect::<Vec<_>>().join(" "), exchanges);
+        assert_eq!(
+            bytes(&trial["connections"][0]["phases"]["handshake"]),
+            rows.iter().map(|row| row[1].parse::<u64>().unwrap()).sum::<u64>()
+        );
+        assert_eq!(
+            decrypted(
+                &scratch,
+                trial,
+                if case == "l2tp" {
+                    "l2tp && ppp && http.request"
+                } else {
+                    "udpencap && http.request"
+                }
+            )
+            .len(),
+            1
+        );
     }
+    assert!(
+        int(&of("bulk")["bytes_down"]) > 600_000
+            && std::fs::metadata(scratch.capture(of("bulk"))).unwrap().len() < 400_000
+    );
+    trials
+        .iter()
+        .filter(|trial| trial["case"] == "sizes")
+        .for_each(|trial| check_sizes(&scratch, trial));
+}
+
+#[test]
+#[ignore = "takes five minutes"]
+fn every_suite_runs_in_every_mode_and_counts_repeat() {
+    let (scratch, hashes) = (Scratch::new(), ["md5", "sha1", "sha256"]);
+    let paired = ["null", "des", "3des", "aes128", "aes128ctr"]
+        .into_iter()
+        .flat_map(|cipher| hashes.map(|hash| format!("{cipher}-{hash}")));
+    let suites: Vec<_> = paired
+        .chain(["aes128gcm16", "aes128ccm16", "chacha20poly1305"].map(String::from))
+        .collect();
+    let study = format!(
+        "lab = 'guest'\nsecurity = 'ipsec'\nrate = '10 Mbit/s'\n[[case]]\nname = 'sizes'\nrepeats = 1\nworkload = 'stream'\nduration = '20 ms'\ndatagram = 1000\n\
+         esp = {suites:?}\nmode = ['transport', 'tunnel']\nudp_encap = [false, true]\n[[case]]\nrepeats = 5\nsize = '500 kB'\naes_ni = [false, true]"
+    );
+    scratch.run(&study, &[]).ok();
+    let trials = scratch.trials();
+    trials
+        .iter()
+        .filter(|trial| trial["case"] == "sizes")
+        .for_each(|trial| check_sizes(&scratch, trial));
+    let [software, accelerated] = [false, true].map(|aes_ni| {
+        let counts: Vec<_> = trials
+            .iter()
+            .filter(|trial| trial["params"]["aes_ni"] == aes_ni)
+            .map(|trial| float(&trial["cpu_s"]["client"]))
+            .collect();
+        counts.iter().for_each(|count| assert_near(*count, counts[0], 0.02, "instructions"));
+        counts[0]
+    });
+    assert!(accelerated < 0.7 * software);
+}
+
+/// The lengths of the frames that match once tshark has the trial's keys.
+fn decrypted(scratch: &Scratch, trial: &Value, filter: &str) -> Vec<u64> {
+    let (capture, mut tshark) = (scratch.capture(trial), Command::new("tshark"));
+    tshark.arg("-nr").arg(&capture).args([
+        "-o",
+        "esp.enable_encryption_decode:TRUE",
+        "-Y",
+        filter,
+        "-T",
+        "fields",
+        "-e",
+        "frame.len",
+    ]);
+    let keys = std::fs::read_to_string(capture.with_extension("esp_sa")).unwrap();
+    tshark.args(keys.lines().flat_map(|line| ["-o".into(), format!("uat:esp_sa:{line}")]));
+    Ran::from(tshark.output().unwrap()).ok().out.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+/// For a stream of 1,000-byte datagrams.
+fn check_sizes(scratch: &Scratch, trial: &Value) {
+    let (params, esp) = (&trial["params"], trial["params"]["esp"].as_str().unwrap());
+    let (iv, block) = match esp.split('-').next().unwrap() {
+        "null" => (0, 4),
+        "des" | "3des" => (8, 8),
+        "aes128" => (16, 16),
+        _ => (8, 4),
+    };
+    let icv = if esp.ends_with("md5") || esp.ends_with("sha1") { 12 } else { 16 };
+    let protected: u64 = 1008 + if params["mode"] == "tunnel" { 20 } else { 0 };
+    // Ethernet, IP, perhaps UDP, ESP's header, the IV, the padded payload and trailer, and the ICV.
+    let frame = 14
+        + 20
+        + if params["udp_encap"] == true { 8 } else { 0 }
+        + 8
+        + iv
+        + (protected + 2).next_multiple_of(block)
+        + icv;
+    // Debian 12's tshark has neither CCM nor ChaCha20 for ESP.
+    let sizes = match esp.contains("ccm") || esp.contains("chacha") {
+        true => tshark(&scratch.capture(trial), "esp", &["frame.len"])
+            .iter()
+            .map(|row| row[0].parse().unwrap())
+            .collect(),
+        false => decrypted(scratch, trial, "udp.srcport == 5001"),
+    };
+    assert_eq!(sizes, vec![frame; int(&trial["stream"]["sent"]) as usize], "{params}");
+}
+
+#[test]
+fn a_slow_device_drops_what_it_has_no_time_for_and_a_missing_control_is_unsupported() {
+    if !has_kernel_lab() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let study = "repeats = 1\nworkload = 'stream'\ndatagram = 1000\nsend_rate = '8 Mbit/s'\nduration = '2 s'\ndevice = 'ipaq-5550'\n\
+        profile.receiver.packet = '3 ms'\nprofile.receiver.rate = '1 MB/s'\n[[case]]\ncores = 1\n[[case]]\ngovernor = 'no-such-governor'";
+    assert!(scratch.run(study, &[]).ok().out.contains("dropped by the device*"));
+    for trial in scratch.trials() {
+        if trial["case"] == "case-2" {
+            assert_eq!(trial["status"], "unsupported");
+            continue;
+        }
+        // Each datagram takes 4 ms.
+        assert_near(float(&trial["stream"]["received"]), 500.0, 0.05, "received");
+        assert_eq!(
+            int(&trial["stream"]["received"]) + int(&trial["stream"]["lost_in_receiver"]),
+            2000
+        );
+        assert_eq!(trial["basis"]["stream.received"], "modelled");
+    }
+}
+
+#[test]
+fn a_bulk_trial_keeps_headers_and_still_counts_every_byte() {
+    let scratch = Scratch::new();
+    scratch.run("repeats = 1\nsize = '20 MB'\nsecurity = 'tls'\nrate = '200 Mbit/s'", &[]).ok();
+    let trial = &scratch.trials()[0];
+    assert!(std::fs::metadata(scratch.capture(trial)).unwrap().len() < 4_000_000);
+    assert!(int(&trial["connections"][0]["phases"]["data"]["bytes_down"]) > 20_000_000);
+    assert_eq!(
+        analyze(scratch.capture(trial), &[])["connections"][0]["bytes_down"],
+        trial["bytes_down"]
+    );
 }

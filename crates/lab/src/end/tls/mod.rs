@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::LocalBoxFuture;
 use wiretoll_phases::Side;
-use wiretoll_study::{Params, Resume, Version};
+use wiretoll_study::{Params, Protocol, Resume, Version};
 
 use super::Wire;
 use crate::messages::TlsSetup;
@@ -22,7 +22,7 @@ pub const STACKS: [&str; 4] = ["openssl", "external", "mbedtls", "rustls"];
 pub const BUILD_MBEDTLS: &str =
     "cargo build --release --features mbedtls, with cmake and libclang installed";
 /// The identity and key of a `psk` trial.
-const PSK: (&str, [u8; 16]) = ("device-0001", *b"wiretoll-lab-psk");
+pub const PSK: (&str, [u8; 16]) = ("device-0001", *b"wiretoll-lab-psk");
 
 /// One end's configuration of one library.
 pub trait Stack {
@@ -30,6 +30,14 @@ pub trait Stack {
     fn handshake(&self, wire: Wire) -> LocalBoxFuture<'_, Result<Wire>>;
     fn key_log(&self) -> &KeyLog;
     fn forget_sessions(&self) {}
+    fn quic(&self) -> Option<Quic> {
+        None
+    }
+}
+
+pub enum Quic {
+    Client(quinn::ClientConfig),
+    Server(quinn::ServerConfig),
 }
 
 /// Lines in the SSLKEYLOGFILE format. Clones share them.
@@ -99,6 +107,17 @@ pub fn choose_stack(params: &Params) -> Result<Option<String>, String> {
 }
 
 fn check(params: &Params, setup: &TlsSetup) -> Result<()> {
+    let able: &[&str] = match setup.protocol {
+        Protocol::Http2 => &["openssl", "rustls"],
+        Protocol::Http3 => &["rustls"],
+        Protocol::Coap => &["openssl"],
+        _ => &[&setup.stack],
+    };
+    ensure!(
+        able.contains(&setup.stack.as_str()),
+        "it does not carry {} here",
+        setup.protocol.name()
+    );
     match setup.stack.as_str() {
         "openssl" => ensure!(
             wiretoll_crypto::offered_suites().iter().any(|offered| offered.id == setup.suite),

@@ -4,6 +4,7 @@ use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use futures_util::FutureExt;
@@ -13,8 +14,8 @@ use openssl::ssl::{
     Ssl, SslContext, SslContextBuilder, SslMethod, SslMode, SslOptions, SslSession,
     SslSessionCacheMode, SslVerifyMode, SslVersion,
 };
-use openssl::x509::X509;
 use openssl::x509::verify::X509VerifyFlags;
+use openssl::x509::{X509, X509VerifyResult};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_openssl::SslStream;
 use wiretoll_phases::{Exchange, Side, Suite};
@@ -40,6 +41,7 @@ pub struct OpenSsl {
     context: SslContext,
     server_name: String,
     sends_early_data: bool,
+    datagram_mtu: Option<u32>,
     memory: Arc<Mutex<Memory>>,
     key_log: KeyLog,
 }
@@ -51,7 +53,11 @@ fn lock(memory: &Mutex<Memory>) -> MutexGuard<'_, Memory> {
 impl OpenSsl {
     pub fn new(setup: &TlsSetup, side: Side) -> Result<Self> {
         wiretoll_crypto::init();
-        let mut builder = SslContext::builder(SslMethod::tls())?;
+        let mut builder = SslContext::builder(if setup.datagram_mtu.is_some() {
+            SslMethod::dtls()
+        } else {
+            SslMethod::tls()
+        })?;
         // Broken algorithms are here to be measured.
         builder.set_security_level(0);
         builder.set_options(
@@ -68,6 +74,7 @@ impl OpenSsl {
         builder.set_read_ahead(true);
         algorithms(&mut builder, setup, side)?;
         credentials(&mut builder, setup, side)?;
+        transport(&mut builder, setup, side)?;
         let memory = Arc::<Mutex<Memory>>::default();
         sessions(&mut builder, setup.resume, side, memory.clone())?;
         let key_log = KeyLog::default();
@@ -75,12 +82,45 @@ impl OpenSsl {
         builder.set_keylog_callback(move |_, line| log.add_line(line));
         let (server_name, sends_early_data) =
             (setup.server_name.clone(), setup.resume == Resume::ZeroRtt);
-        Ok(Self { side, context: builder.build(), server_name, sends_early_data, memory, key_log })
+        Ok(Self {
+            side,
+            context: builder.build(),
+            server_name,
+            sends_early_data,
+            datagram_mtu: setup.datagram_mtu,
+            memory,
+            key_log,
+        })
     }
+}
+
+fn transport(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> Result<()> {
+    match setup.alpn() {
+        Some(name) if side == Side::Client => {
+            builder.set_alpn_protos(&[&[name.len() as u8], name].concat())?
+        }
+        Some(name) => builder.set_alpn_select_callback(move |_, _| Ok(name)),
+        None => {}
+    }
+    if setup.datagram_mtu.is_some() {
+        builder.set_options(SslOptions::NO_QUERY_MTU);
+    }
+    if setup.datagram_mtu.is_some() && side == Side::Server {
+        // A real server spends a round trip on a cookie, so that it cannot be aimed at others.
+        let cookie: [u8; 32] = rand::random();
+        builder.set_options(SslOptions::COOKIE_EXCHANGE);
+        builder.set_cookie_verify_cb(move |_, given| given == cookie);
+        builder.set_cookie_generate_cb(move |_, out| {
+            out[..cookie.len()].copy_from_slice(&cookie);
+            Ok(cookie.len())
+        });
+    }
+    Ok(())
 }
 
 fn algorithms(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> Result<()> {
     let version = match setup.version {
+        _ if setup.datagram_mtu.is_some() => SslVersion::DTLS1_2,
         Version::V1_0 => SslVersion::TLS1,
         Version::V1_1 => SslVersion::TLS1_1,
         Version::V1_2 => SslVersion::TLS1_2,
@@ -135,14 +175,18 @@ fn credentials(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) ->
         builder.set_private_key(&*PKey::private_key_from_pem(own.key.as_bytes())?)?;
     }
     if let Some(peer) = peer {
-        builder.cert_store_mut().add_cert(X509::from_pem(peer.anchor.as_bytes())?)?;
+        for anchor in X509::stack_from_pem(peer.anchor.as_bytes())? {
+            builder.cert_store_mut().add_cert(anchor)?;
+        }
         builder.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
         // A user's own chain may lack its root, or have expired.
         builder
             .verify_param_mut()
             .set_flags(X509VerifyFlags::PARTIAL_CHAIN | X509VerifyFlags::NO_CHECK_TIME)?;
-        if side == Side::Client {
-            builder.verify_param_mut().set_host(&setup.server_name)?;
+        match setup.server_name.parse() {
+            _ if side == Side::Server => {}
+            Ok(address) => builder.verify_param_mut().set_ip(address)?,
+            Err(_) => builder.verify_param_mut().set_host(&setup.server_name)?,
         }
     }
     let write_key = |out: &mut [u8]| {
@@ -200,8 +244,9 @@ impl Stack for OpenSsl {
         async {
             let mut ssl = Ssl::new(&self.context)?;
             let session = lock(&self.memory).clone();
-            if self.side == Side::Client {
-                ssl.set_hostname(&self.server_name)?;
+            self.datagram_mtu.map(|mtu| ssl.set_mtu(mtu)).transpose()?;
+if self.side == Side::Client {
+if self.server_name.parse::<std::net::IpAddr>().is_err() { ssl.set_hostname(&self.server_name)?; }
                 ssl.set_connect_state();
                 session
                     .iter()
@@ -219,7 +264,15 @@ impl Stack for OpenSsl {
                     reader: None,
                 }) as Wire);
             }
-            Pin::new(&mut stream).do_handshake().await?;
+            // DTLS resends a flight when it is called after its own timer has run out.
+let recall = Duration::from_millis(if self.datagram_mtu.is_some() { 100 } else { 1 << 30 });
+loop {
+if let Ok(done) = tokio::time::timeout(recall, Pin::new(&mut stream).do_handshake()).await {
+let verdict = stream.ssl().verify_result();
+done.map_err(|error| if verdict == X509VerifyResult::OK { error.into() } else { anyhow::anyhow!("the certificate is refused ({verdict}); for your own server, name its CA with `ca`") })?;
+break;
+}
+}
             Ok(Box::new(stream) as Wire)
         }
         .boxed_local()

@@ -16,7 +16,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 use wiretoll_phases::{Group, Key, Side};
 use wiretoll_study::{Credential, Params, Resume, Version};
 
-use super::{KeyLog, Stack};
+use super::{KeyLog, Quic, Stack};
 use crate::end::Wire;
 use crate::messages::{Identity, TlsSetup};
 
@@ -65,7 +65,7 @@ fn provider(setup: &TlsSetup) -> Result<Arc<CryptoProvider>> {
 
 enum Config {
     Client(RefCell<Arc<ClientConfig>>, ServerName<'static>),
-    Server(TlsAcceptor),
+    Server(Arc<ServerConfig>),
 }
 
 pub struct Rustls {
@@ -89,7 +89,9 @@ fn own(identity: &Identity) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyD
 
 fn roots(peer: &Identity) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_slice(peer.anchor.as_bytes())?)?;
+    roots.add_parsable_certificates(
+        CertificateDer::pem_slice_iter(peer.anchor.as_bytes()).flatten(),
+    );
     Ok(roots)
 }
 
@@ -113,6 +115,7 @@ impl Rustls {
                 Some((chain, key)) => builder.with_client_auth_cert(chain, key)?,
                 None => builder.with_no_client_auth(),
             };
+            config.alpn_protocols.extend(setup.alpn().map(Vec::from));
             config.key_log = Arc::new(key_log.clone());
             Config::Client(RefCell::new(Arc::new(config)), setup.server_name.clone().try_into()?)
         } else {
@@ -137,7 +140,9 @@ impl Rustls {
             if setup.resume == Resume::Ticket {
                 config.ticketer = ring::Ticketer::new()?;
             }
-            Config::Server(Arc::new(config).into())
+            config.alpn_protocols.extend(setup.alpn().map(Vec::from));
+            config.key_log = Arc::new(key_log.clone());
+            Config::Server(Arc::new(config))
         };
         Ok(Self { config, resume: setup.resume, key_log })
     }
@@ -151,7 +156,9 @@ impl Stack for Rustls {
                     let connector = TlsConnector::from(config.borrow().clone());
                     Box::new(connector.connect(name.clone(), wire).await?) as Wire
                 }
-                Config::Server(acceptor) => Box::new(acceptor.accept(wire).await?),
+                Config::Server(config) => {
+                    Box::new(TlsAcceptor::from(config.clone()).accept(wire).await?)
+                }
             })
         }
         .boxed_local()
@@ -159,6 +166,20 @@ impl Stack for Rustls {
 
     fn key_log(&self) -> &KeyLog {
         &self.key_log
+    }
+
+    fn quic(&self) -> Option<Quic> {
+        use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+        // Whatever the suite, QUIC's first packets are protected by this one.
+        let initial = ring::cipher_suite::TLS13_AES_128_GCM_SHA256.tls13()?.quic_suite()?;
+        Some(match &self.config {
+            Config::Client(config, _) => Quic::Client(quinn::ClientConfig::new(Arc::new(
+                QuicClientConfig::with_initial(config.borrow().clone(), initial).ok()?,
+            ))),
+            Config::Server(config) => Quic::Server(quinn::ServerConfig::with_crypto(Arc::new(
+                QuicServerConfig::with_initial(config.clone(), initial).ok()?,
+            ))),
+        })
     }
 
     fn forget_sessions(&self) {

@@ -1,0 +1,105 @@
+//! Serves a study to real firmware, and records each of its connections as a trial.
+
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+
+use wiretoll_lab::{Call, Offer, Served};
+use wiretoll_study::{Folder, LabKind, Params, Planned, Status, Study, Trial, Variant};
+
+use crate::{Error, trial};
+
+pub enum Serving<'a> {
+    Note(String),
+    Ready(Vec<(&'a Variant, Offer)>),
+    Ended(&'a Trial),
+}
+
+/// Serves until `stop`, or until `each` returns false.
+pub fn serve(
+    study: &Study,
+    address: IpAddr,
+    folder: &mut Folder,
+    stop: &AtomicBool,
+    mut each: impl FnMut(Serving) -> bool,
+) -> Result<(), Error> {
+    let (mut variants, mut servers) = (Vec::new(), Vec::new());
+    for (index, variant) in study.variants.iter().enumerate() {
+        match wiretoll_lab::servable(&variant.params, address) {
+            Ok(params) => {
+                variants.push(index);
+                servers.push(params);
+            }
+            Err(why) => {
+                _ = each(Serving::Note(format!("warning: {} is not served: {why}", variant.case)))
+            }
+        }
+    }
+    if !(1..=64).contains(&servers.len()) {
+        return Err(Error::input(format!(
+            "{} has {} cases to serve; give one with 1 to 64",
+            study.name,
+            servers.len()
+        )));
+    }
+    folder
+        .set_environment(&wiretoll_lab::environment(LabKind::Host, servers.iter()))
+        .map_err(Error::input)?;
+    let mut failure = Ok(());
+    let served = wiretoll_lab::serve(&servers, stop, &mut |event| match event {
+        Served::Ready(offers) => each(Serving::Ready(
+            variants.iter().map(|index| &study.variants[*index]).zip(offers).collect(),
+        )),
+        Served::Ended(call) => {
+            match record(study, variants[call.server], &servers[call.server], &call, folder) {
+                Ok(trial) => each(Serving::Ended(&trial)),
+                Err(error) => std::mem::replace(&mut failure, Err(error)).is_err(),
+            }
+        }
+    });
+    served
+        .map_err(|why| {
+            if why.contains("cannot listen") { Error::Input(why) } else { Error::Lacking(why) }
+        })
+        .and(failure)
+}
+
+fn record(
+    study: &Study,
+    variant: usize,
+    params: &Params,
+    call: &Call,
+    folder: &mut Folder,
+) -> Result<Trial, Error> {
+    let repeat =
+        (0..).find(|repeat| folder.done.insert(Planned { variant, repeat: *repeat })).unwrap_or(0);
+    let (name, Variant { case, profile, .. }) =
+        (Folder::capture_name(study, Planned { variant, repeat }), &study.variants[variant]);
+    let trace_name = name.replace(".pcapng", ".csv");
+    let (capture, trace) = (folder.path.join(&name), folder.path.join(&trace_name));
+    let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
+    let (mut connections, summary) = trial::read(&capture, params)?;
+    let mut record = Trial {
+        case: case.clone(),
+        variant,
+        params: params.clone(),
+        repeat,
+        capture: Some(name),
+        warnings: summary.warnings(),
+        ..Trial::default()
+    };
+    // Firmware often closes without a goodbye, which takes nothing from its figures.
+    record.reason = call
+        .problem
+        .clone()
+        .filter(|_| connections.iter().all(|connection| connection.layers.application == 0));
+    record.status = if record.reason.is_some() { Status::Failed } else { Status::Ok };
+    if is_metered {
+        let metered =
+            trial::meter(&mut record, &mut connections, &summary, &trace, profile.as_ref());
+        record.trace = Some(trace_name);
+        record.warnings.extend(metered.err().map(|error| error.to_string()));
+    }
+    trial::enter(&mut record, connections, profile.as_ref().filter(|_| !is_metered));
+    folder.append(&record).map_err(Error::input)?;
+    Ok(record)
+}

@@ -1,0 +1,92 @@
+//! UDP as a [`Wire`], on which each read and each write is one datagram.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+
+use futures_util::{Stream, stream};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::UdpSocket;
+use tokio::sync::mpsc;
+
+use super::Wire;
+
+struct Datagrams {
+    socket: Rc<UdpSocket>,
+    peer: SocketAddr,
+    /// A server's share of its socket. A client has its own.
+    inbox: Option<mpsc::Receiver<Vec<u8>>>,
+}
+
+pub fn to_async(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
+    socket.set_nonblocking(true)?;
+    UdpSocket::from_std(socket)
+}
+
+pub fn connect(socket: std::net::UdpSocket, peer: SocketAddr) -> io::Result<Wire> {
+    socket.connect(peer)?;
+    Ok(Box::new(Datagrams { socket: Rc::new(to_async(socket)?), peer, inbox: None }))
+}
+
+/// Yields each new sender, and while it is polled, passes on what the known ones send.
+pub fn peers(socket: std::net::UdpSocket) -> io::Result<impl Stream<Item = (SocketAddr, Wire)>> {
+    let (socket, mut buffer) = (Rc::new(to_async(socket)?), vec![0; 1 << 16]);
+    let mut inboxes: HashMap<SocketAddr, mpsc::Sender<Vec<u8>>> = HashMap::new();
+    Ok(stream::poll_fn(move |context| {
+        loop {
+            let mut datagram = ReadBuf::new(&mut buffer);
+            let Ok(peer) = ready!(socket.poll_recv_from(context, &mut datagram)) else { continue };
+            if let Some(inbox) = inboxes.get(&peer).filter(|inbox| !inbox.is_closed()) {
+                // A full inbox loses the datagram, as a full socket would.
+                inbox.try_send(datagram.filled().into()).ok();
+                continue;
+            }
+            inboxes.retain(|_, inbox| !inbox.is_closed());
+            let (sender, inbox) = mpsc::channel(64);
+            sender.try_send(datagram.filled().into()).ok();
+            inboxes.insert(peer, sender);
+            return Poll::Ready(Some((
+                peer,
+                Box::new(Datagrams { socket: socket.clone(), peer, inbox: Some(inbox) }) as Wire,
+            )));
+        }
+    }))
+}
+
+impl AsyncRead for Datagrams {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let Some(inbox) = &mut self.inbox else { return self.socket.poll_recv(context, buffer) };
+        let datagram = ready!(inbox.poll_recv(context)).unwrap_or_default();
+        buffer.put_slice(&datagram[..datagram.len().min(buffer.remaining())]);
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Datagrams {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        if self.inbox.is_some() {
+            self.socket.poll_send_to(context, bytes, self.peer)
+        } else {
+            self.socket.poll_send(context, bytes)
+        }
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,157 @@
+//! HTTP/3, from h3 over quinn and rustls.
+
+use std::net::UdpSocket;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bytes::{Buf, Bytes};
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::{self, FuturesUnordered, LocalBoxStream};
+use futures_util::{FutureExt, StreamExt};
+use quinn::{Endpoint, EndpointConfig, TokioRuntime, TransportConfig};
+use wiretoll_study::Params;
+
+use super::site::{self, Check, Filler, Site};
+use super::{Exchange, Speaker};
+use crate::end::server::Visit;
+use crate::end::stage::Stage;
+use crate::end::tls::Quic;
+
+const H3_NO_ERROR: u32 = 0x100;
+/// What IPv6 and UDP leave of an Ethernet frame, which is what QUIC stacks aim for.
+const LARGEST_DATAGRAM: u32 = 1452;
+
+fn transport(params: &Params, keep_alive: Option<f64>) -> Result<Arc<TransportConfig>> {
+    let mut transport = TransportConfig::default();
+    let idle = Duration::from_secs_f64(30.0 + 8.0 * params.rtt + params.interval.unwrap_or(0.0));
+    // The lab knows its MTU, and probes for it would be counted as the workload's bytes.
+    let mtu = if params.lab.is_real() { 1200 } else { (params.mtu - 28).min(LARGEST_DATAGRAM) };
+    transport.initial_mtu(mtu as u16).mtu_discovery_config(None).enable_segmentation_offload(false);
+    transport
+        .max_idle_timeout(Some(idle.try_into()?))
+        .keep_alive_interval(keep_alive.map(Duration::from_secs_f64));
+    Ok(Arc::new(transport))
+}
+
+fn endpoint(socket: UdpSocket, server: Option<quinn::ServerConfig>) -> Result<Endpoint> {
+    // With its fixed bit greased, nothing on the path could tell QUIC from other UDP.
+    let config = EndpointConfig::default().grease_quic_bit(false).clone();
+    Ok(Endpoint::new(config, server, socket, Arc::new(TokioRuntime))?)
+}
+
+pub struct Client {
+    endpoint: Endpoint,
+    connection: quinn::Connection,
+    sender: h3::client::SendRequest<h3_quinn::OpenStreams, Bytes>,
+    origin: String,
+}
+
+impl Client {
+    pub async fn new(stage: &Stage, host: u32) -> Result<Self> {
+        let (job, server) = (&stage.job, stage.job.server(host));
+        let Some(Quic::Client(mut config)) = stage.stack(host).and_then(|stack| stack.quic())
+        else {
+            anyhow::bail!("this stack has no QUIC")
+        };
+        config.transport_config(transport(&job.params, job.params.keep_alive)?);
+        let endpoint = endpoint(stage.client_socket(server)?, None)?;
+        let connection = stage
+            .as_handshake(async {
+                Ok(endpoint.connect_with(config, server, &job.name(host))?.await?)
+            })
+            .await?;
+        let (mut driver, sender) = h3::client::builder()
+            .send_grease(false)
+            .build(h3_quinn::Connection::new(connection.clone()))
+            .await?;
+        tokio::task::spawn_local(async move { driver.wait_idle().await });
+        Ok(Self { endpoint, connection, sender, origin: job.origin(host) })
+    }
+}
+
+impl Speaker for Client {
+    fn request<'a>(&'a mut self, exchange: &'a Exchange) -> LocalBoxFuture<'a, Result<Vec<u8>>> {
+        async {
+            let mut stream = self
+                .sender
+                .send_request(site::request(exchange, &self.origin, false).body(())?)
+                .await?;
+            for piece in Filler::new(exchange.upload.unwrap_or(0)) {
+                stream.send_data(piece).await?;
+            }
+            stream.finish().await?;
+            site::check_status(stream.recv_response().await?.status())?;
+            let mut check = Check::new(exchange.expected);
+            while let Some(piece) = stream.recv_data().await? {
+                check.feed(piece.chunk())?;
+            }
+            check.finish()
+        }
+        .boxed_local()
+    }
+
+    fn close(self: Box<Self>) -> LocalBoxFuture<'static, Result<()>> {
+        async move {
+            self.connection.close(H3_NO_ERROR.into(), b"");
+            self.endpoint.wait_idle().await;
+            Ok(())
+        }
+        .boxed_local()
+    }
+}
+
+pub fn visits(
+    stage: &Stage,
+    host: u32,
+    socket: UdpSocket,
+) -> Result<LocalBoxStream<'_, Result<Visit<'_>>>> {
+    let Some(Quic::Server(mut config)) = stage.stack(host).and_then(|stack| stack.quic()) else {
+        anyhow::bail!("this stack has no QUIC")
+    };
+    config.transport_config(transport(&stage.job.params, None)?);
+    let next = move |endpoint: Endpoint| async move {
+        let incoming = endpoint.accept().await?;
+        Some((
+            Ok((Some(incoming.remote_address()), serve(stage, incoming).boxed_local())),
+            endpoint,
+        ))
+    };
+    Ok(stream::unfold(endpoint(socket, Some(config))?, next).boxed_local())
+}
+
+async fn serve(stage: &Stage, incoming: quinn::Incoming) -> Result<()> {
+    let (site, connection) =
+        (Site::of(&stage.job), stage.as_handshake(async { Ok(incoming.await?) }).await?);
+    let mut connection = h3::server::builder()
+        .send_grease(false)
+        .build::<_, Bytes>(h3_quinn::Connection::new(connection))
+        .await?;
+    let respond = async |resolver: h3::server::RequestResolver<_, _>| {
+        let (request, mut stream) = resolver.resolve_request().await?;
+        let (method, path) = (request.method(), request.uri().path());
+        let mut check =
+            if site::is_upload(method) { site.upload_check(path) } else { Check::new(None) };
+        while let Some(piece) = stream.recv_data().await? {
+            check.feed(Buf::chunk(&piece))?;
+        }
+        check.finish()?;
+        let (head, body) = site.response(method, path);
+        stream.send_response(head.body(())?).await?;
+        for piece in body {
+            stream.send_data(piece).await?;
+        }
+        anyhow::Ok(stream.finish().await?)
+    };
+    let mut responses = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(done) = responses.next() => done?,
+            next = connection.accept() => match next {
+                Ok(Some(resolver)) => responses.push(respond(resolver)),
+                Err(error) if !error.is_h3_no_error() => return Err(error).context("the connection broke"),
+                _ => return Ok(()),
+            },
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! The rig that passes every frame itself, over an emulated path.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use command_fds::{CommandFdExt, FdMapping};
+use wiretoll_capture::Nanos;
+use wiretoll_study::LabKind;
+
+use super::path::Path;
+use super::port::{Port, SocketPort};
+use super::{Reports, Rig, answer, local_end, timed_out, wait};
+use crate::linux;
+use crate::machine::{cpu_seconds, steady_nanos};
+use crate::messages::{Job, LINK_FD, Measured, Order, Report, RigReply, Role};
+use crate::peer::Peer;
+
+/// Frames that are due together go out in batches of this size, with a look at the ports between.
+const BATCH: usize = 16;
+
+struct End {
+    role: Role,
+    peer: Peer,
+    port: Box<dyn Port>,
+
+    /// The kernel's work on the frames that it has received in this run.
+    kernel_s: f64,
+}
+
+pub struct Emulated {
+    lab: LabKind,
+    /// In the order of [`Role::ALL`]. The phone starts with the first relayed trial.
+    ends: Vec<End>,
+}
+
+impl End {
+    fn start(role: Role, lab: LabKind) -> Result<Self> {
+        let (mut command, mut socket_port) = (local_end(role, lab)?, None);
+        if lab == LabKind::Embedded {
+            let (port, far) = SocketPort::pair()?;
+            command.fd_mappings(vec![FdMapping { parent_fd: far.into(), child_fd: LINK_FD }])?;
+            socket_port = Some(Box::new(port));
+        }
+        let mut peer = Peer::start(role.title(), &mut command)?;
+        answer(&mut peer)?;
+        let port: Box<dyn Port> = match socket_port {
+            Some(port) => port,
+            None => linux::wire(role, peer.id())?,
+        };
+        Ok(Self { role, peer, port, kernel_s: 0.0 })
+    }
+
+    fn collect(&mut self, path: &mut Path) {
+        self.port.drain(&mut |stamp, frame| path.offer(self.role, stamp, frame));
+    }
+
+    fn deliver(&mut self, path: &mut Path, clock: &KernelClock) -> Result<()> {
+        for _ in 0..BATCH {
+            let is_delivered = path.deliver(self.role, |frame| {
+                let before = clock.read();
+                self.port.send(frame)?;
+                self.kernel_s += clock.read() - before;
+                Ok(())
+            })?;
+            if !is_delivered {
+                break;
+            }
+            self.collect(path);
+        }
+        Ok(())
+    }
+}
+
+/// A clock that, across the delivery of a frame, advances by the kernel's work on it.
+enum KernelClock {
+    /// On a host that work runs in the thread that delivers.
+    OwnThread,
+    /// In a guest it is often put off to kernel threads. But where the guest counts instructions,
+    /// its one CPU comes back to the rig only when all else is done, so that the work is whatever
+    /// time passed outside these processes of the ends.
+    Outside(Vec<u32>),
+}
+
+impl KernelClock {
+    fn read(&self) -> f64 {
+        match self {
+            Self::OwnThread => cpu_seconds(),
+            Self::Outside(processes) => {
+                steady_nanos() as f64 / 1e9
+                    - processes.iter().copied().map(linux::process_cpu_seconds).sum::<f64>()
+            }
+        }
+    }
+}
+
+impl Emulated {
+    pub fn new(lab: LabKind) -> Result<Self> {
+        if lab != LabKind::Embedded {
+            linux::enter_rig_namespace()?;
+        }
+        linux::sharpen_timers();
+        Ok(Self { lab, ends: vec![End::start(Role::Client, lab)?, End::start(Role::Server, lab)?] })
+    }
+
+    /// Returns the keys that IKE agreed on.
+    fn play(
+        &mut self,
+        job: &Job,
+        fresh: bool,
+        path: &mut Path,
+        reports: &mut Reports,
+    ) -> Result<Option<String>> {
+        if self.ends.len() < job.roles().len() {
+            self.ends.push(End::start(Role::Phone, self.lab)?);
+        }
+        let ends = &mut self.ends[..job.roles().len()];
+        if job.params.counts_instructions == Some(true) {
+            linux::yield_to_all()?;
+        } else if self.lab == LabKind::Kernel {
+            // The kernel works on the client's frames in this thread.
+            linux::use_cores(job.params.cores)?;
+        }
+        let prepared = order(ends, &Order::Prepare { job: Box::new(job.clone()), fresh })?;
+        let processes = prepared
+            .into_iter()
+            .flat_map(|report| report.daemons)
+            .chain(ends.iter().map(|end| end.peer.id()));
+        let clock = if job.params.counts_instructions == Some(true) {
+            KernelClock::Outside(processes.collect())
+        } else {
+            KernelClock::OwnThread
+        };
+        for end in &mut *ends {
+            end.kernel_s = 0.0;
+            end.port.drain(&mut |_, _| {});
+        }
+        carry(ends, job, path, reports, &clock)?;
+        Ok(order(ends, &Order::Finish)?.swap_remove(0).esp_sa)
+    }
+}
+
+impl Rig for Emulated {
+    fn run(&mut self, job: &Job, fresh: bool) -> RigReply {
+        let (mut path, mut reports) = (Path::new(job), Reports::default());
+        let result = self.play(job, fresh, &mut path, &mut reports);
+        let kernel_s = Role::ALL.map(|role| {
+            self.ends
+                .get(role as usize)
+                .filter(|_| self.lab != LabKind::Embedded)
+                .map_or(0.0, |end| end.kernel_s)
+        });
+        match (result, path.write_captures(&reports.key_log())) {
+            (_, Err(reason)) => RigReply::Unwritable(reason),
+            (Err(error), _) => RigReply::Failed(format!("{error:#}")),
+            (Ok(esp_sa), _) => {
+                RigReply::Done(Measured { esp_sa, ..reports.measured(job, kernel_s) })
+            }
+        }
+    }
+}
+
+fn order(ends: &mut [End], order: &Order) -> Result<Vec<Report>> {
+    ends.iter_mut().try_for_each(|end| end.peer.send(order))?;
+    ends.iter_mut().map(|end| answer(&mut end.peer)).collect()
+}
+
+/// Passes frames until every end is done and the path is empty.
+fn carry(
+    ends: &mut [End],
+    job: &Job,
+    path: &mut Path,
+    reports: &mut Reports,
+    clock: &KernelClock,
+) -> Result<()> {
+    ends.iter_mut().rev().try_for_each(|end| end.peer.send(&Order::Run))?;
+    let (deadline, mut stopped) = (path.now() + (job.params.timeout * 1e9) as Nanos, None);
+    loop {
+        ends.iter_mut().for_each(|end| end.collect(path));
+        ends.iter_mut().try_for_each(|end| end.deliver(path, clock))?;
+        let due = path.next_due();
+        if due.is_none() && reports.has(Role::Client) {
+            // The phone goes before the server, whose client it is.
+            let Some(next) = ends.iter_mut().rfind(|end| !reports.has(end.role)) else {
+                return Ok(());
+            };
+            if stopped.replace(next.role) != stopped {
+                next.peer.send(&Order::Stop)?;
+            }
+        }
+        let now = path.now();
+        if now > deadline {
+            return Err(timed_out(job));
+        }
+        let sources: Vec<_> = ends
+            .iter()
+            .map(|end| end.peer.replies())
+            .chain(ends.iter().map(|end| end.port.as_fd()))
+            .collect();
+        let is_ready = wait(
+            &sources,
+            Duration::from_nanos((due.unwrap_or(deadline).min(deadline) - now).max(0) as u64),
+        )?;
+        for (end, _) in ends.iter_mut().zip(is_ready).filter(|(_, is_ready)| *is_ready) {
+            reports.0[end.role as usize] = Some(answer(&mut end.peer)?);
+        }
+    }
+}
