@@ -15,7 +15,10 @@ pub use account::{Energy, Source};
 pub use align::Alignment;
 pub use calibrate::{Calibration, calibrate};
 pub use meter::{Metering, measure};
-pub use model::{Instructions, PricedTrial, RadioState, model_picture, price_capture, price_trial};
+pub use model::{
+    Instructions, PricedTrial, RadioState, model_picture, price_capture, price_trial, price_use,
+    radio_j,
+};
 pub use picture::{Picture, Slice};
 pub use profile::{BUILT_IN, Capacity, Profile, ProfileError};
 pub use trace::{Trace, TraceError, TraceOptions};

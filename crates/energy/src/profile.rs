@@ -297,6 +297,28 @@ impl Profile {
         }
     }
 
+    /// The profile at its worst and at its best, if coverage or an assumption about its radio matters.
+    /// The radio's timers are doubled and halved, and poor coverage has a tenth of the rate.
+    pub fn extremes(&self) -> Option<[Self; 2]> {
+        let is_cellular = ["lte-m", "nb-iot", "lte", "3g"].contains(&self.radio.kind.as_str());
+        let vary = |(timers, rate): (f64, f64)| {
+            let mut varied = self.clone();
+            let Radio { hold, tail, transmit, receive, .. } = &mut varied.radio;
+            [hold]
+                .into_iter()
+                .chain(tail.as_mut().map(|tail| &mut tail.time))
+                .for_each(|time| time.0 *= timers);
+            [transmit, receive]
+                .into_iter()
+                .flatten()
+                .filter(|_| is_cellular)
+                .for_each(|airtime| airtime.rate.0 *= rate);
+            varied
+        };
+        (is_cellular || self.assumptions.keys().any(|key| key.starts_with("radio")))
+            .then(|| [(2.0, 0.1), (0.5, 1.0)].map(vary))
+    }
+
     fn check(&self) -> Result<(), &'static str> {
         let Self { radio, phases, .. } = self;
         let airtimes = [&radio.transmit, &radio.receive].into_iter().flatten();

@@ -47,6 +47,13 @@ pub fn analyse(
     if request.device.is_none() && request.power.is_none() {
         return account(request, request.options.clone(), &mut each);
     }
+    let (connections, analysis) = priced(request)?;
+    let _ = connections.into_iter().try_for_each(each);
+    Ok(analysis)
+}
+
+/// Every connection with its timeline, and with its energy if there is a trace or a profile.
+pub fn priced(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
     let (mut connections, mut analysis) = collect(request)?;
     let others = &analysis.summary.timeline;
     if let Some(mut power) = request.power.clone() {
@@ -69,8 +76,7 @@ pub fn analyse(
         };
         analysis.energy = Some(energy);
     }
-    let _ = connections.into_iter().try_for_each(each);
-    Ok(analysis)
+    Ok((connections, analysis))
 }
 
 /// Every connection with its timeline, and no energy yet.

@@ -2,16 +2,19 @@
 //! change at any time.
 
 mod analyse;
+mod import;
 mod power;
 mod run;
 mod serve;
 mod trial;
 mod verify;
 
-pub use analyse::{Analysis, Request, analyse};
+pub use analyse::{Analysis, Request, analyse, priced};
+pub use import::{comparable, import};
 pub use power::{Power, calibrate};
 pub use run::{Progress, RunEnd, reprice, run, unsupported};
 pub use serve::{Serving, serve};
+pub use trial::pictures;
 pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, Offer, agent_main, child_main};
 
 #[derive(Debug, thiserror::Error)]

@@ -103,6 +103,7 @@ pub fn run(
             variant: planned.variant,
             params: params.as_ref().unwrap_or(&variant.params).clone(),
             repeat: planned.repeat,
+            busy_machine: wiretoll_lab::is_busy(),
             ..Trial::default()
         };
         match params {

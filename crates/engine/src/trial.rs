@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{Capacity, Instructions, Metering, Profile, price_capture, price_trial};
+use wiretoll_energy::{
+    Capacity, Instructions, Metering, Picture, Profile, price_capture, price_trial,
+};
 use wiretoll_phases::{Connection, Options, Phase, Side, Summary, TransportKind};
-use wiretoll_study::{LabKind, Params, Phone, Trial, Workload};
+use wiretoll_study::{LabKind, Params, Phone, Results, Trial, Workload};
 use wiretoll_units::{Basis, Joules};
 
 use crate::{Error, Power, Request};
@@ -15,10 +17,17 @@ pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, 
     // In a stream the server speaks first, so that only its address tells the client.
     let client = (params.workload == Workload::Stream && !params.lab.is_real())
         .then_some(wiretoll_lab::CLIENT.into());
-    let options = Options { client: client.into_iter().collect(), ..Options::default() };
+    let options = Options {
+        client: client.or(params.device_address).into_iter().collect(),
+        ..Options::default()
+    };
     let (connections, analysis) = crate::analyse::collect(&Request {
         capture: capture.into(),
         esp_keys,
+        key_logs: [capture.with_extension("keylog")]
+            .into_iter()
+            .filter(|keys| keys.exists())
+            .collect(),
         options,
         ..Request::default()
     })?;
@@ -168,4 +177,41 @@ pub(crate) fn enter_phone(
     });
     trial.basis.insert("phone.energy_j".into(), Basis::Modelled);
     Ok(far)
+}
+
+/// The power over time of the first protected trial that has an energy, with its case.
+pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
+    let priced = results.trials.iter().filter(|trial| trial.energy.is_some());
+    let trial = priced.min_by_key(|trial| {
+        (trial.params.security == wiretoll_phases::Security::None, trial.variant)
+    })?;
+    let (mut connections, summary) =
+        read(&results.path.join(trial.capture.as_ref()?), &trial.params).ok()?;
+    let pictures = match trial.trace.as_ref().filter(|_| !trial.basis.contains_key("energy_j")) {
+        Some(trace) => {
+            let metering =
+                Metering { offset_s: trial.energy.as_ref()?.offset_s, ..Metering::default() };
+            let power = Power { trace: results.path.join(trace), metering, ..Power::default() };
+            let (energy, trace) =
+                power.measure(&mut connections, &summary, &mut Vec::new()).ok()?;
+            trace.pictures(&energy, &connections)
+        }
+        None => {
+            let profile = Profile::load(trial.params.device.as_deref()?)
+                .ok()
+                .filter(|_| trial.params.figures.is_empty() && !trial.params.is_on_bluetooth())?;
+            let (energy, connections) = match trial.modelled_elapsed_s {
+                Some(_) => Some(price_trial(
+                    &profile,
+                    &mut connections,
+                    None,
+                    trial.stream.map(|stream| stream.span_s),
+                ))
+                .map(|priced| (priced.energy, priced.stretched))?,
+                None => (price_capture(&profile, &mut connections, &[]), connections),
+            };
+            wiretoll_energy::model_picture(&profile, &energy, &connections, &[])
+        }
+    };
+    Some((&trial.case, pictures))
 }

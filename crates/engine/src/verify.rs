@@ -148,7 +148,10 @@ fn verify_security(params: &Params, connection: &Connection) -> Result<(), Strin
     )?;
     agree(
         "chain =",
-        params.chain.map(|chain| chain.to_string()).as_deref(),
+        params
+            .chain
+            .map(|chain| (chain + u32::from(params.send_root == Some(true))).to_string())
+            .as_deref(),
         Some(&chain.len().to_string()),
     )
 }

@@ -34,7 +34,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 pub use doctor::Capability;
-pub use machine::environment;
+pub use machine::{environment, is_busy};
 pub use messages::Measured;
 use messages::{Job, RigReply, Role, TlsSetup};
 use meter::Meter;

@@ -63,3 +63,14 @@ pub fn children_cpu_seconds() -> f64 {
         .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
         .sum()
 }
+
+/// Whether others have a task running for every core. Only Linux says.
+pub fn is_busy() -> bool {
+    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+    let running = read("/proc/loadavg")
+        .split([' ', '/'])
+        .nth(3)
+        .and_then(|count| count.parse::<usize>().ok());
+    // That count is the whole machine's, in a container too, and includes this process.
+    running.is_some_and(|running| running > read("/proc/stat").matches("\ncpu").count().max(1))
+}

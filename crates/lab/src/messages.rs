@@ -151,6 +151,7 @@ pub struct TlsSetup {
     pub group: Option<String>,
     pub resume: Resume,
     pub uses_psk: bool,
+    pub hello_retry: bool,
     pub protocol: Protocol,
     /// For DTLS: the largest datagram.
     pub datagram_mtu: Option<u32>,
@@ -173,6 +174,7 @@ impl TlsSetup {
         });
         let curves = curves.chain([23, 24].into_iter().filter(|_| params.url.is_some()));
         Some(Self {
+            hello_retry: params.hello_retry == Some(true),
             protocol: params.protocol.unwrap_or_default(),
             datagram_mtu: (params.security == Security::Dtls)
                 .then(|| params.mtu.saturating_sub(28).max(256)),

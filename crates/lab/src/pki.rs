@@ -69,6 +69,14 @@ impl Authority {
             }
             Some(Credential::Psk) | None => (None, host_name(host)),
         };
+        let with_root = |own: Identity| {
+            if params.send_root == Some(true) {
+                Identity { chain: own.chain + &own.anchor, ..own }
+            } else {
+                own
+            }
+        };
+        let server = server.map(with_root);
         // A client must sign, which a static exchange's key cannot.
         let is_static = matches!(suite.exchange, Exchange::StaticDh | Exchange::StaticEcdh);
         let client_key = params

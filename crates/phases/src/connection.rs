@@ -50,6 +50,23 @@ pub struct Connection {
     /// Every packet, if [`crate::Options::timeline`] asked for them.
     #[serde(skip)]
     pub timeline: Vec<Mark>,
+    #[serde(skip)]
+    pub records: RecordTally,
+    /// With the timeline: when a record of at most two bytes came, as MQTT's pings are.
+    #[serde(skip)]
+    pub tiny_records: Vec<f64>,
+    /// The IP fragments beyond each datagram's first.
+    #[serde(skip)]
+    pub extra_fragments: u64,
+}
+
+/// A TLS connection's records of application data.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RecordTally {
+    pub count: u64,
+    pub overhead: u64,
+    /// Those that followed another at once, and would have fitted one packet with it.
+    pub joinable: PerSide<u64>,
 }
 
 impl Connection {

@@ -27,6 +27,8 @@ pub struct Handshake {
     pub certificates: Vec<Certificate>,
     /// The client asked to resume a session.
     pub session_offered: Option<bool>,
+    #[serde(skip)]
+    pub offered_13: bool,
     /// The server gave a ticket or a session id to resume with.
     pub session_issued: Option<bool>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

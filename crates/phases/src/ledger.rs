@@ -7,7 +7,9 @@
 use wiretoll_capture::{Nanos, Packet, seconds};
 
 use crate::doubt::Doubts;
-use crate::{Connection, Cost, Dir, Layers, Mark, Options, Pause, PerPhase, Phase, Side, Waits};
+use crate::{
+    Connection, Cost, Dir, Layers, Mark, Options, Pause, PerPhase, Phase, RecordTally, Side, Waits,
+};
 
 /// The older half is settled when the log or the labels reach these lengths.
 const MAX_WAITING_FRAMES: usize = 4096;
@@ -61,6 +63,12 @@ pub(crate) struct Ledger {
     pub legs: Option<[Nanos; 2]>,
     first_closing: Option<Nanos>,
     settled: Settled,
+    /// With the client as the first direction.
+    records: RecordTally,
+    /// The direction, time and joined length of the latest records.
+    record_run: (Dir, Nanos, usize),
+    tiny_records: Vec<f64>,
+    extra_fragments: u64,
 }
 
 #[derive(Default)]
@@ -116,6 +124,21 @@ impl Ledger {
         });
     }
 
+    pub fn application_record(&mut self, dir: Dir, time: Nanos, len: usize, overhead: usize) {
+        const AT_ONCE: Nanos = SECOND / 50;
+        const ONE_PACKET: usize = 1400;
+        let (sender, latest, joined) = self.record_run;
+        let joins =
+            joined > 0 && sender == dir && time - latest < AT_ONCE && joined + len <= ONE_PACKET;
+        self.record_run = (dir, time, if joins { joined + len } else { len });
+        self.records.joinable[Side::ALL[dir]] += u64::from(joins);
+        self.records.count += 1;
+        self.records.overhead += overhead as u64;
+        if self.keeps_timeline && len <= 2 {
+            self.tiny_records.push(seconds(time));
+        }
+    }
+
     pub fn reclaim_latest(&mut self, phase: Phase) {
         if let Some(latest) = self.waiting.last_mut() {
             latest.claim = Claim::Fixed(phase);
@@ -128,6 +151,9 @@ impl Ledger {
             let mut legs = [0; 2];
             legs[dir] = (packet.envelope.time - self.last).max(0);
             self.legs = Some(legs);
+        }
+        if packet.envelope.ip_bytes >= 20 * packet.envelope.frames {
+            self.extra_fragments += u64::from(packet.envelope.frames.saturating_sub(1));
         }
         let start = self.next_datagram[dir];
         self.next_datagram[dir] += packet.payload.len as i64 + 1;
@@ -350,6 +376,11 @@ impl Ledger {
         connection.opening_pause = settled
             .opening_pause
             .map(|(time, dir)| Pause { by: side(dir), duration_s: seconds(time) });
+        let joinable = crate::PerSide::from_fn(|of| self.records.joinable[side(of as Dir)]);
+        (connection.records, connection.extra_fragments) =
+            (RecordTally { joinable, ..self.records }, self.extra_fragments);
+        connection.tiny_records = std::mem::take(&mut self.tiny_records);
+        connection.tiny_records.sort_by(f64::total_cmp);
         connection.timeline = settled.timeline;
         connection.timeline.iter_mut().for_each(|mark| mark.from = side(mark.from as Dir));
 

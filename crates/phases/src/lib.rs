@@ -24,8 +24,8 @@ mod udp;
 pub use analyser::{Analyser, OtherFrame, Summary, Tally};
 pub use bursts::{BURST_GAP_S, BurstTally, Cause};
 pub use connection::{
-    Connection, Cost, Layers, Mark, Pause, PerPhase, PerSide, Phase, Security, Side, TransportKind,
-    Waits,
+    Connection, Cost, Layers, Mark, Pause, PerPhase, PerSide, Phase, RecordTally, Security, Side,
+    TransportKind, Waits,
 };
 pub use doubt::Doubt;
 pub use handshake::{Certificate, Handshake, Message, MessageType, Work};

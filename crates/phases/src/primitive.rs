@@ -55,6 +55,14 @@ impl Key {
         })
     }
 
+    /// Below 112-bit strength.
+    pub fn is_short(self) -> bool {
+        matches!(
+            self,
+            Self::Rsa(..2048) | Self::Dsa(..2048) | Self::Dh(..2048) | Self::Curve(..=19)
+        )
+    }
+
     /// The modulus or field in bits, or the number in a post-quantum scheme's name.
     pub fn size(self) -> Option<u16> {
         match self {

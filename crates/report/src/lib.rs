@@ -2,7 +2,9 @@
 //!
 //! Each view builds a [`Page`], which is then shown in a terminal, as HTML or as Markdown.
 
+pub mod advice;
 pub mod capture;
+pub mod compare;
 mod page;
 mod plot;
 pub mod power;

@@ -106,6 +106,19 @@ pub fn figure(
     Some(svg)
 }
 
+/// Names rows of this height, at the right edge of `area`.
+pub fn row_labels(area: &Area, labels: &[String], height: u32) -> Drawn {
+    let style = font(15).pos(Pos::new(HPos::Right, VPos::Center));
+    for (index, label) in (0..).zip(labels) {
+        area.draw_text(
+            label,
+            &style,
+            (area.dim_in_pixel().0 as i32 - 4, (height * index + height / 2) as i32),
+        )?;
+    }
+    Ok(())
+}
+
 /// One panel of stacked bars: for each bar, the size of each part.
 pub struct Stacks {
     pub axis: Axis,
@@ -135,14 +148,7 @@ pub fn stacked(
     let label_width = labels.iter().map(|label| text_width(label)).max()? + 20;
     figure(title, &legend, BAR * labels.len() as u32 + 50, |area| {
         let (names, rest) = area.split_horizontally(label_width);
-        for (index, label) in labels.iter().enumerate() {
-            let style = font(15).pos(Pos::new(HPos::Right, VPos::Center));
-            names.draw_text(
-                label,
-                &style,
-                (label_width as i32 - 4, (BAR * index as u32 + BAR / 2) as i32),
-            )?;
-        }
+        row_labels(&names, &labels, BAR)?;
         for (area, panel) in rest.split_evenly((1, panels.len().max(1))).iter().zip(panels) {
             let largest = panel
                 .bars

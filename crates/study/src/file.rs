@@ -29,7 +29,7 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
 );
 
 /// Keys of the study as a whole, which a case cannot have.
-const HEAD_KEYS: &[&str] = &["format", "name", "description", "case"];
+const HEAD_KEYS: &[&str] = &["format", "name", "description", "published", "case"];
 pub(crate) const KEYS: &[&str] = &[
     "workload",
     "protocol",
@@ -69,6 +69,9 @@ pub(crate) const KEYS: &[&str] = &[
     "certificate",
     "issuer",
     "chain",
+    "send_root",
+    "hello_retry",
+    "record",
     "mutual",
     "resume",
     "stack",

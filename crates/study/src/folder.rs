@@ -39,11 +39,24 @@ fn at(path: &Path) -> impl FnOnce(io::Error) -> FolderError {
     |source| FolderError::Io { path, source }
 }
 
+/// A figure that a study cites, and where its own counterpart is.
+pub struct Published {
+    pub what: String,
+    pub theirs: String,
+    pub case: String,
+    /// Swept values, like `size=500 kB, workload=get`.
+    pub at: String,
+    /// A metric's key, perhaps after `ratio `.
+    pub metric: String,
+}
+
 /// What a result folder holds.
+#[derive(Default)]
 pub struct Results {
     pub path: PathBuf,
     pub name: String,
     pub description: String,
+    pub published: Vec<Published>,
     pub study_text: String,
     pub environment: Environment,
     pub trials: Vec<Trial>,
@@ -73,7 +86,21 @@ impl Results {
             .ok()
             .and_then(|text| serde_json::from_str(&text).ok())
             .unwrap_or_default();
+        let cited = head
+            .get("published")
+            .and_then(toml_edit::Item::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(toml_edit::Value::as_inline_table);
+        let cite = |figure: &toml_edit::InlineTable| {
+            let [what, theirs, case, at, metric] =
+                ["what", "theirs", "case", "at", "metric"].map(|key| {
+                    figure.get(key).and_then(toml_edit::Value::as_str).unwrap_or_default().into()
+                });
+            Published { what, theirs, case, at, metric }
+        };
         Ok(Self {
+            published: cited.map(cite).collect(),
             primitives,
             path: path.into(),
             name,
@@ -188,10 +215,43 @@ impl Folder {
         )
     }
 
+    /// Copies a file in, for its owner alone since it may hold keys, and returns its relative path.
+    pub fn adopt(&self, from: &Path, name: &Path) -> Result<String, FolderError> {
+        let to = self.path.join(name);
+        let mut copy = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&to)
+            .map_err(at(&to))?;
+        io::copy(&mut File::open(from).map_err(at(from))?, &mut copy).map_err(at(&to))?;
+        Ok(name.to_string_lossy().into())
+    }
+
     pub fn append(&mut self, trial: &Trial) -> Result<(), FolderError> {
         let line =
             serde_json::to_string(trial).map_err(io::Error::other).map_err(at(&self.path))? + "\n";
         self.trials.write_all(line.as_bytes()).map_err(at(&self.path.join(TRIALS)))
+    }
+
+    /// Writes `plots/` and `tables/`, and removes the figures that an earlier report wrote there.
+    pub fn replace_figures(
+        folder: &Path,
+        files: impl Iterator<Item = (String, Vec<u8>)>,
+    ) -> Result<(), FolderError> {
+        let list = folder.join(".figures");
+        for stale in read_text(&list).unwrap_or_default().lines().filter(|name| {
+            (name.starts_with("plots/") || name.starts_with("tables/")) && !name.contains("..")
+        }) {
+            fs::remove_file(folder.join(stale)).ok();
+        }
+        ["plots", "tables"]
+            .into_iter()
+            .try_for_each(|name| fs::create_dir_all(folder.join(name)).map_err(at(folder)))?;
+        let names = files
+            .map(|(name, bytes)| Self::write(&folder.join(&name), &bytes).map(|()| name + "\n"));
+        Self::write(&list, names.collect::<Result<String, _>>()?.as_bytes())
     }
 
     /// Replaces a file in one step, so that a reader never meets half of it.
@@ -218,7 +278,7 @@ impl Folder {
     }
 }
 
-fn file_name(name: &str) -> String {
+pub fn file_name(name: &str) -> String {
     let safe: String = name
         .chars()
         .map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '-' })

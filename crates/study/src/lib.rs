@@ -3,6 +3,7 @@
 
 mod file;
 mod folder;
+mod import;
 mod links;
 mod page;
 mod params;
@@ -14,7 +15,8 @@ mod tunnel;
 mod workload;
 
 pub use file::{BUILT_IN, StudyError};
-pub use folder::{Folder, FolderError, Results};
+pub use folder::{Folder, FolderError, Published, Results, file_name};
+pub use import::{Measurement, imported_study, read_list};
 pub use links::{LINKS, Link};
 pub use page::{Lane, WebPage};
 pub use params::{
@@ -23,7 +25,7 @@ pub use params::{
 };
 pub use plan::{Planned, Study, Variant};
 pub use record::{CpuTimes, Environment, Phone, Status, StreamCount, Timing, Trial};
-pub use tunnel::{Algorithm, Proposal};
+pub use tunnel::{Algorithm, Proposal, esp_weakness};
 
 /// The version of the study file and of the result folder. A newer one is refused.
 pub const FORMAT: u32 = 1;

@@ -42,6 +42,11 @@ pub struct Params {
     pub certificate: Option<Credential>,
     pub issuer: Option<Credential>,
     pub chain: Option<u32>,
+    pub send_root: Option<bool>,
+    /// The client first guesses a group that the server lacks.
+    pub hello_retry: Option<bool>,
+    /// The most that one TLS record carries.
+    pub record: Option<u32>,
     pub mutual: Option<bool>,
     pub resume: Option<Resume>,
     pub stack: Option<String>,
@@ -76,6 +81,9 @@ pub struct Params {
     pub remote: Option<String>,
     /// The address of this machine that a real device calls.
     pub listen: Option<IpAddr>,
+    /// In an imported capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_address: Option<IpAddr>,
     pub device: Option<String>,
     pub meter: Option<String>,
     /// With a meter: the quiet time that is recorded before and after each trial.
@@ -160,7 +168,7 @@ impl Params {
 
     pub fn dimension(key: &str) -> Option<Dimension> {
         match key {
-            "size" | "datagram" => Some(Dimension::Size),
+            "size" | "datagram" | "record" => Some(Dimension::Size),
             "rate" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
             "rtt" | "duration" | "interval" | "rest" | "timeout" | "phone_rtt" | "nat_timeout"
             | "keep_alive" => Some(Dimension::Time),
@@ -173,21 +181,13 @@ impl Params {
         let keys =
             [&self.certificate, &self.issuer].into_iter().flatten().filter_map(Credential::key);
         let group = self.group.as_deref().and_then(|group| group.parse().ok());
-        let is_short = |key: Key| {
-            matches!(key, Key::Rsa(..2048) | Key::Dsa(..2048) | Key::Dh(..2048) | Key::Curve(..=19))
-        };
         let by_key =
-            keys.chain(group).any(is_short).then_some("its keys are below 112-bit strength");
+            keys.chain(group).any(Key::is_short).then_some("its keys are below 112-bit strength");
         let by_version = self
             .version
             .is_some_and(|version| version < Version::V1_2)
             .then_some("TLS 1.0 and 1.1 are deprecated (RFC 8996)");
-        let is_broken = |esp: &&str| ["null", "des", "md5"].iter().any(|word| esp.contains(word));
-        let by_esp = self
-            .esp
-            .as_deref()
-            .filter(is_broken)
-            .map(|_| "NULL does not encrypt, and RFC 8221 retires DES, 3DES and MD5");
+        let by_esp = self.esp.as_deref().and_then(crate::esp_weakness);
         self.suite().and_then(Suite::weakness).or(by_esp).or(by_key).or(by_version)
     }
 }
@@ -236,12 +236,12 @@ words!(Accel { None = "none", Kvm = "kvm" });
 words!(Keep { Frames = "frames", Headers = "headers" });
 words!(Version { V1_0 = "1.0", V1_1 = "1.1", V1_2 = "1.2", V1_3 = "1.3" });
 words!(Resume { None = "none", Id = "id", Ticket = "ticket", ZeroRtt = "0-rtt" });
-words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest", Host = "host", Ssh = "ssh", Adb = "adb" });
+words!(LabKind { Auto = "auto", Kernel = "kernel", Embedded = "embedded", Guest = "guest", Host = "host", Ssh = "ssh", Adb = "adb", Imported = "imported" });
 
 impl LabKind {
     /// Whether its traffic crosses a real network, and no emulated link.
     pub fn is_real(self) -> bool {
-        matches!(self, Self::Host | Self::Ssh | Self::Adb)
+        matches!(self, Self::Host | Self::Ssh | Self::Adb | Self::Imported)
     }
 }
 

@@ -48,6 +48,9 @@ pub struct Trial {
     pub connections: Vec<Connection>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Other programs had every core just before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub busy_machine: bool,
     pub basis: BasisMap,
 }
 

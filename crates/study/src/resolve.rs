@@ -45,7 +45,7 @@ impl Choice<'_> {
             text.parse().ok().or_else(|| {
                 text.parse::<Bytes>()
                     .ok()
-                    .filter(|_| key == "mtu" || key == "datagram")?
+                    .filter(|_| ["mtu", "datagram", "record"].contains(&key))?
                     .0
                     .try_into()
                     .ok()
@@ -139,7 +139,9 @@ impl Choice<'_> {
                 ),
                 None => (self.parsed("lab")?.unwrap_or_default(), None),
             };
-        if remote.is_some() != matches!(kind, LabKind::Ssh | LabKind::Adb) {
+        if kind == LabKind::Imported
+            || remote.is_some() != matches!(kind, LabKind::Ssh | LabKind::Adb)
+        {
             return Err(self.mistake(
                 &["lab"],
                 "write a device as lab = \"ssh://user@host\" or \"adb://SERIAL\"",

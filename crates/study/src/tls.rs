@@ -30,9 +30,15 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
     let (certificate, issuer) = (credential(choice, "certificate")?, credential(choice, "issuer")?);
     let (chain, mutual) = (choice.count("chain", 1..=8)?.unwrap_or(1), choice.flag("mutual")?);
     let resume: Resume = choice.parsed("resume")?.unwrap_or_default();
+    let (send_root, hello_retry, record) = (
+        choice.flag("send_root")?,
+        choice.flag("hello_retry")?,
+        choice.count("record", 1..=16_384)?,
+    );
     if !params.has_handshake() {
         return Ok(());
     }
+    params.record = record.filter(|_| !params.uses_udp());
     let only = match params.protocol {
         Some(Protocol::Coap) => Some((Version::V1_2, "the lab's DTLS is version 1.2")),
         Some(Protocol::Http3) => Some((Version::V1_3, "QUIC uses TLS 1.3")),
@@ -88,8 +94,11 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
                 "issuer must be a kind of key that signs, like rsa-2048 or ecdsa-p256",
             ));
         }
-        (params.issuer, params.chain) = (Some(issuer), Some(chain));
+        (params.issuer, params.chain, params.send_root) =
+            (Some(issuer), Some(chain), Some(send_root));
     }
+    params.hello_retry =
+        (version == Version::V1_3 && params.group.is_some()).then_some(hello_retry);
     if resume == Resume::ZeroRtt
         && (version != Version::V1_3
             || params.protocol.unwrap_or_default() != Protocol::Http1

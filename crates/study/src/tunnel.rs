@@ -100,3 +100,11 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
     }
     Ok(())
 }
+
+/// Why ESP with these algorithms must not protect anything, if it is broken.
+pub fn esp_weakness(proposal: &str) -> Option<&'static str> {
+    ["null", "des", "md5"]
+        .iter()
+        .any(|word| proposal.contains(word))
+        .then_some("NULL does not encrypt, and RFC 8221 retires DES, 3DES and MD5")
+}

@@ -5,7 +5,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use wiretoll_energy::Capacity;
-use wiretoll_units::{Hertz, Ohms, QuantityError, Seconds, Volts, Watts};
+use wiretoll_report::advice::ranking::Need;
+use wiretoll_report::compare::Budget;
+use wiretoll_report::study::Metric;
+use wiretoll_units::{Hertz, Ohms, Seconds, Volts, Watts};
+
+use crate::values::{address, battery, column, goal, need, positive, quantity, seconds};
 
 /// What network security costs a small device: bytes, time, CPU and energy, phase by phase.
 #[derive(Parser)]
@@ -46,6 +51,21 @@ pub enum Command {
         after_help = "Example:\n  wiretoll report results/quickstart --device lg-g-watch-r --device my-board.toml"
     )]
     Report(Report),
+    /// Make a result folder from your own captures and traces
+    #[command(
+        after_help = "Example:\n  wiretoll import measurements.csv -o results/mine --voltage 3.3"
+    )]
+    Import(Import),
+    /// Show what changed between two result folders, captures or traces, and hold it to budgets
+    #[command(
+        after_help = "Examples:\n  wiretoll compare before.pcap after.pcap\n  wiretoll compare results/main results/pr --budget bytes_down=+5% --budget handshake.bytes_down=4kB"
+    )]
+    Compare(Compare),
+    /// Say what a capture wastes and what each change saves, or rank a result folder's cases
+    #[command(
+        after_help = "Examples:\n  wiretoll advise sensor.pcap --device nrf9160 --every 15min\n  wiretoll advise results/modern-handshakes --goal bytes --require forward-secrecy"
+    )]
+    Advise(Advise),
     /// Offer a study's servers to real firmware, and account each connection as it ends
     #[command(
         after_help = "Examples:\n  wiretoll serve --listen 192.168.1.5 --set security=tls\n  wiretoll serve iot-protocols --listen 192.168.1.5"
@@ -114,8 +134,6 @@ pub struct Serve {
 
 #[derive(Args)]
 pub struct CaptureFlags {
-    /// pcap, pcapng or btsnoop, perhaps compressed; - reads standard input
-    pub capture: PathBuf,
     /// A TLS key log, as SSLKEYLOGFILE writes it
     #[arg(long, value_name = "FILE")]
     pub keylog: Vec<PathBuf>,
@@ -212,6 +230,8 @@ pub struct Power {
 
 #[derive(Args)]
 pub struct Calibrate {
+    /// pcap, pcapng or btsnoop, perhaps compressed; - reads standard input
+    pub capture: PathBuf,
     /// The profile to write
     #[arg(short, long, value_name = "DEVICE.toml")]
     pub output: PathBuf,
@@ -226,6 +246,8 @@ pub struct Calibrate {
 
 #[derive(Args)]
 pub struct Analyze {
+    /// pcap, pcapng or btsnoop, perhaps compressed; - reads standard input
+    pub capture: PathBuf,
     /// Model energy with a built-in device profile or a profile file
     #[arg(long)]
     pub device: Option<String>,
@@ -249,6 +271,80 @@ pub struct Analyze {
 }
 
 #[derive(Args)]
+pub struct Import {
+    /// A CSV file with the columns case, capture and trace, and perhaps keylog, client and power_offset
+    #[arg(value_name = "LIST.csv")]
+    pub list: PathBuf,
+    /// The new result folder
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// Model the energy of rows without a trace with this profile
+    #[arg(long)]
+    pub device: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub trace: TraceFlags,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// A result folder, a capture or a meter's trace
+    pub old: PathBuf,
+    /// Another of the same kind
+    pub new: PathBuf,
+    /// Exit 1 if a figure is surely past this: +5% or +200B over the old one, or 4kB at most
+    #[arg(long, value_name = "METRIC=LIMIT")]
+    pub budget: Vec<Budget>,
+    /// Exit 1 too if the noise leaves a budget undecided
+    #[arg(long, requires = "budget")]
+    pub fail_inconclusive: bool,
+    /// Model both sides' energy with this profile
+    #[arg(long)]
+    pub device: Option<String>,
+    /// Write Markdown for a pull request to this file, or print it
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    pub markdown: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub capture: CaptureFlags,
+    #[command(flatten)]
+    pub trace: TraceFlags,
+}
+
+#[derive(Args)]
+pub struct Advise {
+    /// A result folder or a capture
+    #[arg(value_name = "DIR|CAPTURE")]
+    pub input: PathBuf,
+    /// Price with this built-in profile or profile file
+    #[arg(long)]
+    pub device: Option<String>,
+    /// How often the device does this, like 15min, for days of battery and megabytes a month
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| positive(text, |Seconds(time)| time))]
+    pub every: Option<f64>,
+    /// For a folder, what to keep low: energy, bytes, time, cpu or another metric [default: energy, or bytes]
+    #[arg(long, value_parser = goal)]
+    pub goal: Option<Metric>,
+    /// For a folder, what a case must have: forward-secrecy, mutual or post-quantum
+    #[arg(long, value_name = "NEED", value_delimiter = ',', value_parser = need)]
+    pub require: Vec<Need>,
+    /// For a capture, write the study that checks each finding into this folder
+    #[arg(long, value_name = "DIR")]
+    pub studies: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub capture: CaptureFlags,
+    #[command(flatten)]
+    pub meter: MeterFlags,
+}
+
+#[derive(Args)]
 pub struct Report {
     /// A result folder
     #[arg(value_name = "DIR")]
@@ -268,48 +364,4 @@ pub struct List {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-}
-
-/// A quantity with its unit, or a bare number in the base unit.
-fn quantity<T: std::str::FromStr<Err = QuantityError>>(
-    text: &str,
-    value: fn(T) -> f64,
-) -> Result<f64, String> {
-    let bare = text.parse::<f64>().ok().filter(|number| (0.0..1e18).contains(number));
-    bare.map_or_else(|| text.parse().map(value), Ok).map_err(|error| error.to_string())
-}
-
-fn positive<T: std::str::FromStr<Err = QuantityError>>(
-    text: &str,
-    value: fn(T) -> f64,
-) -> Result<f64, String> {
-    Some(quantity(text, value)?).filter(|value| *value > 0.0).ok_or("it must be above zero".into())
-}
-
-/// It may be negative.
-fn seconds(text: &str) -> Result<f64, String> {
-    let (sign, rest) = text.strip_prefix('-').map_or((1.0, text), |rest| (-1.0, rest));
-    Ok(sign * quantity(rest, |Seconds(time)| time)?)
-}
-
-fn column(text: &str) -> Result<(String, String), String> {
-    text.rsplit_once('=')
-        .map(|(name, unit)| (name.into(), unit.trim().into()))
-        .ok_or("write it as NAME=UNIT, like Data=mW".into())
-}
-
-fn battery(text: &str) -> Result<Capacity, String> {
-    text.parse::<Capacity>()
-        .ok()
-        .filter(|capacity| capacity.joules(Some(1.0)) > Some(0.0))
-        .ok_or("give a capacity with its unit, like 2000mAh, 7.4Wh or 13.7kJ".into())
-}
-
-/// Takes an address as `analyze` prints it too, with a port or in brackets.
-fn address(text: &str) -> Result<IpAddr, String> {
-    let with_port = || text.parse::<std::net::SocketAddr>().map(|address| address.ip());
-    text.trim_matches(['[', ']'])
-        .parse()
-        .or_else(|_| with_port())
-        .map_err(|_| "give an IPv4 or IPv6 address, like 192.168.1.20".into())
 }

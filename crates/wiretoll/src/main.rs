@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod output;
+mod values;
 
 use std::process::ExitCode;
 
@@ -22,6 +23,9 @@ fn main() -> ExitCode {
         Command::Devices(arguments) => commands::lists::devices(&arguments),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Agent => commands::serve::agent(),
+        Command::Compare(arguments) => commands::decide::compare(&arguments),
+        Command::Advise(arguments) => commands::decide::advise(&arguments),
+        Command::Import(arguments) => commands::decide::import(&arguments),
         Command::Doctor { json } => commands::lists::doctor(json),
         Command::LabProcess { arguments } => {
             wiretoll_engine::child_main(&arguments).map_err(|error| Error::Input(error).into())

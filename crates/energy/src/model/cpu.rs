@@ -70,15 +70,18 @@ impl<'a> Pricer<'a> {
         if let Some(seconds) = self.counted.and_then(|counted| counted.each_handshake_s) {
             return seconds;
         }
-        let seen: f64 = handshake.work[side]
-            .iter()
-            .map(|work| f64::from(work.count) * self.operation_s(work.operation, work.key))
-            .sum();
+        let seen = self.work_s(&handshake.work[side]);
         if !handshake.signatures_hidden || connection.security == Security::Ipsec {
             return seen;
         }
         self.extrapolated.insert("hidden certificates, taken as one with a P-256 key".into());
         seen + 2.0 * self.operation_s(Operation::EcdsaVerify, Some(Key::P256))
+    }
+
+    pub fn work_s(&mut self, work: &[wiretoll_phases::Work]) -> f64 {
+        work.iter().fold(0.0, |sum, work| {
+            sum + f64::from(work.count) * self.operation_s(work.operation, work.key)
+        })
     }
 
     /// The profile's own figure, or its nearest one scaled by the reference costs.

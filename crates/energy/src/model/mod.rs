@@ -33,12 +33,7 @@ fn price(
 ) -> Energy {
     let steps = Steps::new(profile, connections, others);
     let mut energy = account(&steps, connections, others);
-    let per_byte = |airtime: &Option<Airtime>| {
-        airtime.as_ref().map_or(0.0, |air| profile.watts(air.power) * 8.0 / air.rate.0)
-    };
-    let (up_j, down_j) = (per_byte(&profile.radio.transmit), per_byte(&profile.radio.receive));
-    let cpu_w =
-        profile.cpu.as_ref().and_then(|cpu| cpu.power).map_or(0.0, |draw| profile.watts(draw));
+    let (up_j, down_j, cpu_w) = rates(profile);
     for connection in &mut *connections {
         for phase in Phase::ALL {
             // A power that was measured for the whole phase holds the airtime and the CPU already.
@@ -81,6 +76,38 @@ fn price(
     energy
 }
 
+/// The joules that follow a handshake's bytes and its client's work, whatever time they take.
+pub fn price_use(
+    profile: &Profile,
+    connection: &Connection,
+    up: f64,
+    down: f64,
+    work: &[wiretoll_phases::Work],
+) -> f64 {
+    if phase_power(profile, connection, Phase::Handshake).is_some() {
+        return 0.0;
+    }
+    let (mut pricer, (up_j, down_j, cpu_w)) = (Pricer::new(profile), rates(profile));
+    up * up_j + down * down_j + cpu_w * pricer.work_s(work)
+}
+
+/// The radio's states alone, over the connections' timelines.
+pub fn radio_j(profile: &Profile, connections: &[Connection], others: &[OtherFrame]) -> f64 {
+    let mut radio = profile.clone();
+    radio.phases = Default::default();
+    Steps::new(&radio, connections, others).net_j(f64::MIN, f64::MAX)
+}
+
+/// Joules for each byte up and down, and the watts of computing.
+fn rates(profile: &Profile) -> (f64, f64, f64) {
+    let per_byte = |airtime: &Option<Airtime>| {
+        airtime.as_ref().map_or(0.0, |air| profile.watts(air.power) * 8.0 / air.rate.0)
+    };
+    let cpu_w =
+        profile.cpu.as_ref().and_then(|cpu| cpu.power).map_or(0.0, |draw| profile.watts(draw));
+    (per_byte(&profile.radio.transmit), per_byte(&profile.radio.receive), cpu_w)
+}
+
 /// The radio's and the phases' powers over time. Airtime and computing are not drawn.
 pub fn model_picture(
     profile: &Profile,
@@ -107,6 +134,8 @@ pub struct PricedTrial {
     pub elapsed_s: f64,
     /// For a stream: the share of what arrived that the device has time for.
     pub share_taken: Option<f64>,
+    /// The connections in the device's time.
+    pub stretched: Vec<Connection>,
 }
 
 /// Prices a lab trial, whose client ran on a faster CPU: its computing is first stretched to the
@@ -147,7 +176,7 @@ pub fn price_trial(
         }
         measured.basis.extend(modelled.basis.clone());
     }
-    PricedTrial { energy, elapsed_s: Connection::elapsed_s(&stretched), share_taken }
+    PricedTrial { energy, elapsed_s: Connection::elapsed_s(&stretched), share_taken, stretched }
 }
 
 fn phase_power(profile: &Profile, connection: &Connection, phase: Phase) -> Option<f64> {

@@ -93,7 +93,13 @@ impl Stage {
     /// Runs the handshake, if this end has one, and books its CPU time.
     pub async fn secure(&self, host: u32, wire: Wire) -> Result<Wire> {
         match self.stack(host) {
-            Some(stack) => self.as_handshake(stack.handshake(wire)).await,
+            Some(stack) => {
+                let wire = self.as_handshake(stack.handshake(wire)).await?;
+                Ok(match self.job.params.record {
+                    Some(most) => super::protocols::in_pieces(wire, most as usize),
+                    None => wire,
+                })
+            }
             None => Ok(wire),
         }
     }

@@ -34,7 +34,11 @@ impl Record<'_> {
     /// Enters the record, of which `application` bytes are the application's.
     pub fn enter(&self, phase: Phase, application: usize, ledger: &mut Ledger) {
         ledger.label(self.dir, self.start, phase);
-        ledger.security((5 + self.seen - application.min(self.seen)) as u64);
+        let overhead = 5 + self.seen - application.min(self.seen);
+        ledger.security(overhead as u64);
+        if application > 0 && phase == Phase::Data {
+            ledger.application_record(self.dir, self.time, application, overhead);
+        }
     }
 }
 

@@ -310,6 +310,7 @@ impl Session {
                 || offer.ticket > Some(0)
                 || (offer.psk && !offer.psk_is_external);
             handshake.session_offered = (offered || offer.is_whole).then_some(offered);
+            handshake.offered_13 = offer.is_13();
             connection.sni = offer.sni;
         }
         connection.group = self

@@ -39,25 +39,16 @@ pub fn host(endpoint: &str) -> &str {
 
 impl Handshakes {
     pub fn add(&mut self, connection: &Connection) {
-        let is_tls = matches!(connection.security, Security::Tls | Security::Dtls | Security::Quic);
-        let Some(handshake) = connection.handshake.as_ref().filter(|_| is_tls) else { return };
-        let Some(resumed) = connection.resumed else {
-            self.unfinished += 1;
-            return;
-        };
-        let cost = &connection.phases.handshake;
-        let seen = Seen {
-            start_s: handshake.messages.first().map_or(cost.start_s, |hello| hello.at_s),
-            end_s: cost.start_s + cost.duration_s,
-            bytes: cost.bytes(),
-            round_trips: handshake.round_trips,
-            resumed,
-            offered: handshake.session_offered == Some(true),
-        };
-        self.by_peer
-            .entry((host(&connection.client).into(), connection.server_name().into()))
-            .or_default()
-            .push(seen);
+        match Seen::within(connection) {
+            Some(seen) => self
+                .by_peer
+                .entry((host(&connection.client).into(), connection.server_name().into()))
+                .or_default()
+                .push(seen),
+            None => {
+                self.unfinished += u64::from(is_tls(connection) && connection.handshake.is_some())
+            }
+        }
     }
 
     /// How many there were of one kind, with their median bytes, time and round trips.
@@ -86,21 +77,54 @@ impl Handshakes {
 
     /// Every full handshake that followed another handshake with the same server.
     pub fn repeats(&self) -> Vec<(Repeat, Seen)> {
-        let mut repeats = Vec::new();
-        for all in self.by_peer.values() {
-            let mut all = all.clone();
-            all.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-            let mut first_end = all[0].end_s;
-            for seen in &all[1..] {
-                let cause = match seen.offered {
-                    true => Repeat::Refused,
-                    false if seen.start_s < first_end => Repeat::Raced,
-                    false => Repeat::NotOffered,
-                };
-                repeats.extend((!seen.resumed).then_some((cause, *seen)));
-                first_end = first_end.min(seen.end_s);
-            }
-        }
-        repeats
+        self.by_peer
+            .values()
+            .flat_map(|all| causes(all.iter().map(|seen| (*seen, *seen)).collect()))
+            .collect()
+    }
+}
+
+/// The same, among one client's connections to one server.
+pub fn repeats<'a>(peer: &[&'a Connection]) -> Vec<(Repeat, &'a Connection)> {
+    causes(
+        peer.iter()
+            .filter_map(|connection| Some((Seen::within(connection)?, *connection)))
+            .collect(),
+    )
+}
+
+fn causes<T>(mut all: Vec<(Seen, T)>) -> Vec<(Repeat, T)> {
+    all.sort_by(|a, b| a.0.start_s.total_cmp(&b.0.start_s));
+    let (mut first_end, mut repeats) = (all.first().map_or(0.0, |first| first.0.end_s), Vec::new());
+    for (seen, item) in all.into_iter().skip(1) {
+        let cause = match seen.offered {
+            true => Repeat::Refused,
+            false if seen.start_s < first_end => Repeat::Raced,
+            false => Repeat::NotOffered,
+        };
+        repeats.extend((!seen.resumed).then_some((cause, item)));
+        first_end = first_end.min(seen.end_s);
+    }
+    repeats
+}
+
+fn is_tls(connection: &Connection) -> bool {
+    matches!(connection.security, Security::Tls | Security::Dtls | Security::Quic)
+}
+
+impl Seen {
+    fn within(connection: &Connection) -> Option<Self> {
+        let (handshake, cost) = (
+            connection.handshake.as_ref().filter(|_| is_tls(connection))?,
+            &connection.phases.handshake,
+        );
+        Some(Self {
+            start_s: handshake.messages.first().map_or(cost.start_s, |hello| hello.at_s),
+            end_s: cost.start_s + cost.duration_s,
+            bytes: cost.bytes(),
+            round_trips: handshake.round_trips,
+            resumed: connection.resumed?,
+            offered: handshake.session_offered == Some(true),
+        })
     }
 }

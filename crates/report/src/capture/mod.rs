@@ -6,6 +6,7 @@ mod handshakes;
 mod overview;
 
 pub use export::CsvWriter;
+pub(crate) use handshakes::{Repeat, host, repeats};
 pub use overview::Overview;
 
 use crate::Page;

@@ -30,6 +30,10 @@ impl Page {
         Self { title: title.into(), blocks: Vec::new() }
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.blocks.extend(other.blocks);
+    }
+
     pub fn heading(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Heading(text.into()));
     }
@@ -72,10 +76,17 @@ impl Page {
         })
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.blocks
-            .iter()
-            .filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
+    /// Each table, with the heading that it stands under.
+    pub fn tables(&self) -> Vec<(&str, &Table)> {
+        let (mut heading, mut tables) = ("", Vec::new());
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => heading = text,
+                Block::Table(table) => tables.push((heading, table)),
+                _ => {}
+            }
+        }
+        tables
     }
 }
 

@@ -1,7 +1,7 @@
 //! A page for a terminal, and as Markdown.
 
 use comfy_table::{CellAlignment, presets};
-use wiretoll_units::printable;
+use wiretoll_units::{printable, spreadsheet_safe};
 
 use super::{Block, Page, Table};
 
@@ -78,7 +78,21 @@ impl Table {
         table.trim_fmt() + "\n"
     }
 
-    fn to_markdown(&self) -> String {
+    /// The cells as they are shown. `summary.csv` has the bare numbers.
+    pub fn to_csv(&self) -> Vec<u8> {
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        let cell = |cell: &super::Cell| {
+            if cell.value.is_some() { cell.text.clone() } else { spreadsheet_safe(&cell.text) }
+        };
+        let header = self.header.iter().map(|title| spreadsheet_safe(title)).collect();
+        let mut lines =
+            [header].into_iter().chain(self.rows.iter().map(|row| row.iter().map(cell).collect()));
+        // Lines of equal length cannot fail on their way into memory.
+        lines.try_for_each(|line: Vec<String>| csv.write_record(line)).ok();
+        csv.into_inner().unwrap_or_default()
+    }
+
+    pub fn to_markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
         let rule = (0..self.header.len())
             .map(|column| if self.is_numeric(column) { "--:" } else { "---" }.into())

@@ -21,7 +21,7 @@ const FIGURES: [&str; 11] = [
 
 impl Summary<'_> {
     fn figures(&self, row: &Row, metric: Metric) -> Option<Value> {
-        let (stats, ratio) = (json!(row.stats(metric)?), json!(self.ratio(row, metric)));
+        let (stats, ratio) = (json!(*row.stats(metric)?), json!(self.ratio(row, metric)));
         let basis = json!({ "basis": row.basis(metric) });
         let find = |name: &str| {
             [&stats, &ratio, &basis]

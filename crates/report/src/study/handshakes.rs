@@ -65,7 +65,7 @@ impl Summary<'_> {
                         Metric::Packets,
                         Metric::RoundTrips,
                     ];
-                    let times = [time.map(|time| time.median), time.map(|time| time.p95)]
+                    let times = [time.as_ref().map(|time| time.median), time.map(|time| time.p95)]
                         .map(|time| Cell::of(Dimension::Time, time));
                     means
                         .map(|metric| Cell::of(metric.dimension(), row.mean(metric)))

@@ -5,7 +5,7 @@ use wiretoll_study::Trial;
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Measure {
     Bytes,
     BytesUp,
@@ -15,7 +15,7 @@ pub enum Measure {
     Energy,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Metric {
     Whole(Measure),
     Of(Phase, Measure),
@@ -39,6 +39,7 @@ pub enum Metric {
     Connections,
     RoundTrip,
     PhoneEnergy,
+    Messages,
 }
 
 impl Measure {
@@ -80,11 +81,23 @@ impl Metric {
             Self::Connections,
             Self::RoundTrip,
             Self::PhoneEnergy,
+            Self::Messages,
         ];
         let phases = Phase::ALL
             .into_iter()
             .flat_map(|phase| Measure::ALL.map(|measure| Self::Of(phase, measure)));
         Measure::ALL.map(Self::Whole).into_iter().chain(others).chain(phases)
+    }
+
+    /// Also takes the names that `analyze --json` and people use.
+    pub fn by_key(key: &str) -> Option<Self> {
+        let key = match key.trim_start_matches("phases.") {
+            "duration_s" | "time" => "elapsed_s",
+            "energy" | "net_j" => "energy_j",
+            "cpu_s" | "cpu" => "cpu_s.client",
+            key => key,
+        };
+        Self::all().find(|metric| metric.key() == key)
     }
 
     pub fn key(self) -> String {
@@ -104,6 +117,7 @@ impl Metric {
             }
             Self::Packets => "packets",
             Self::Sent => "stream.sent",
+            Self::Messages => "handshake.messages",
             Self::Servers => "servers",
             Self::Connections => "connections",
             Self::RoundTrip => "round_trip_s",
@@ -140,7 +154,8 @@ impl Metric {
             | Self::LostOnLink
             | Self::LostInReceiver
             | Self::Servers
-            | Self::Connections => Dimension::Count,
+            | Self::Connections
+            | Self::Messages => Dimension::Count,
             Self::ReceptionRate => Dimension::Rate,
             Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy => Dimension::Energy,
             Self::Battery => Dimension::Percent,
@@ -185,10 +200,14 @@ impl Metric {
                     .connections
                     .iter()
                     .filter_map(|connection| Some(connection.server.rsplit_once(':')?.0));
-                Some(super::distinct(hosts).len().max(1) as f64)
+                trial.bytes_up.map(|_| super::distinct(hosts).len().max(1) as f64)
             }
-            Self::Connections => Some(trial.connections.len() as f64),
+            Self::Connections => trial.bytes_up.map(|_| trial.connections.len() as f64),
             Self::RoundTrip => trial.round_trip_s,
+            Self::Messages => sum(&|connection| {
+                Some(connection.handshake.as_ref().map_or(0, |handshake| handshake.messages.len())
+                    as f64)
+            }),
             Self::PhoneEnergy => trial.phone.as_ref()?.energy_j,
             Self::LostOnLink => Some(trial.stream?.lost_on_link as f64),
             Self::LostInReceiver => Some(trial.stream?.lost_in_receiver? as f64),
@@ -222,6 +241,7 @@ impl Metric {
             | Self::Sent
             | Self::LostOnLink
             | Self::Servers
+            | Self::Messages
             | Self::Connections => None,
             Self::Received | Self::LostInReceiver | Self::ReceptionRate | Self::RoundTrip => {
                 of_trial(&self.key())

@@ -1,13 +1,17 @@
 //! A study's trials, summed up for each case and parameter set.
 
+mod context;
 mod export;
 mod handshakes;
 mod metric;
 mod pages;
 mod plots;
+mod spread;
 mod view;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 pub use metric::{Measure, Metric};
 use wiretoll_study::{Params, Status, Trial};
@@ -17,8 +21,11 @@ use wiretoll_units::show::Dimension;
 use crate::{Ratio, Stats};
 
 /// Keys that only say how a trial is secured.
-const SECURITY_KEYS: [&str; 14] = [
+const SECURITY_KEYS: [&str; 17] = [
     "ike",
+    "send_root",
+    "hello_retry",
+    "record",
     "esp",
     "mode",
     "udp_encap",
@@ -76,6 +83,8 @@ pub struct Row<'a> {
     pub others: Vec<&'a Trial>,
     /// The index of the row that this one is compared with.
     pub baseline: Option<usize>,
+    /// A bootstrap is worth doing only once.
+    known: RefCell<HashMap<Metric, Option<Rc<Stats>>>>,
 }
 
 impl Row<'_> {
@@ -83,8 +92,12 @@ impl Row<'_> {
         self.ok.iter().filter_map(|trial| metric.of(trial)).collect()
     }
 
-    pub fn stats(&self, metric: Metric) -> Option<Stats> {
-        Stats::of(&self.values(metric))
+    pub fn stats(&self, metric: Metric) -> Option<Rc<Stats>> {
+        self.known
+            .borrow_mut()
+            .entry(metric)
+            .or_insert_with(|| Stats::of(&self.values(metric)).map(Rc::new))
+            .clone()
     }
 
     pub fn mean(&self, metric: Metric) -> Option<f64> {
@@ -124,6 +137,7 @@ impl<'a> Summary<'a> {
                     ok,
                     others,
                     baseline: None,
+                    known: RefCell::default(),
                 }
             })
             .collect();
@@ -142,7 +156,7 @@ impl<'a> Summary<'a> {
         {
             return None;
         }
-        let ratio = row.stats(metric)?.over(&baseline.stats(metric)?)?;
+        let ratio = row.stats(metric)?.over(&*baseline.stats(metric)?)?;
         Some(if std::ptr::eq(row, baseline) { Ratio::ONE } else { ratio })
     }
 
@@ -159,8 +173,21 @@ impl<'a> Summary<'a> {
             .collect()
     }
 
+    /// The rows that do the same job, each in its own way.
+    pub(crate) fn alternatives(&self) -> Vec<Vec<&Row<'a>>> {
+        let is_choice = |key: &&String| {
+            SECURITY_KEYS.contains(&key.as_str())
+                || ["protocol", "reconnect", "via", "aes_ni"].contains(&key.as_str())
+        };
+        let keys: Vec<_> = self.swept.iter().filter(|key| !is_choice(key)).collect();
+        let jobs = distinct(self.rows.iter().map(|row| row.describe(&keys)));
+        jobs.iter()
+            .map(|job| self.rows.iter().filter(|row| row.describe(&keys) == *job).collect())
+            .collect()
+    }
+
     /// The swept values that all of `rows` share, and each row's name among them.
-    fn names(&self, rows: &[&Row]) -> (String, Vec<String>) {
+    pub(crate) fn names(&self, rows: &[&Row]) -> (String, Vec<String>) {
         let (shared, own): (Vec<_>, Vec<_>) = self
             .swept
             .iter()
@@ -184,14 +211,14 @@ impl<'a> Summary<'a> {
         all().find(|basis| *basis == Basis::Modelled).or(all().next())
     }
 
-    fn has(&self, metric: Metric) -> bool {
+    pub(crate) fn has(&self, metric: Metric) -> bool {
         self.rows.iter().any(|row| row.ok.iter().any(|trial| metric.of(trial).is_some()))
     }
 }
 
 impl Row<'_> {
     /// Its values of `keys`, with the key's name wherever the value does not speak for itself.
-    fn describe(&self, keys: &[&String]) -> String {
+    pub(crate) fn describe(&self, keys: &[&String]) -> String {
         let part = |key: &&String| match (key.as_str(), self.value(key)) {
             (_, "") => None,
             (
@@ -227,7 +254,7 @@ fn baseline_of(row: &Row, rows: &[Row], swept: &[String]) -> Option<usize> {
 }
 
 /// In order of first appearance.
-fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     items.filter(|item| seen.insert(item.clone())).collect()
 }

@@ -111,7 +111,8 @@ impl Summary<'_> {
                     })
                 }
             };
-            let names = distinct(rows.iter().map(|row| name(row)));
+            let mut names = distinct(rows.iter().map(|row| name(row)));
+            names.retain(|wanted| rows.iter().filter(|row| name(row) == *wanted).count() > 1);
             for (index, names) in names.chunks(MAX_SERIES).take(MAX_FIGURES).enumerate() {
                 let panel = |(title, metric): (&str, Metric)| {
                     let series = names.iter().map(|wanted| {
@@ -135,7 +136,11 @@ impl Summary<'_> {
                 };
                 let panels: Vec<_> = self.plotted().into_iter().map(panel).collect();
                 let subject = if has_ratios {
-                    format!("Ratio to {}", self.rows[0].case)
+                    if self.rows.iter().any(|row| row.params.baseline.is_some()) {
+                        "Ratio to each case's baseline".into()
+                    } else {
+                        format!("Ratio to {}", self.rows[0].case)
+                    }
                 } else {
                     "Cost".into()
                 };

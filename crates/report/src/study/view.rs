@@ -24,13 +24,21 @@ impl Summary<'_> {
             page.heading("Where it goes");
             page.table(self.folded_table());
         }
+        self.published(&mut page, &results.published);
         self.small_print(&mut page);
         page
     }
 
-    pub fn full_page(&self, results: &Results) -> Page {
+    /// `power` is one trial's power over time, with its case.
+    pub fn full_page(
+        &self,
+        results: &Results,
+        power: Option<(&str, Vec<wiretoll_energy::Picture>)>,
+    ) -> Page {
         let mut page = self.opening(results);
         self.small_print(&mut page);
+        page.warnings(&self.warnings());
+        self.published(&mut page, &results.published);
         self.ratio_plots(&mut page);
         self.energy_on_time_plot(&mut page);
         if self.is_about_handshakes() {
@@ -47,6 +55,13 @@ impl Summary<'_> {
                 page.table(self.phase_table(measure));
             }
         }
+        page.heading("Single trials");
+        self.distribution_plot(&mut page);
+        self.ladder_plot(&mut page);
+        if let Some((case, pictures)) = power.filter(|(_, pictures)| !pictures.is_empty()) {
+            page.paragraph(format!("The power during one trial of {case}:"));
+            crate::power::add_pictures(&mut page, &pictures[..1]);
+        }
         page.heading("CPU time on this machine");
         page.table(self.table(&[
             ("client", Metric::ClientCpu, true),
@@ -54,6 +69,12 @@ impl Summary<'_> {
             ("server", Metric::ServerCpu, true),
         ]));
         page.heading("Set-up");
+        if results.environment.lab == "imported" {
+            page.paragraph(
+                "These are imported measurements. To rebuild this report: wiretoll report FOLDER",
+            );
+            return page;
+        }
         let environment = &results.environment;
         let stacks = environment.stacks.values().cloned().collect::<Vec<_>>().join(", ");
         let machine = format!(
@@ -141,7 +162,12 @@ impl Summary<'_> {
 
     /// The dearest and the cheapest case against the baseline.
     fn answer(&self) -> Option<String> {
-        let (metric, noun) = if self.has(ENERGY) { (ENERGY, "energy") } else { (BYTES, "bytes") };
+        let is_vpn = self.rows.iter().any(|row| row.params.is_tunnelled());
+        let (metric, noun) = match (self.has(ENERGY), is_vpn) {
+            (true, _) => (ENERGY, "energy"),
+            (_, true) if self.has(Metric::ClientCpu) => (Metric::ClientCpu, "client CPU"),
+            _ => (BYTES, "bytes"),
+        };
         let compared = || {
             self.rows
                 .iter()
@@ -158,14 +184,29 @@ impl Summary<'_> {
         };
         let noun =
             self.basis(metric).map_or(noun.into(), |basis| format!("{} {noun}", basis.name()));
-        let baseline =
-            if most.1.case == self.rows[0].case { "the baseline" } else { self.rows[0].case };
-        let first = format!("{} takes {:.2} times the {noun} of {baseline}", name(most.1), most.0);
+        let clause = |(ratio, row): (f64, &Row)| {
+            let noise = if self.ratio(row, metric).is_some_and(|ratio| ratio.is_noise()) {
+                ", which is within the noise"
+            } else {
+                ""
+            };
+            let baseline =
+                self.baseline_case(row).filter(|case| *case != row.case).unwrap_or("the baseline");
+            format!("{} takes {ratio:.2} times the {noun} of {baseline}{noise}.", name(row))
+        };
         Some(if std::ptr::eq(most.1, least.1) {
-            first + "."
+            clause(most)
         } else {
-            format!("At worst, {first}. At best, {} takes {:.2} times.", name(least.1), least.0)
+            format!("At worst, {} At best, {}", clause(most), clause(least))
         })
+    }
+
+    fn baseline_case(&self, row: &Row) -> Option<&str> {
+        Some(self.rows[row.baseline?].case)
+    }
+
+    fn has_several_baselines(&self) -> bool {
+        self.rows.iter().any(|row| row.params.baseline.is_some())
     }
 
     fn conditions(&self) -> String {
@@ -228,7 +269,7 @@ impl Summary<'_> {
         let header = columns.iter().flat_map(|(title, metric, _)| {
             [self.title(title, *metric), self.title("ratio", *metric)]
         });
-        self.keyed_table(header.chain(["trials".into()]), |row| {
+        self.keyed_table(header.chain(["ratios to".into(), "trials".into()]), |row| {
             let figures = columns.iter().flat_map(|&(_, metric, is_compared)| {
                 let ratio =
                     self.ratio(row, metric).filter(|_| is_compared && !self.is_baseline(row));
@@ -245,11 +286,14 @@ impl Summary<'_> {
                 (0, _) => "unsupported".into(),
                 (failed, others) => format!("{failed} of {} failed", others + row.ok.len()),
             };
-            figures.chain([trouble.into()]).collect()
+            let baseline = self
+                .baseline_case(row)
+                .filter(|_| self.has_several_baselines() && !self.is_baseline(row));
+            figures.chain([baseline.unwrap_or("").into(), trouble.into()]).collect()
         })
     }
 
-    pub(super) fn device_time(&self) -> Measure {
+    pub(crate) fn device_time(&self) -> Measure {
         if self.has(DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time }
     }
 
@@ -313,7 +357,11 @@ impl Summary<'_> {
                 .any(|metric| self.ratio(row, *metric).is_some_and(|ratio| ratio.is_noise()))
         });
         let noise = if has_noise { "; ≈ marks one within the noise" } else { "" };
-        let baseline = self.rows.first().map_or("", |row| row.case);
+        let baseline = self
+            .rows
+            .first()
+            .filter(|_| !self.has_several_baselines())
+            .map_or("each case's own baseline", |row| row.case);
         page.note(format!("± is the 95% interval. Ratios are to {baseline}{noise}. Bytes count both directions, with all headers."));
         let energies = || {
             self.rows

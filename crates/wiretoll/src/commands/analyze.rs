@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::ops::ControlFlow;
 
 use serde_json::json;
-use wiretoll_energy::Profile;
+
 use wiretoll_engine::{Analysis, Error, Request};
 use wiretoll_phases::{Connection, Filter, Options};
 use wiretoll_report::capture::{CsvWriter, Overview};
@@ -71,7 +71,7 @@ impl Stream {
     }
 }
 
-pub fn request(arguments: &CaptureFlags) -> Result<Request, Error> {
+pub fn request(capture: &std::path::Path, arguments: &CaptureFlags) -> Result<Request, Error> {
     let nanos = |seconds: Option<f64>| seconds.map(|seconds| (seconds * 1e9).round() as i64);
     if arguments.idle_after.is_some_and(|time| time < 0.0) {
         return Err(Error::input("--idle-after cannot be negative; write it like 500ms"));
@@ -86,7 +86,7 @@ pub fn request(arguments: &CaptureFlags) -> Result<Request, Error> {
         until: nanos(arguments.until),
     };
     Ok(Request {
-        capture: arguments.capture.clone(),
+        capture: capture.into(),
         key_logs: arguments.keylog.clone(),
         esp_keys: arguments.esp_keys.clone(),
         options: Options {
@@ -109,8 +109,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
     let mut overview =
         (is_for_people || arguments.report.is_some()).then(|| Overview::new(arguments.ladder));
     let (mut written, mut found) = (Ok(()), 0);
-    let device =
-        arguments.device.as_deref().map(Profile::load).transpose().map_err(Error::input)?;
+    let device = super::decide::device(&arguments.device)?;
     let power = super::power::request(&arguments.meter);
     if power.is_none() && arguments.meter.trace != Default::default() {
         return Err(Error::input("--voltage, --battery and the other trace flags describe a meter's trace; add --power TRACE").into());
@@ -119,7 +118,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
         device,
         power,
         wants_pictures: arguments.report.is_some(),
-        ..request(&arguments.input)?
+        ..request(&arguments.capture, &arguments.input)?
     };
     let mut analysis = wiretoll_engine::analyse(&request, |connection| {
         (written, found) = (stream.write(&connection), found + 1);

@@ -1,4 +1,5 @@
 pub mod analyze;
+pub mod decide;
 pub mod lists;
 pub mod power;
 pub mod report;

@@ -19,6 +19,15 @@ fn options(flags: &TraceFlags) -> TraceOptions {
     }
 }
 
+/// How to read traces that are named elsewhere.
+pub fn trace_settings(flags: &TraceFlags) -> Power {
+    Power {
+        options: options(flags),
+        metering: Metering { battery: flags.battery, ..Metering::default() },
+        ..Power::default()
+    }
+}
+
 pub fn request(flags: &MeterFlags) -> Option<Power> {
     let metering = Metering {
         offset_s: flags.power_offset,
@@ -62,7 +71,7 @@ pub fn calibrate(arguments: &Calibrate) -> Outcome {
     let power = request(&arguments.meter)
         .ok_or(Error::input("calibrate needs the meter's trace; add --power TRACE"))?;
     let name = arguments.output.file_stem().unwrap_or_default().to_string_lossy();
-    if [&arguments.input.capture, &power.trace].iter().any(|input| {
+    if [&arguments.capture, &power.trace].iter().any(|input| {
         input
             .canonicalize()
             .is_ok_and(|input| arguments.output.canonicalize().is_ok_and(|output| output == input))
@@ -73,8 +82,11 @@ pub fn calibrate(arguments: &Calibrate) -> Outcome {
         )
         .into());
     }
-    let fitted =
-        wiretoll_engine::calibrate(&super::analyze::request(&arguments.input)?, &power, &name)?;
+    let fitted = wiretoll_engine::calibrate(
+        &super::analyze::request(&arguments.capture, &arguments.input)?,
+        &power,
+        &name,
+    )?;
     save(&arguments.output, &fitted.toml)?;
     let mut json = json!(fitted);
     json["schema"] = 1.into();

@@ -4,10 +4,10 @@ use serde_json::json;
 use wiretoll_energy::Profile;
 use wiretoll_engine::Error;
 use wiretoll_report::study::Summary;
-use wiretoll_study::Results;
+use wiretoll_study::{Folder, Results};
 
 use crate::arguments::Report;
-use crate::output::{Failure, Outcome, print, print_json, save, tell};
+use crate::output::{Failure, Outcome, print, print_json, save, tell, warn};
 
 pub fn run(arguments: &Report) -> Outcome {
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
@@ -34,9 +34,28 @@ pub fn run(arguments: &Report) -> Outcome {
 /// Writes the folder's tables and plots.
 pub fn save_report(results: &Results) -> Result<Summary<'_>, Failure> {
     let summary = Summary::new(&results.trials);
-    let (page, folder) = (summary.full_page(results), &results.path);
+    let (page, folder) =
+        (summary.full_page(results, wiretoll_engine::pictures(results)), &results.path);
     save(&folder.join("summary.csv"), summary.to_csv())?;
     save(&folder.join("report.html"), page.to_html())?;
+    let plots = page.plots().map(|(name, svg)| {
+        (format!("plots/{}.svg", wiretoll_study::file_name(name)), svg.as_bytes().to_vec())
+    });
+    let tables = (1..).zip(page.tables()).flat_map(|(number, (heading, table))| {
+        let words: Vec<_> =
+            heading.split([':', ',']).next().unwrap_or("").split(' ').take(5).collect();
+        let stem = format!(
+            "tables/{number:02}-{}",
+            wiretoll_study::file_name(&words.join("-").to_lowercase())
+        );
+        [
+            (format!("{stem}.csv"), table.to_csv()),
+            (format!("{stem}.md"), table.to_markdown().into()),
+        ]
+    });
+    Folder::replace_figures(folder, plots.chain(tables)).map_err(Error::input)?;
+    save(&folder.join("summary.md"), summary.short_page(results).to_markdown())?;
+    warn(&summary.warnings());
     tell(&format!("Plots: {}", folder.join("report.html").display()));
     Ok(summary)
 }
@@ -45,7 +64,7 @@ pub fn publish(results: &Results, as_json: bool) -> Outcome {
     let summary = save_report(results)?;
     match as_json {
         true => print_json(
-            &json!({ "schema": 1, "study": results.name, "folder": results.path.to_string_lossy(), "summary": summary.to_json() }),
+            &json!({ "schema": 1, "study": results.name, "folder": results.path.to_string_lossy(), "summary": summary.to_json(), "warnings": summary.warnings() }),
         ),
         false => print(&summary.short_page(results).to_text()),
     }

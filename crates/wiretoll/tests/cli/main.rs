@@ -1,7 +1,9 @@
 //! The real binary, driven as a user would.
 
+mod advice;
 mod bad_input;
 mod common;
+mod compare;
 mod containers;
 mod energy;
 mod fixtures;
@@ -10,6 +12,7 @@ mod lab;
 mod people;
 mod public;
 mod real_networks;
+mod reports;
 mod studies;
 mod traces;
 mod tunnels;

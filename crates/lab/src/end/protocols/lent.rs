@@ -12,12 +12,18 @@ use crate::end::Wire;
 pub struct Lent {
     wire: Wire,
     owner: Option<oneshot::Sender<Wire>>,
+    largest_write: usize,
+}
+
+/// The same wire, which takes no more than `largest_write` at a time, so that TLS makes a record of each.
+pub fn in_pieces(wire: Wire, largest_write: usize) -> Wire {
+    Box::new(Lent { wire, owner: None, largest_write })
 }
 
 /// The wire comes back when the loan is dropped.
 pub fn lend(wire: Wire) -> (Lent, oneshot::Receiver<Wire>) {
     let (owner, returned) = oneshot::channel();
-    (Lent { wire, owner: Some(owner) }, returned)
+    (Lent { wire, owner: Some(owner), largest_write: usize::MAX }, returned)
 }
 
 impl Drop for Lent {
@@ -43,14 +49,19 @@ impl AsyncWrite for Lent {
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.wire).poll_write(context, bytes)
+        let len = bytes.len().min(self.largest_write);
+        Pin::new(&mut self.wire).poll_write(context, &bytes[..len])
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         Pin::new(&mut self.wire).poll_flush(context)
     }
 
-    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        self.poll_flush(context)
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        if self.owner.is_some() {
+            self.poll_flush(context)
+        } else {
+            Pin::new(&mut self.wire).poll_shutdown(context)
+        }
     }
 }

@@ -14,6 +14,8 @@ use futures_util::future::LocalBoxFuture;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use wiretoll_study::{Protocol, Resume, Workload};
 
+pub use lent::in_pieces;
+
 use super::stage::Stage;
 use super::{Wire, datagrams};
 use crate::messages::{Job, RELAY, Role};

@@ -118,6 +118,7 @@ fn check(params: &Params, setup: &TlsSetup) -> Result<()> {
         "it does not carry {} here",
         setup.protocol.name()
     );
+    ensure!(!setup.hello_retry || setup.stack == "openssl", "hello_retry is OpenSSL's alone");
     match setup.stack.as_str() {
         "openssl" => ensure!(
             wiretoll_crypto::offered_suites().iter().any(|offered| offered.id == setup.suite),

@@ -159,6 +159,11 @@ fn algorithms(builder: &mut SslContextBuilder, setup: &TlsSetup, side: Side) -> 
         // post-quantum hello differs from a classical one by its share alone.
         groups.push(if only == "x25519" { "secp256r1" } else { "x25519" }.into());
     }
+    match side {
+        Side::Client if setup.hello_retry => groups.reverse(),
+        Side::Server if setup.hello_retry => groups.truncate(1),
+        _ => {}
+    }
     if groups.is_empty() {
         groups.push("x25519".into());
     }
