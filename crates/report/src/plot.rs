@@ -146,7 +146,7 @@ pub fn stacked(
     let labels: Vec<String> =
         labels.iter().map(|label| printable(label).chars().take(60).collect()).collect();
     let label_width = labels.iter().map(|label| text_width(label)).max()? + 20;
-    figure(title, &legend, BAR * labels.len() as u32 + 50, |area| {
+    figure(title, &legend, BAR * labels.len() as u32 + 58, |area| {
         let (names, rest) = area.split_horizontally(label_width);
         row_labels(&names, &labels, BAR)?;
         for (area, panel) in rest.split_evenly((1, panels.len().max(1))).iter().zip(panels) {
@@ -159,7 +159,7 @@ pub fn stacked(
             let room = 1.0 + 62.0 / (f64::from(area.dim_in_pixel().0) - 84.0).max(62.0);
             let mut chart = ChartBuilder::on(area)
                 .margin_left(8)
-                .margin_right(14)
+                .margin_right(14).margin_bottom(8)
                 .x_label_area_size(50)
                 .build_cartesian_2d(
                     0.0..(room * largest / scale).max(1e-9),

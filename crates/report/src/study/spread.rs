@@ -44,7 +44,7 @@ impl Summary<'_> {
         let svg = plot::figure(
             "Each trial, as a share of its case's median",
             &[],
-            ROW * rows.len() as u32 + 50,
+            ROW * rows.len() as u32 + 58,
             |area| {
                 let (names, rest) = area.split_horizontally(label_width);
                 plot::row_labels(&names, &labels, ROW)?;
@@ -66,7 +66,7 @@ impl Summary<'_> {
                     let room = 0.05 * (high - low);
                     let mut chart = ChartBuilder::on(area)
                         .margin_left(14)
-                        .margin_right(20)
+                        .margin_right(20).margin_bottom(8)
                         .x_label_area_size(50)
                         .build_cartesian_2d(low - room..high + room, rows.len() as f64..0.0)?;
                     let caption =
