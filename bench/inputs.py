@@ -65,6 +65,9 @@ def metered_run(capture: Path, trace: Path, rows: int) -> None:
     milliamps = random.normal(5, 0.2, rows)
     for start in starts + 3.2:
         end = start + template[-1][0] / 1e6 + 0.1
-        milliamps[int(start * SAMPLE_RATE) : int(end * SAMPLE_RATE)] += 80
+        milliamps[int(start * SAMPLE_RATE) : int(end * SAMPLE_RATE)] += 30
+        for time, _ in template:
+            first = int((start + time / 1e6) * SAMPLE_RATE)
+            milliamps[first : first + SAMPLE_RATE // 500] = 150
     table = pl.DataFrame({"Time (s)": np.arange(rows) / SAMPLE_RATE, "Current (mA)": milliamps})
     table.write_csv(trace, float_precision=5)

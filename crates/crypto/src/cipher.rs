@@ -1,11 +1,26 @@
 //! Decryption by OpenSSL's cipher names. Every failure is `None`: a wrong key is ordinary input.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 
-fn fetch(name: &str) -> Option<(Cipher, CipherCtx)> {
+/// Looking a cipher up by its name is slow, so each is kept.
+fn fetch(name: &str) -> Option<(Rc<Cipher>, CipherCtx)> {
+    thread_local!(static KNOWN: RefCell<BTreeMap<String, Rc<Cipher>>> = RefCell::default());
     crate::init();
-    Some((Cipher::fetch(None, name, None).ok()?, CipherCtx::new().ok()?))
+    let cipher = KNOWN.with_borrow_mut(|known| match known.get(name) {
+        Some(cipher) => Some(cipher.clone()),
+        None => Some(
+            known
+                .entry(name.into())
+                .or_insert(Cipher::fetch(None, name, None).ok()?.into())
+                .clone(),
+        ),
+    });
+    Some((cipher?, CipherCtx::new().ok()?))
 }
 
 /// A keyed GCM, CCM or ChaCha20-Poly1305.

@@ -3,9 +3,7 @@
 use std::ffi::CStr;
 
 use openssl::hash::{MessageDigest, hash};
-use openssl::md::{Md, MdRef};
-use openssl::pkey::Id;
-use openssl::pkey_ctx::{HkdfMode, PkeyCtx};
+use ring::{hkdf, hmac};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hash {
@@ -32,11 +30,12 @@ impl Hash {
         }
     }
 
-    fn hkdf_digest(self) -> Option<&'static MdRef> {
+    /// From ring, since OpenSSL's HKDF takes twenty times as long to set up, and QUIC needs many.
+    fn hkdf(self) -> Option<hkdf::Algorithm> {
         match self {
             Self::Md5Sha1 => None,
-            Self::Sha256 => Some(Md::sha256()),
-            Self::Sha384 => Some(Md::sha384()),
+            Self::Sha256 => Some(hkdf::HKDF_SHA256),
+            Self::Sha384 => Some(hkdf::HKDF_SHA384),
         }
     }
 }
@@ -69,30 +68,25 @@ pub fn ssl3_key_block(master: &[u8], randoms: &[u8], len: usize) -> Option<Vec<u
 }
 
 pub fn hkdf_extract(hash: Hash, salt: &[u8], input: &[u8]) -> Option<Vec<u8>> {
-    let mut context = hkdf(hash, HkdfMode::EXTRACT_ONLY, input)?;
-    context.set_hkdf_salt(salt).ok()?;
-    let mut out = vec![0; hash.output_len()];
-    context.derive(Some(&mut out)).ok()?;
-    Some(out)
+    Some(hmac::sign(&hmac::Key::new(hash.hkdf()?.hmac_algorithm(), salt), input).as_ref().into())
 }
 
 /// HKDF-Expand-Label of RFC 8446, section 7.1, with an empty context. `label` has its prefix.
 pub fn expand_label(hash: Hash, secret: &[u8], label: &str, len: usize) -> Option<Vec<u8>> {
-    let mut context = hkdf(hash, HkdfMode::EXPAND_ONLY, secret)?;
-    let info =
-        [&(len as u16).to_be_bytes()[..], &[label.len() as u8], label.as_bytes(), &[0]].concat();
-    context.add_hkdf_info(&info).ok()?;
-    let mut out = vec![0; len];
-    context.derive(Some(&mut out)).ok()?;
+    struct Length(usize);
+    impl hkdf::KeyType for Length {
+        fn len(&self) -> usize {
+            self.0
+        }
+    }
+    let (info, mut out) = (
+        [&(len as u16).to_be_bytes()[..], &[label.len() as u8], label.as_bytes(), &[0]],
+        vec![0; len],
+    );
+    hkdf::Prk::new_less_safe(hash.hkdf()?, secret)
+        .expand(&info, Length(len))
+        .ok()?
+        .fill(&mut out)
+        .ok()?;
     Some(out)
-}
-
-fn hkdf(hash: Hash, mode: HkdfMode, key: &[u8]) -> Option<PkeyCtx<()>> {
-    crate::init();
-    let mut context = PkeyCtx::new_id(Id::HKDF).ok()?;
-    context.derive_init().ok()?;
-    context.set_hkdf_md(hash.hkdf_digest()?).ok()?;
-    context.set_hkdf_mode(mode).ok()?;
-    context.set_hkdf_key(key).ok()?;
-    Some(context)
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use wiretoll_capture::{Ending, Item};
 use wiretoll_energy::{Capacity, Energy, Picture, Profile};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, LineError, Options, Summary};
+use wiretoll_units::progress::Counted;
 use wiretoll_units::show;
 
 use crate::{Error, Power};
@@ -21,6 +22,10 @@ const MAX_KEY_FILE_BYTES: u64 = 256 << 20;
 pub struct Request {
     /// `-` is standard input.
     pub capture: PathBuf,
+    /// Further files of the same capture, in order.
+    pub continuations: Vec<PathBuf>,
+    /// Whether the reading may go on in a thread of its own.
+    pub has_spare_core: bool,
     pub key_logs: Vec<PathBuf>,
     pub esp_keys: Vec<PathBuf>,
     pub options: Options,
@@ -45,7 +50,11 @@ pub fn analyse(
     mut each: impl FnMut(Connection) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
     if request.device.is_none() && request.power.is_none() {
-        return account(request, request.options.clone(), &mut each);
+        return if request.has_spare_core {
+            account_beside(request, &mut each)
+        } else {
+            account(request, request.options.clone(), &mut each)
+        };
     }
     let (connections, analysis) = priced(request)?;
     let _ = connections.into_iter().try_for_each(each);
@@ -93,14 +102,83 @@ pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), 
     Ok((connections, analysis))
 }
 
+/// Reads in another thread, so that `each` costs the reading nothing. The order stays the same.
+fn account_beside(
+    request: &Request,
+    each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
+) -> Result<Analysis, Error> {
+    const BATCH: usize = 64;
+    let (batches, received) = std::sync::mpsc::sync_channel(16);
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            let mut batch = Vec::with_capacity(BATCH);
+            let analysis = account(request, request.options.clone(), &mut |connection| {
+                batch.push(connection);
+                let is_wanted = batch.len() < BATCH
+                    || batches
+                        .send(std::mem::replace(&mut batch, Vec::with_capacity(BATCH)))
+                        .is_ok();
+                if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            batches.send(batch).ok();
+            analysis
+        });
+        let _ = received.into_iter().flatten().try_for_each(each);
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 fn account(
     request: &Request,
     options: Options,
     each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
-    let path = &request.capture;
-    let mut warnings = Vec::new();
+    let (mut warnings, mut damage, mut flow) = (Vec::new(), None, ControlFlow::Continue(()));
     let mut analyser = Analyser::new(options, keys(request, &mut warnings)?);
+    for path in [&request.capture].into_iter().chain(&request.continuations) {
+        let (ending, frames) = read_file(path, &mut analyser, each, &mut warnings)?;
+        let whole = show::counted(frames, "whole packet");
+        let file = if request.continuations.is_empty() {
+            "the file".into()
+        } else {
+            path.to_string_lossy()
+        };
+        match ending {
+            Ending::CutShort { offset } => warnings
+                .push(format!("{file} is cut short at byte {offset}; its {whole} are accounted")),
+            Ending::Damaged { offset, reason } => {
+                let message = format!(
+                    "{}: damaged at byte {offset} ({reason}); only the {whole} before it are accounted; pcapfix may recover more",
+                    path.display()
+                );
+                warnings.push(damage.insert(message).clone());
+            }
+            Ending::Complete if frames == 0 => {
+                warnings.push("the capture holds no packets; check its filter and interface".into())
+            }
+            Ending::Complete => {}
+            Ending::Stopped => {
+                flow = ControlFlow::Break(());
+                break;
+            }
+        }
+    }
+    let summary = analyser.finish(|connection| {
+        if flow.is_continue() {
+            flow = each(connection);
+        }
+    });
+    warnings.extend(summary.warnings());
+    Ok(Analysis { summary, energy: None, pictures: Vec::new(), warnings, damage })
+}
+
+/// Returns how the file ended, and how many frames it had.
+fn read_file(
+    path: &Path,
+    analyser: &mut Analyser,
+    each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
+    warnings: &mut Vec<String>,
+) -> Result<(Ending, u64), Error> {
     let is_searched = std::fs::metadata(path)
         .is_ok_and(|file| file.is_file() && file.len() <= SEARCHED_FOR_KEYS)
         && path != Path::new("-");
@@ -113,53 +191,46 @@ fn account(
             ControlFlow::Continue(())
         });
     }
-    let (mut saw_frames, mut has_late_keys) = (false, false);
-    let ending = wiretoll_capture::read(open(path)?, |item| {
+    let (mut frames, mut has_late_keys) = (0, false);
+    let ending = wiretoll_capture::read(Counted(open(path)?), |item| {
         match item {
             Item::Frame(frame) => {
-                saw_frames = true;
+                frames += 1;
                 analyser.frame(&frame);
             }
             Item::KeyLog(_) if is_searched => {}
             Item::KeyLog(text) => {
-                has_late_keys |= saw_frames;
+                has_late_keys |= frames > 0;
                 analyser.key_log(text);
             }
         }
-        analyser.take_finished().try_for_each(&mut *each)
-    });
-    let ending = ending.map_err(|error| Error::in_file(path, error))?;
-    let mut flow =
-        if ending == Ending::Stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    let summary = analyser.finish(|connection| {
-        if flow.is_continue() {
-            flow = each(connection);
+        if analyser.has_finished() {
+            analyser.take_finished().try_for_each(&mut *each)
+        } else {
+            ControlFlow::Continue(())
         }
     });
-
-    let whole = show::counted(summary.all.frames, "whole packet");
-    let mut damage = None;
-    match ending {
-        Ending::CutShort { offset } => warnings
-            .push(format!("the file is cut short at byte {offset}; its {whole} are accounted")),
-        Ending::Damaged { offset, reason } => {
-            let message = format!(
-                "{}: damaged at byte {offset} ({reason}); only the {whole} before it are accounted; pcapfix may recover more",
-                path.display()
-            );
-            warnings.push(message.clone());
-            damage = Some(message);
-        }
-        Ending::Complete if !saw_frames => {
-            warnings.push("the capture holds no packets; check its filter and interface".into())
-        }
-        Ending::Complete | Ending::Stopped => {}
-    }
     if has_late_keys {
         warnings.push("some embedded secrets stand after packets, which they could not open; extract them with editcap and pass --keylog".into());
     }
-    warnings.extend(summary.warnings());
-    Ok(Analysis { summary, energy: None, pictures: Vec::new(), warnings, damage })
+    Ok((ending.map_err(|error| Error::in_file(path, error))?, frames))
+}
+
+/// Orders rotated files by their first packets, since a ring of them reuses its names.
+pub fn sort_by_start(files: &mut [PathBuf]) {
+    files.sort_by_cached_key(|path| {
+        let mut start = None;
+        let first = |item: Item| {
+            let Item::Frame(frame) = item else { return ControlFlow::Continue(()) };
+            start = frame.time;
+            ControlFlow::Break(())
+        };
+        File::open(path)
+            .ok()
+            .filter(|_| path.is_file())
+            .map(|file| wiretoll_capture::read(file, first));
+        start
+    });
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>, Error> {

@@ -9,7 +9,7 @@ mod serve;
 mod trial;
 mod verify;
 
-pub use analyse::{Analysis, Request, analyse, priced};
+pub use analyse::{Analysis, Request, analyse, priced, sort_by_start};
 pub use import::{comparable, import};
 pub use power::{Power, calibrate};
 pub use run::{Progress, RunEnd, reprice, run, unsupported};

@@ -160,6 +160,11 @@ impl Analyser {
     }
 
     #[inline]
+    pub fn has_finished(&self) -> bool {
+        !self.flows.finished.is_empty()
+    }
+
+    #[inline]
     pub fn take_finished(&mut self) -> impl Iterator<Item = Connection> {
         self.flows.finished.drain(..)
     }

@@ -36,7 +36,7 @@ pub fn font(size: u32) -> TextStyle<'static> {
 }
 
 pub fn text_width(text: &str) -> u32 {
-    7 * text.chars().count() as u32
+    text.chars().map(|letter| if letter.is_uppercase() { 9 } else { 7 }).sum()
 }
 
 /// What an axis shows.
@@ -159,7 +159,8 @@ pub fn stacked(
             let room = 1.0 + 62.0 / (f64::from(area.dim_in_pixel().0) - 84.0).max(62.0);
             let mut chart = ChartBuilder::on(area)
                 .margin_left(8)
-                .margin_right(14).margin_bottom(8)
+                .margin_right(14)
+                .margin_bottom(8)
                 .x_label_area_size(50)
                 .build_cartesian_2d(
                     0.0..(room * largest / scale).max(1e-9),

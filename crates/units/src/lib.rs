@@ -4,6 +4,7 @@
 
 mod basis;
 mod parse;
+pub mod progress;
 pub mod show;
 mod text;
 

@@ -246,8 +246,15 @@ pub struct Calibrate {
 
 #[derive(Args)]
 pub struct Analyze {
-    /// pcap, pcapng or btsnoop, perhaps compressed; - reads standard input
-    pub capture: PathBuf,
+    /// pcap, pcapng or btsnoop files, perhaps compressed, or folders of them; - reads standard input
+    #[arg(value_name = "CAPTURE", required = true)]
+    pub captures: Vec<PathBuf>,
+    /// Read the files as the parts of one capture, in the order of their first packets
+    #[arg(long)]
+    pub rotated: bool,
+    /// How many threads to use; the output is the same [default: every core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<std::num::NonZeroUsize>,
     /// Model energy with a built-in device profile or a profile file
     #[arg(long)]
     pub device: Option<String>,
@@ -262,6 +269,9 @@ pub struct Analyze {
     /// Print JSON
     #[arg(long, help_heading = "Output")]
     pub json: bool,
+    /// Print a line of JSON for each connection
+    #[arg(long, conflicts_with_all = ["json", "csv"], help_heading = "Output")]
+    pub jsonl: bool,
     /// Print a line of CSV for each connection
     #[arg(long, conflicts_with = "json", help_heading = "Output")]
     pub csv: bool,

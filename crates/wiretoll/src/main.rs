@@ -12,6 +12,10 @@ use clap::Parser;
 use output::Failure;
 use wiretoll_engine::Error;
 
+/// The analyser makes many small allocations, and another thread frees them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Run(arguments) => commands::run::run(&arguments),

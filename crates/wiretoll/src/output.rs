@@ -1,7 +1,12 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{OnceLock, mpsc};
+use std::time::Duration;
+
+use clap::builder::styling::AnsiColor;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use wiretoll_engine::Error;
 use wiretoll_study::Folder;
@@ -35,6 +40,7 @@ impl From<io::Error> for Failure {
 }
 
 pub fn print(text: &str) -> Outcome {
+    clear_progress();
     let mut out = io::stdout().lock();
     Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush())?)
 }
@@ -45,7 +51,17 @@ pub fn print_json(value: &serde_json::Value) -> Outcome {
 
 pub fn tell(line: &str) {
     // With standard error closed there is nobody left to tell.
-    writeln!(io::stderr(), "{}", wiretoll_units::printable(line)).ok();
+    let write = || {
+        let (line, mut err) = (wiretoll_units::printable(line), anstream::stderr());
+        let colours = [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow)];
+        match colours.into_iter().find_map(|(word, colour)| {
+            Some((word, colour.on_default().bold(), line.strip_prefix(word)?))
+        }) {
+            Some((word, style, rest)) => writeln!(err, "{style}{word}{style:#}{rest}").ok(),
+            None => writeln!(err, "{line}").ok(),
+        }
+    };
+    BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
 pub fn warn(warnings: &[String]) {
@@ -54,4 +70,46 @@ pub fn warn(warnings: &[String]) {
 
 pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Outcome {
     Ok(Folder::write(path, bytes.as_ref()).map_err(Error::input)?)
+}
+
+/// Shows on a terminal how much of some files has been read, once that has taken a second.
+pub struct Progress(Option<(mpsc::Sender<()>, std::thread::JoinHandle<()>)>);
+
+/// The bar that is being shown, which any other output first clears.
+static BAR: OnceLock<ProgressBar> = OnceLock::new();
+
+impl Progress {
+    pub fn over<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        let total =
+            files.into_iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+        let (alive, ended) = mpsc::channel();
+        let show = move || {
+            let mut pause = Duration::from_secs(1);
+            while ended.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let template = if total > 0 {
+                    "{bar:30} {decimal_bytes} of {decimal_total_bytes}, {eta} left"
+                } else {
+                    "{decimal_bytes} read"
+                };
+                let style = || {
+                    ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar())
+                };
+                BAR.get_or_init(|| ProgressBar::new(total).with_style(style()))
+                    .set_position(wiretoll_units::progress::bytes_read());
+                pause = Duration::from_millis(200);
+            }
+            clear_progress();
+        };
+        Self(io::stderr().is_terminal().then(|| (alive, std::thread::spawn(show))))
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.take().map(|(alive, thread)| (drop(alive), thread.join()));
+    }
+}
+
+fn clear_progress() {
+    BAR.get().inspect(|bar| bar.finish_and_clear());
 }

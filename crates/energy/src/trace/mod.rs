@@ -115,7 +115,8 @@ impl Trace {
             } else {
                 Box::new(File::open(path)?)
             };
-            let mut input = BufReader::with_capacity(1 << 16, input);
+            let mut input =
+                BufReader::with_capacity(1 << 16, wiretoll_units::progress::Counted(input));
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let start = input.fill_buf()?;
             let format = match start {

@@ -91,7 +91,8 @@ impl Stream {
         let part = view.limit(half.remaining);
         let is_entire = part.len == half.len;
         if half.keeps_body && !is_entire {
-            half.body.extend(part.captured);
+            half.body.reserve_exact(half.len - half.body.len().min(half.len));
+            half.body.extend_from_slice(part.captured);
             half.keeps_body = part.is_whole();
         }
         half.seen += part.len;
@@ -203,6 +204,8 @@ impl Stream {
         if let Some(records) = &mut self.records {
             records.record(&record, ledger, shared);
         }
+        // Thousands of closed flows linger, and must not each hold a record.
+        half.body = Vec::new();
     }
 
     fn unframed(&mut self, dir: Dir, start: i64, count: usize, ledger: &mut Ledger) {

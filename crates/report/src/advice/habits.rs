@@ -350,7 +350,15 @@ fn radio_tail(evidence: Evidence) -> Option<Finding> {
         .map(|(_, span)| *span)
         .collect();
     let message = format!(
-        "The device began {}, mostly {} apart, and each keeps the radio up. If they can wait, send {BATCH} at a time.{}", counted(reports.len() as u64, "small burst"), show::seconds(period_s), if evidence.profile.is_none() { " It saves only energy, which --device prices." } else { "" });
+        "The device began {}, mostly {} apart, and each keeps the radio up. If they can wait, send {BATCH} at a time.{}",
+        counted(reports.len() as u64, "small burst"),
+        show::seconds(period_s),
+        if evidence.profile.is_none() {
+            " It saves only energy, which --device prices."
+        } else {
+            ""
+        }
+    );
     let mut finding = Finding::new(
         "radio-tail",
         "firmware",

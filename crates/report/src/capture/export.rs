@@ -1,40 +1,66 @@
-//! A line of CSV for each connection. Column names are the JSON's, with dots between levels.
+//! Connections for programs, one at a time. The CSV's column names are the JSON's, with dots between levels.
 
-use std::io::{self, Write};
-
+use serde::Serialize;
 use wiretoll_phases::{Connection, Phase};
 use wiretoll_units::spreadsheet_safe;
 
-pub struct CsvWriter<W: Write>(csv::Writer<W>);
-
-impl<W: Write> CsvWriter<W> {
-    pub fn new(out: W) -> io::Result<Self> {
-        let mut writer = csv::Writer::from_writer(out);
-        let mut names = Vec::new();
-        columns(&Connection::default(), &mut |group, name, _| {
-            names.push([group, name].join(".").trim_start_matches('.').to_string())
-        });
-        writer.write_record(names).map_err(into_io)?;
-        Ok(Self(writer))
-    }
-
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// The elements of a list, with commas between.
+    Json,
+    JsonLines,
     /// Connections inside a tunnel get no line, so that each column sums to the capture's total.
-    pub fn write(&mut self, connection: &Connection) -> io::Result<()> {
-        let mut fields = Vec::new();
-        columns(connection, &mut |_, _, value| fields.push(value.unwrap_or_default()));
-        self.0.write_record(fields).map_err(into_io)
-    }
+    Csv,
+}
 
-    pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
+impl Form {
+    pub fn header(self, has_file: bool) -> Vec<u8> {
+        let mut names: Vec<String> = has_file.then(|| "file".into()).into_iter().collect();
+        columns(&Connection::default(), &mut |group, name, _| {
+            names.push([group, name].join(".").trim_start_matches('.').into())
+        });
+        if self == Self::Csv { (names.join(",") + "\n").into() } else { Vec::new() }
     }
 }
 
-/// Keeps the kind of a failed write, so that a closed pipe is known as one.
-fn into_io(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
+pub struct Listing {
+    form: Form,
+    file: Option<String>,
+    text: Vec<u8>,
+}
+
+#[derive(Serialize)]
+struct InFile<'a> {
+    file: &'a str,
+    #[serde(flatten)]
+    connection: &'a Connection,
+}
+
+impl Listing {
+    pub fn new(form: Form, file: Option<&str>) -> Self {
+        Self { form, file: file.map(Into::into), text: Vec::new() }
+    }
+
+    /// The text of the next connection. Writing to memory cannot fail.
+    pub fn next(&mut self, connection: &Connection) -> &[u8] {
+        let (is_first, text) = (self.text.is_empty(), &mut self.text);
+        text.clear();
+        text.extend((self.form == Form::Json && !is_first).then_some(b','));
+        match (self.form, &self.file) {
+            (Form::Csv, file) => {
+                let mut csv =
+                    csv::WriterBuilder::new().buffer_capacity(1024).from_writer(&mut *text);
+                file.iter().for_each(|file| _ = csv.write_field(spreadsheet_safe(file)));
+                columns(connection, &mut |_, _, value| {
+                    _ = csv.write_field(value.unwrap_or_default())
+                });
+                csv.write_record(None::<&[u8]>).ok()
+            }
+            (_, Some(file)) => serde_json::to_writer(&mut *text, &InFile { file, connection }).ok(),
+            (_, None) => serde_json::to_writer(&mut *text, connection).ok(),
+        };
+        text.extend((self.form == Form::JsonLines).then_some(b'\n'));
+        text
     }
 }
 

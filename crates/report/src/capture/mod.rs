@@ -2,10 +2,12 @@
 
 mod detail;
 mod export;
+mod files;
 mod handshakes;
 mod overview;
 
-pub use export::CsvWriter;
+pub use export::{Form, Listing};
+pub use files::FileTotals;
 pub(crate) use handshakes::{Repeat, host, repeats};
 pub use overview::Overview;
 

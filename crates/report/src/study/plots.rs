@@ -55,8 +55,13 @@ impl Summary<'_> {
                     .map(|row| metrics.iter().map_while(|metric| row.mean(*metric)).collect())
                     .collect();
                 let has_several = rows.iter().any(|row| row.mean(Metric::Connections) > Some(1.0));
-let title = if has_several && metric.dimension() == Dimension::Time { "connections' time, summed" } else { title };
-Some(Stacks { axis: Axis::new(title, metric.dimension(), self.basis(metrics[0])),
+                let title = if has_several && metric.dimension() == Dimension::Time {
+                    "connections' time, summed"
+                } else {
+                    title
+                };
+                Some(Stacks {
+                    axis: Axis::new(title, metric.dimension(), self.basis(metrics[0])),
                     bars,
                 })
             };
@@ -92,7 +97,10 @@ Some(Stacks { axis: Axis::new(title, metric.dimension(), self.basis(metrics[0]))
                     .to_string()
             };
             let (factor, dimension) = if key == "loss" {
-                (100.0, Dimension::Percent) } else if key == "mtu" { (1.0, Dimension::Size) } else {
+                (100.0, Dimension::Percent)
+            } else if key == "mtu" {
+                (1.0, Dimension::Size)
+            } else {
                 (1.0, Params::dimension(key).unwrap_or(Dimension::Count))
             };
             let point = |row: &Row, metric| {

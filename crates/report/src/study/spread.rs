@@ -66,7 +66,8 @@ impl Summary<'_> {
                     let room = 0.05 * (high - low);
                     let mut chart = ChartBuilder::on(area)
                         .margin_left(14)
-                        .margin_right(20).margin_bottom(8)
+                        .margin_right(20)
+                        .margin_bottom(8)
                         .x_label_area_size(50)
                         .build_cartesian_2d(low - room..high + room, rows.len() as f64..0.0)?;
                     let caption =
@@ -102,7 +103,7 @@ impl Summary<'_> {
                 .map(|message| message.kind.clone())
                 .collect::<Vec<_>>()
         };
-        let mut shown: Vec<(&str, &Connection)> = Vec::new();
+        let mut shown: Vec<(String, &Connection)> = Vec::new();
         for (row, connection) in
             self.rows.iter().filter_map(|row| Some((row, row.ok.first()?.connections.first()?)))
         {
@@ -110,7 +111,12 @@ impl Summary<'_> {
                 && !kinds(connection).is_empty()
                 && shown.iter().all(|(_, other)| kinds(other) != kinds(connection))
             {
-                shown.push((row.case, connection));
+                let mutual = if connection.mutual == Some(true) && !row.case.contains("mutual") {
+                    ", mutual"
+                } else {
+                    ""
+                };
+                shown.push((format!("{}{mutual}", row.case), connection));
             }
         }
         let Some(steps) = shown.iter().map(|(_, connection)| kinds(connection).len() as u32).max()

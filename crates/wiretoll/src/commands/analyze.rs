@@ -1,77 +1,20 @@
 //! `analyze`.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 
-use serde_json::json;
-
+use serde_json::{Value, json};
 use wiretoll_engine::{Analysis, Error, Request};
-use wiretoll_phases::{Connection, Filter, Options};
-use wiretoll_report::capture::{CsvWriter, Overview};
+use wiretoll_phases::{Filter, Options};
+use wiretoll_report::capture::{Form, Listing, Overview};
 
 use crate::arguments::{Analyze, CaptureFlags};
-use crate::output::{Outcome, print, save, warn};
+use crate::output::{Outcome, Progress, print, save, warn};
 
-type Out = BufWriter<StdoutLock<'static>>;
+pub const JSON_OPENING: &[u8] = br#"{"schema":1,"connections":["#;
 
-/// Prints connections as they end. Nothing is printed before the first, so that a file which
-/// cannot be read leaves no half of a document behind.
-enum Stream {
-    Silent,
-    Json { out: Out, is_open: bool },
-    Csv(Option<Box<CsvWriter<Out>>>),
-}
-
-const JSON_OPENING: &[u8] = br#"{"schema":1,"connections":["#;
-
-fn stdout() -> Out {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
-}
-
-impl Stream {
-    fn write(&mut self, connection: &Connection) -> io::Result<()> {
-        match self {
-            Self::Silent => Ok(()),
-            Self::Json { out, is_open } => {
-                out.write_all(if std::mem::replace(is_open, true) { b"," } else { JSON_OPENING })?;
-                Ok(serde_json::to_writer(out, connection)?)
-            }
-            Self::Csv(Some(csv)) => csv.write(connection),
-            Self::Csv(none) => none.insert(Box::new(CsvWriter::new(stdout())?)).write(connection),
-        }
-    }
-
-    fn finish(self, analysis: &Analysis) -> io::Result<()> {
-        match self {
-            Self::Silent => Ok(()),
-            Self::Csv(csv) => {
-                csv.map_or_else(|| CsvWriter::new(stdout()), |csv| Ok(*csv))?.finish()
-            }
-            Self::Json { mut out, is_open } => {
-                let summary = &analysis.summary;
-                let other: Vec<_> = summary.other.iter().map(|(what, tally)| json!({ "what": what.to_string(), "packets": tally.frames, "bytes": tally.bytes })).collect();
-                let capture = json!({
-                    "packets": summary.all.frames,
-                    "bytes": summary.all.bytes,
-                    "duration_s": summary.duration_s,
-                    "other_bytes": summary.other_bytes(),
-                    "other": other,
-                    "bursts": summary.bursts,
-                });
-                out.write_all(if is_open { b"" } else { JSON_OPENING })?;
-                writeln!(
-                    out,
-                    r#"],"capture":{capture},"energy":{},"warnings":{}}}"#,
-                    json!(analysis.energy),
-                    json!(analysis.warnings)
-                )?;
-                out.flush()
-            }
-        }
-    }
-}
-
-pub fn request(capture: &std::path::Path, arguments: &CaptureFlags) -> Result<Request, Error> {
+pub fn request(capture: &Path, arguments: &CaptureFlags) -> Result<Request, Error> {
     let nanos = |seconds: Option<f64>| seconds.map(|seconds| (seconds * 1e9).round() as i64);
     if arguments.idle_after.is_some_and(|time| time < 0.0) {
         return Err(Error::input("--idle-after cannot be negative; write it like 500ms"));
@@ -99,29 +42,75 @@ pub fn request(capture: &std::path::Path, arguments: &CaptureFlags) -> Result<Re
     })
 }
 
+/// What the JSON says of a capture besides its connections.
+pub fn totals(analysis: &Analysis) -> Value {
+    let summary = &analysis.summary;
+    let other: Vec<_> = summary.other.iter().map(|(what, tally)| json!({ "what": what.to_string(), "packets": tally.frames, "bytes": tally.bytes })).collect();
+    let capture = json!({
+        "packets": summary.all.frames,
+        "bytes": summary.all.bytes,
+        "duration_s": summary.duration_s,
+        "other_bytes": summary.other_bytes(),
+        "other": other,
+        "bursts": summary.bursts,
+    });
+    json!({ "capture": capture, "energy": analysis.energy, "warnings": analysis.warnings })
+}
+
 pub fn run(arguments: &Analyze) -> Outcome {
-    let mut stream = match (arguments.json, arguments.csv) {
-        (true, _) => Stream::Json { out: stdout(), is_open: false },
-        (_, true) => Stream::Csv(None),
-        _ => Stream::Silent,
-    };
-    let is_for_people = matches!(stream, Stream::Silent);
-    let mut overview =
-        (is_for_people || arguments.report.is_some()).then(|| Overview::new(arguments.ladder));
-    let (mut written, mut found) = (Ok(()), 0);
-    let device = super::decide::device(&arguments.device)?;
+    let form = [
+        (arguments.json, Form::Json),
+        (arguments.jsonl, Form::JsonLines),
+        (arguments.csv, Form::Csv),
+    ];
+    let form = form.into_iter().find_map(|(is_asked, form)| is_asked.then_some(form));
     let power = super::power::request(&arguments.meter);
     if power.is_none() && arguments.meter.trace != Default::default() {
         return Err(Error::input("--voltage, --battery and the other trace flags describe a meter's trace; add --power TRACE").into());
     }
-    let request = Request {
-        device,
-        power,
-        wants_pictures: arguments.report.is_some(),
-        ..request(&arguments.capture, &arguments.input)?
+    let (mut files, threads) = (
+        super::many::files(&arguments.captures)?,
+        arguments
+            .threads
+            .or(std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
+            .min(256),
+    );
+    let _progress = Progress::over(files.iter().chain(&arguments.meter.power));
+    let is_one =
+        arguments.rotated || (arguments.captures.len() == 1 && !arguments.captures[0].is_dir());
+    if arguments.rotated {
+        wiretoll_engine::sort_by_start(&mut files);
+    }
+    let (device, wants_pictures) =
+        (super::decide::device(&arguments.device)?, arguments.report.is_some());
+    let request =
+        Request { device, power, wants_pictures, ..request(&files[0], &arguments.input)? };
+    match is_one {
+        true => one(&Request { continuations: files.split_off(1), has_spare_core: threads > 1, ..request }, form, arguments),
+        false if wants_pictures || request.power.is_some() || arguments.ladder => {
+            Err(Error::input("--power, --report and --ladder take one capture; for the parts of one, add --rotated").into())
+        }
+        false => super::many::run(&files, &request, form, threads),
+    }
+}
+
+fn one(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    // Nothing is printed before the first connection, so that a file which cannot be read leaves no half of a document.
+    let open = |form: Form, out: &mut dyn Write| {
+        out.write_all(&if form == Form::Json { JSON_OPENING.into() } else { form.header(false) })
     };
-    let mut analysis = wiretoll_engine::analyse(&request, |connection| {
-        (written, found) = (stream.write(&connection), found + 1);
+    let mut listing = form.map(|form| Listing::new(form, None));
+    let mut overview =
+        (form.is_none() || arguments.report.is_some()).then(|| Overview::new(arguments.ladder));
+    let (mut written, mut found) = (Ok(()), 0);
+    let mut analysis = wiretoll_engine::analyse(request, |connection| {
+        if let Some((listing, form)) = listing.as_mut().zip(form) {
+            written = if found == 0 { open(form, &mut out) } else { Ok(()) }
+                .and_then(|()| out.write_all(listing.next(&connection)));
+        }
+        found += 1;
         if let Some(overview) = &mut overview {
             overview.add(connection);
         }
@@ -131,7 +120,11 @@ pub fn run(arguments: &Analyze) -> Outcome {
     if found == 0 && analysis.summary.is_filtered() {
         analysis.warnings.push("no connection matches --client and the filters; run without them to see what the capture holds".into());
     }
-    stream.finish(&analysis)?;
+    form.filter(|_| found == 0).map(|form| open(form, &mut out)).transpose()?;
+    if form == Some(Form::Json) {
+        writeln!(out, "],{}", &totals(&analysis).to_string()[1..])?;
+    }
+    out.flush()?;
     if let Some(overview) = overview {
         let name = request.capture.file_name().unwrap_or_default().to_string_lossy();
         let mut page =
@@ -141,7 +134,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
             page.warnings(&analysis.warnings);
             save(path, page.to_html())?;
         }
-        if is_for_people {
+        if form.is_none() {
             print(&text)?;
         }
     }

@@ -89,6 +89,7 @@ pub fn advise(arguments: &Advise) -> Outcome {
         power: super::power::request(&arguments.meter),
         ..super::analyze::request(path, &arguments.capture)?
     };
+    let _progress = crate::output::Progress::over([path].into_iter().chain(&arguments.meter.power));
     let (connections, analysis) = wiretoll_engine::priced(&request)?;
     analysis.damage.map_or(Ok(()), |damage| Err(Error::Input(damage)))?;
     let evidence = Evidence::new(

@@ -1,6 +1,7 @@
 pub mod analyze;
 pub mod decide;
 pub mod lists;
+mod many;
 pub mod power;
 pub mod report;
 pub mod run;

@@ -44,6 +44,7 @@ pub fn request(flags: &MeterFlags) -> Option<Power> {
 }
 
 pub fn run(arguments: &arguments::Power) -> Outcome {
+    let _progress = crate::output::Progress::over([&arguments.file]);
     let trace = Trace::read(&arguments.file, &options(&arguments.trace), Trace::COARSE)
         .map_err(Error::input)?;
     let mut summary = trace.summary();

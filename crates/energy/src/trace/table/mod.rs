@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 mod layout;
+mod plain;
 mod stamps;
 
 use std::io::Read;
@@ -68,10 +69,20 @@ pub(super) fn read(
             buffer.push(b'\n');
         }
         let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer) {
+        loop {
+            if number >= layout.lines_before_data {
+                start += rows.plain_rows(&buffer[start..], &mut number)?;
+            }
+            let Some(mut end) =
+                memchr::memchr2(b'\n', b'\r', &buffer[start..]).map(|len| start + len)
+            else {
+                break;
+            };
             // A carriage return ends a line by itself unless a line feed follows.
-            if buffer[end] == b'\r' && buffer.get(end + 1).is_none_or(|next| *next == b'\n') {
-                continue;
+            match &buffer[end..] {
+                [b'\r'] => break,
+                [b'\r', b'\n', ..] => end += 1,
+                _ => {}
             }
             number += 1;
             if number > layout.lines_before_data {
@@ -114,7 +125,43 @@ struct Rows<'a> {
     skipped: (u64, u64),
 }
 
+#[inline]
+fn is_unreal(reading: f64, watts: f64, amps: f64) -> bool {
+    let is_saturated = reading.abs() > 2e9
+        && [2_147_483_648.0, 2_147_483_647.0, 4_294_967_295.0].contains(&reading.abs());
+    is_saturated || amps.abs() > LARGEST_AMPS || watts.abs() > 100.0 * LARGEST_AMPS
+}
+
 impl Rows<'_> {
+    /// Takes rows from the start of `text` for as long as they are plain, and returns their length.
+    fn plain_rows(&mut self, text: &[u8], number: &mut u64) -> Result<usize, Problem> {
+        let (width, [time, fraction, load, second, marker], separator) =
+            (self.plan.width, self.plan.indices, self.dialect.separator);
+        let is_plain = width <= plain::MAX_WIDTH
+            && fraction >= width
+            && marker >= width
+            && separator != b' '
+            && !self.dialect.decimal_comma;
+        let (Stamps::Number { origin, scale, start }, true) =
+            (&self.stamps, is_plain && time.max(load) < width)
+        else {
+            return Ok(0);
+        };
+        let (numbers, mut at) = (&mut [0.0; plain::MAX_WIDTH][..width], 0);
+        while let Some(len) = plain::row(&text[at..], separator, numbers)
+            && let Some((watts, amps)) =
+                self.plan.sample(numbers[load], || numbers.get(second).copied())
+            && !is_unreal(numbers[load], watts, amps)
+        {
+            (at, *number, self.read) = (at + len, *number + 1, self.read + 1);
+            self.clock.push(
+                (numbers[time] - origin) * scale + start,
+                Sample { watts, amps, marker: false },
+                *number,
+            )?;
+        }
+        Ok(at)
+    }
     #[inline]
     fn row(&mut self, line: &[u8], number: u64) -> Result<(), Problem> {
         let mut cells = [&[][..]; columns::ROLES];
@@ -140,10 +187,7 @@ impl Rows<'_> {
             }
             return Ok(());
         };
-        let is_saturated = reading.is_some_and(|reading| {
-            [2_147_483_648.0, 2_147_483_647.0, 4_294_967_295.0].contains(&reading.abs())
-        });
-        if is_saturated || amps.abs() > LARGEST_AMPS || watts.abs() > 100.0 * LARGEST_AMPS {
+        if reading.is_some_and(|reading| is_unreal(reading, watts, amps)) {
             let reading = String::from_utf8_lossy(load);
             let remedy = "the meter overflowed or gave no reading; cut the file before this line, or set the right unit with --column NAME=UNIT";
             return Err(Problem::at(number, format!("{reading} is no real reading: {remedy}")));
