@@ -1,10 +1,11 @@
 //! Gives every joule of a power curve to one phase, or to start-up, a tail or other traffic.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Connection, OtherFrame, Phase};
 use wiretoll_units::BasisMap;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Meter,
@@ -13,7 +14,7 @@ pub enum Source {
 }
 
 /// The `energy` object of the JSON.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Energy {
     pub source: Source,

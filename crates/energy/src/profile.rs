@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use wiretoll_phases::{Key, Operation};
 use wiretoll_units::{
@@ -14,7 +15,7 @@ use wiretoll_units::{
 const FORMAT: u32 = 1;
 
 macro_rules! built_in {
-    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../../../devices/", $name, ".toml")))),+] };
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../devices/", $name, ".toml")))),+] };
 }
 
 /// Each built-in profile's name and text.
@@ -38,7 +39,7 @@ pub struct ProfileError {
     pub message: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
     #[serde(default, rename = "format")]
@@ -63,7 +64,7 @@ pub struct Profile {
     pub assumptions: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Battery {
     capacity: Capacity,
@@ -71,7 +72,7 @@ pub struct Battery {
 }
 
 /// Every power but `idle` is what the state draws above `idle`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Radio {
     #[serde(default)]
@@ -92,14 +93,14 @@ pub struct Radio {
     pub early_release: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct State {
     pub time: Seconds,
     pub power: Draw,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tail {
     pub time: Seconds,
@@ -110,7 +111,7 @@ pub struct Tail {
 }
 
 /// What sending or receiving at `rate` adds to the active draw.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Airtime {
     pub power: Draw,
@@ -118,7 +119,7 @@ pub struct Airtime {
 }
 
 /// The whole device's draw during a phase, where a study measured just that.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PhasePowers {
     pub connect: Option<Draw>,
@@ -128,7 +129,7 @@ pub struct PhasePowers {
     pub close: Option<Draw>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cpu {
     /// The code that the figures were measured with; another may differ seventyfold.
@@ -144,7 +145,7 @@ pub struct Cpu {
 }
 
 /// What taking in a stream costs besides its cryptography.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Receiver {
     #[serde(default)]
@@ -155,7 +156,7 @@ pub struct Receiver {
     pub rate: Option<ByteRate>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CipherFamily {
     AesCbc,
@@ -168,7 +169,8 @@ pub enum CipherFamily {
 }
 
 /// A quantity that may be written in either of two units.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
+#[schemars(with = "String", rename = "Quantity")]
 pub enum Either<A, B> {
     Plain(A),
     /// To be multiplied by a voltage.

@@ -200,8 +200,6 @@ pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
             let profile = Profile::load(trial.params.device.as_deref()?)
                 .ok()
                 .filter(|_| trial.params.figures.is_empty() && !trial.params.is_on_bluetooth())?;
-            // Computing is not drawn, so that a profile without a radio has nothing to show.
-            (profile.watts(profile.radio.active) > 0.0).then_some(())?;
             let (energy, connections) = match trial.modelled_elapsed_s {
                 Some(_) => Some(price_trial(
                     &profile,

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::ops::{AddAssign, Index, IndexMut};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_units::{Basis, BasisMap};
 
 use crate::{Doubt, Handshake};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Connection {
     pub transport: TransportKind,
@@ -119,7 +120,7 @@ impl Connection {
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         pub enum $name {
             $($(#[$attribute])* #[serde(rename = $text)] $variant),+
         }
@@ -163,7 +164,7 @@ impl Side {
 /// Declares a struct with one field for each variant of an enum, and indexed by it.
 macro_rules! keyed_by {
     ($name:ident, $key:ident { $($field:ident: $variant:ident),+ }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         pub struct $name<T> {
             $(pub $field: T),+
         }
@@ -202,7 +203,7 @@ keyed_by!(
 );
 keyed_by!(PerSide, Side { client: Client, server: Server });
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cost {
     pub start_s: f64,
     pub duration_s: f64,
@@ -225,7 +226,7 @@ impl Cost {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Layers {
     pub link: u64,
     pub ip: u64,
@@ -247,7 +248,7 @@ impl Layers {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Waits {
     pub client_s: f64,
     pub server_s: f64,
@@ -262,7 +263,7 @@ impl AddAssign for Waits {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pause {
     pub by: Side,
     pub duration_s: f64,

@@ -20,6 +20,8 @@ pub(crate) struct Shared {
     pub scratch: Vec<u8>,
     /// How many tunnels lie around these flows.
     pub depth: u8,
+    /// What all flows together hold behind holes.
+    pub waiting_bytes: usize,
 }
 
 pub(crate) struct Flow {

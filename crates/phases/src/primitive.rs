@@ -26,7 +26,8 @@ named!(Operation {
     MldsaVerify = "mldsa_verify",
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub enum Key {
     Rsa(u16),
     Dsa(u16),

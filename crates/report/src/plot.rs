@@ -39,6 +39,19 @@ pub fn text_width(text: &str) -> u32 {
     text.chars().map(|letter| if letter.is_uppercase() { 9 } else { 7 }).sum()
 }
 
+/// Labels that leave room for a plot beside them. A long one loses its middle, since its ends tell it from others.
+pub fn fitted(labels: &[String]) -> Vec<String> {
+    const HALF: usize = 36;
+    let fit = |label: &String| {
+        let letters: Vec<char> = printable(label).chars().collect();
+        match letters.len().checked_sub(HALF).filter(|tail| *tail > HALF + 1) {
+            Some(tail) => letters[..HALF].iter().chain(&['…']).chain(&letters[tail..]).collect(),
+            None => letters.into_iter().collect(),
+        }
+    };
+    labels.iter().map(fit).collect()
+}
+
 /// What an axis shows.
 #[derive(Clone)]
 pub struct Axis {
@@ -143,8 +156,7 @@ pub fn stacked(
         .filter(is_used)
         .map(|part| (parts[part].to_string(), colour(part)))
         .collect();
-    let labels: Vec<String> =
-        labels.iter().map(|label| printable(label).chars().take(60).collect()).collect();
+    let labels = fitted(labels);
     let label_width = labels.iter().map(|label| text_width(label)).max()? + 20;
     figure(title, &legend, BAR * labels.len() as u32 + 58, |area| {
         let (names, rest) = area.split_horizontally(label_width);
@@ -257,7 +269,7 @@ pub fn lines(title: &str, names: &[String], across: &Axis, panels: &[Lines]) -> 
                 .bold_line_style(colour(9).mix(0.6))
                 .y_labels(7)
                 .y_label_formatter(&tick);
-            let x_caption = format!("{x_caption}{}", if is_log { ", log scale" } else { "" });
+            let x_caption = format!("{x_caption}{}", if is_log { ", log" } else { "" });
             mesh.label_style(font(14))
                 .axis_desc_style(font(15))
                 .x_desc(x_caption)

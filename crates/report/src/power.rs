@@ -132,6 +132,9 @@ pub fn add_pictures(page: &mut Page, pictures: &[Picture]) {
     for (index, picture) in pictures.iter().enumerate() {
         page.plot(format!("power-{}", index + 1), timeline(picture));
     }
+    if pictures.iter().any(|picture| picture.is_modelled) {
+        page.note("The modelled line leaves out computing and airtime, which the tables include.");
+    }
 }
 
 /// Power with the phases shaded, and the packets beneath.
@@ -221,4 +224,29 @@ fn timeline(picture: &Picture) -> Option<String> {
         }
         Ok(())
     })
+}
+
+/// The columns are the fields of the JSON's `events`.
+pub fn wake_ups_csv(summary: &PowerSummary) -> String {
+    let line = |event: &wiretoll_energy::WakeUp| {
+        let figures = [
+            Some(event.start_s),
+            Some(event.duration_s),
+            Some(event.energy_j),
+            event.charge_c,
+            event.peak_a,
+            Some(event.peak_w),
+        ];
+        format!(
+            "{},{}\n",
+            figures
+                .map(|figure| figure.map(|figure| figure.to_string()).unwrap_or_default())
+                .join(","),
+            event.truncated
+        )
+    };
+    ["start_s,duration_s,energy_j,charge_c,peak_a,peak_w,truncated\n".into()]
+        .into_iter()
+        .chain(summary.events.iter().map(line))
+        .collect()
 }

@@ -7,9 +7,10 @@ use toml_edit::{Array, Document, DocumentMut, Item, TableLike, Value};
 use wiretoll_units::did_you_mean;
 
 use crate::FORMAT;
+use crate::keys::KEYS;
 
 macro_rules! built_in {
-    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../../../studies/", $name, ".toml")))),+] };
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../studies/", $name, ".toml")))),+] };
 }
 
 /// Each built-in study's name and text.
@@ -30,65 +31,6 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
 
 /// Keys of the study as a whole, which a case cannot have.
 const HEAD_KEYS: &[&str] = &["format", "name", "description", "published", "case"];
-pub(crate) const KEYS: &[&str] = &[
-    "workload",
-    "protocol",
-    "size",
-    "requests",
-    "connections",
-    "servers",
-    "har",
-    "url",
-    "ca",
-    "client",
-    "command",
-    "nat_timeout",
-    "keep_alive",
-    "via",
-    "phone",
-    "listen",
-    "interval",
-    "reconnect",
-    "datagram",
-    "send_rate",
-    "duration",
-    "esp",
-    "mode",
-    "udp_encap",
-    "ike",
-    "aes_ni",
-    "cores",
-    "governor",
-    "accel",
-    "keep",
-    "baseline",
-    "security",
-    "version",
-    "cipher_suite",
-    "group",
-    "certificate",
-    "issuer",
-    "chain",
-    "send_root",
-    "hello_retry",
-    "record",
-    "mutual",
-    "resume",
-    "stack",
-    "link",
-    "rate",
-    "rtt",
-    "loss",
-    "mtu",
-    "queue",
-    "lab",
-    "device",
-    "meter",
-    "rest",
-    "repeats",
-    "seed",
-    "timeout",
-];
 /// A key that starts with this sets a figure of the device's profile.
 pub(crate) const FIGURE: &str = "profile.";
 
@@ -308,10 +250,11 @@ fn normal(key: &str) -> String {
 }
 
 fn check_key(key: &str, also: &[&str]) -> Result<(), String> {
-    if KEYS.contains(&key) || key.starts_with(FIGURE) {
+    let keys: Vec<_> = KEYS.iter().map(|key| key.0).collect();
+    if keys.contains(&key) || key.starts_with(FIGURE) {
         return Ok(());
     }
-    Err(format!("unknown key \"{key}\"; {}", did_you_mean(key, &[KEYS, also].concat())))
+    Err(format!("unknown key \"{key}\"; {}", did_you_mean(key, &[&keys, also].concat())))
 }
 
 struct Reader<'a>(&'a str);

@@ -40,6 +40,8 @@ fn at(path: &Path) -> impl FnOnce(io::Error) -> FolderError {
 }
 
 /// A figure that a study cites, and where its own counterpart is.
+#[derive(Default, schemars::JsonSchema)]
+#[schemars(default)]
 pub struct Published {
     pub what: String,
     pub theirs: String,

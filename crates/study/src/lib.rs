@@ -4,6 +4,7 @@
 mod file;
 mod folder;
 mod import;
+mod keys;
 mod links;
 mod page;
 mod params;
@@ -17,6 +18,7 @@ mod workload;
 pub use file::{BUILT_IN, StudyError};
 pub use folder::{Folder, FolderError, Published, Results, file_name};
 pub use import::{Measurement, imported_study, read_list};
+pub use keys::study_schema;
 pub use links::{LINKS, Link};
 pub use page::{Lane, WebPage};
 pub use params::{

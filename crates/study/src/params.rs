@@ -6,13 +6,14 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Key, Security, Suite};
 use wiretoll_units::did_you_mean;
 use wiretoll_units::show::Dimension;
 
 /// Sizes are bytes, rates bits a second, times seconds, and `loss` a fraction.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Params {
     pub workload: Workload,
@@ -195,7 +196,7 @@ impl Params {
 /// Declares a key's set of words. The first is the default.
 macro_rules! words {
     ($name:ident { $first:ident = $first_text:literal $(, $variant:ident = $text:literal)* }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         pub enum $name {
             #[default]
             #[serde(rename = $first_text)]
@@ -246,8 +247,9 @@ impl LabKind {
 }
 
 /// What an end proves itself with.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
+#[schemars(with = "String")]
 pub enum Credential {
     /// A certificate that the lab makes for this kind of key.
     Key(Key),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_energy::Energy;
 use wiretoll_phases::{Connection, Key, Operation};
@@ -9,7 +10,7 @@ use wiretoll_units::BasisMap;
 
 use crate::Params;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Ok,
@@ -18,7 +19,7 @@ pub enum Status {
     Unsupported,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Trial {
     pub case: String,
     /// Numbers the study's parameter sets, in the file's order.
@@ -54,7 +55,7 @@ pub struct Trial {
     pub basis: BasisMap,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CpuTimes {
     /// The process's time and the kernel's work on its packets.
@@ -67,7 +68,7 @@ pub struct CpuTimes {
     pub server_handshake: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Environment {
     pub format: u32,
@@ -85,14 +86,14 @@ pub struct Environment {
 }
 
 /// What one public-key operation takes in the vendored OpenSSL, on the machine that ran the study.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Timing {
     pub operation: Operation,
     pub key: Key,
     pub cpu_s: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StreamCount {
     pub sent: u64,
@@ -119,7 +120,7 @@ impl StreamCount {
 }
 
 /// What a relay cost the phone, over both of its hops.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Phone {
     pub capture: String,

@@ -136,7 +136,7 @@ fn protocol(choice: &Choice, params: &mut Params, url: Option<&Url>) -> Result<P
             )
         })
     });
-    let word = choice.word("security", &["none", "tls", "dtls", "ipsec", "wireguard"])?;
+    let word = choice.word("security", &crate::keys::SECURITIES)?;
     let security = Security::ALL.into_iter().find(|kind| Some(kind.name()) == word);
     let implied = scheme
         .transpose()?

@@ -3,12 +3,14 @@
 //! Every value is held in SI base units, and kB is 1000 bytes.
 
 mod basis;
+mod expansion;
 mod parse;
 pub mod progress;
 pub mod show;
 mod text;
 
 pub use basis::{Basis, BasisMap};
+pub use expansion::decompressed;
 pub use parse::{
     Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, QuantityError,
     Seconds, Volts, Watts,

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
@@ -139,8 +140,9 @@ fn time_scale(unit: &str) -> Option<Result<f64, &'static str>> {
 macro_rules! quantity {
     ($(#[$doc:meta])* $name:ident, $kind:literal, $example:literal, $known:literal, $scale:expr) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
-        pub struct $name(pub f64);
+        #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, JsonSchema)]
+#[schemars(with = "String", extend("type" = ["string", "integer"], "maximum" = 0, "pattern" = "^[0-9.]", "examples" = [$example]))]
+pub struct $name(pub f64);
 
         impl FromStr for $name {
             type Err = QuantityError;
@@ -217,7 +219,8 @@ quantity!(Coulombs, "a charge", "410 mAh", "mAh, Ah, C", |unit| {
     electrical(unit, &[("ah", 3600.0), ("c", 1.0)])
 });
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[schemars(with = "String", extend("type" = ["string", "integer"], "maximum" = 0, "pattern" = "^[0-9.]", "examples" = ["100 kB"]))]
 pub struct Bytes(pub u64);
 
 impl FromStr for Bytes {

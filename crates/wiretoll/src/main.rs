@@ -3,7 +3,6 @@
 mod arguments;
 mod commands;
 mod output;
-mod values;
 
 use std::process::ExitCode;
 
@@ -30,6 +29,9 @@ fn main() -> ExitCode {
         Command::Compare(arguments) => commands::decide::compare(&arguments),
         Command::Advise(arguments) => commands::decide::advise(&arguments),
         Command::Import(arguments) => commands::decide::import(&arguments),
+        Command::Schema { document } => commands::about::schema(document),
+        Command::Completions { shell } => commands::about::completions(shell),
+        Command::Man { folder } => commands::about::man(folder.as_deref()),
         Command::Doctor { json } => commands::lists::doctor(json),
         Command::LabProcess { arguments } => {
             wiretoll_engine::child_main(&arguments).map_err(|error| Error::Input(error).into())

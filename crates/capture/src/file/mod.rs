@@ -10,6 +10,7 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use window::Window;
+use wiretoll_units::decompressed;
 pub use writer::PcapngWriter;
 
 use crate::{Nanos, View};
@@ -130,11 +131,11 @@ pub fn read(
 ) -> Result<Ending, ReadError> {
     let mut window = Window::new(Box::new(input));
     window = match window.peek(4)? {
-        [0x1f, 0x8b, ..] => {
-            Window::new(Box::new(flate2::read::MultiGzDecoder::new(window.into_reader())))
-        }
+        [0x1f, 0x8b, ..] => Window::new(Box::new(decompressed(window.into_reader(), |packed| {
+            Ok(flate2::read::MultiGzDecoder::new(packed))
+        })?)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Window::new(Box::new(zstd::Decoder::new(window.into_reader())?))
+            Window::new(Box::new(decompressed(window.into_reader(), zstd::Decoder::new)?))
         }
         _ => window,
     };

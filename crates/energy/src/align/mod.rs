@@ -3,6 +3,7 @@
 mod correlate;
 pub(crate) mod shape;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shape::{Fitter, Freedom, Grid, REST, Run, Shape, packet_runs, phase_runs};
 use wiretoll_phases::{Connection, OtherFrame};
@@ -20,7 +21,7 @@ const SAME_ANSWER_S: f64 = 0.05;
 const CLOCKS_AGREE_S: f64 = 2.0;
 const BURST_GAP_S: f64 = 0.25;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Alignment {
     /// `given`, `marker`, `correlation`, or `wall_clock` where that chose among equal fits.

@@ -108,7 +108,8 @@ fn rates(profile: &Profile) -> (f64, f64, f64) {
     (per_byte(&profile.radio.transmit), per_byte(&profile.radio.receive), cpu_w)
 }
 
-/// The radio's and the phases' powers over time. Airtime and computing are not drawn.
+/// The radio's and the phases' powers over time. Airtime and computing are not drawn, so that there
+/// is no picture where they take much of the energy.
 pub fn model_picture(
     profile: &Profile,
     energy: &Energy,
@@ -116,6 +117,10 @@ pub fn model_picture(
     others: &[OtherFrame],
 ) -> Vec<Picture> {
     let (steps, idle_w) = (Steps::new(profile, connections, others), energy.idle_w.unwrap_or(0.0));
+    let drawn_j = steps.net_j(energy.start_s, energy.start_s + energy.duration_s);
+    if drawn_j <= 0.75 * energy.net_j {
+        return Vec::new();
+    }
     crate::picture::of_capture(energy, connections, &|from, to| {
         (idle_w + steps.net_j(from, to) / (to - from), idle_w + steps.peak_w(from, to))
     })

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Connection, OtherFrame, Phase, Side};
 
@@ -15,7 +16,9 @@ const BUSY_GAP_S: f64 = 3.0;
 /// Packets this close together fill a tail state's buffer as one burst.
 const BURST_S: f64 = 0.02;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum RadioState {
     Idle,

@@ -126,7 +126,9 @@ impl Trace {
                 }
                 [b'P', b'K', 3, 4, ..] => binary::archive(File::open(path)?, options, &mut series)?,
                 [0x1f, 0x8b, ..] => table::read(
-                    flate2::bufread::MultiGzDecoder::new(input),
+                    wiretoll_units::decompressed(input, |packed| {
+                        Ok(flate2::read::MultiGzDecoder::new(packed))
+                    })?,
                     &name,
                     options,
                     &mut series,

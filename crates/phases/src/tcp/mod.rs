@@ -12,6 +12,8 @@ use crate::{Connection, Dir, Doubt, Phase, Security, TransportKind, cleartext};
 
 /// The most payload that a packet has on an Ethernet without jumbo frames.
 const USUAL_MSS: usize = 1460;
+/// Past this many bytes behind the holes of all flows, each further hole is given up at once.
+const MAX_WAITING_IN_ALL: usize = 128 << 20;
 /// No retransmission timer is this quick.
 const DUPLICATE_WITHIN: Nanos = 1_000_000;
 
@@ -285,15 +287,18 @@ impl Tcp {
         }
         let (half, stream) = (&mut self.halves[dir], &mut self.stream);
         half.sent = half.sent.max(start + payload.len as i64);
+        let others = shared.waiting_bytes - half.reassembly.waiting_bytes;
         let repeated = half.reassembly.insert(
             start,
             payload,
             packet.envelope.time,
             half.acked,
+            MAX_WAITING_IN_ALL.saturating_sub(others),
             &mut |chunk, time| {
                 stream.feed(dir, chunk, time, ledger, shared);
             },
         );
+        shared.waiting_bytes = others + half.reassembly.waiting_bytes;
         ledger.retransmitted(repeated);
     }
 
@@ -304,6 +309,8 @@ impl Tcp {
         shared: &mut Shared,
         connection: &mut Connection,
     ) -> Option<Dir> {
+        shared.waiting_bytes -=
+            self.halves.iter().map(|half| half.reassembly.waiting_bytes).sum::<usize>();
         // What waits behind holes is read in the order in which it was sent, as the ends saw it.
         while let Some((_, dir)) =
             (0..2).filter_map(|dir| Some((self.halves[dir].reassembly.waiting_since()?, dir))).min()

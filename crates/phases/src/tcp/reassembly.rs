@@ -24,7 +24,7 @@ pub(super) struct Reassembly {
     /// The offset of the first byte not yet handed on.
     next: i64,
     early: BTreeMap<i64, Early>,
-    waiting_bytes: usize,
+    pub waiting_bytes: usize,
 }
 
 impl Reassembly {
@@ -36,6 +36,7 @@ impl Reassembly {
         payload: View,
         time: Nanos,
         acked: Option<i64>,
+        room: usize,
         out: &mut impl FnMut(Chunk, Nanos),
     ) -> u64 {
         if start <= self.next {
@@ -46,7 +47,7 @@ impl Reassembly {
         while let Some((&resumes, _)) = self.early.first_key_value() {
             let is_lost = acked >= Some(resumes) && self.early.len() > PATIENCE;
             if !is_lost
-                && self.waiting_bytes <= MAX_WAITING_BYTES
+                && self.waiting_bytes <= MAX_WAITING_BYTES.min(room)
                 && self.early.len() <= MAX_WAITING_SEGMENTS
             {
                 break;

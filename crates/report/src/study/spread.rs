@@ -31,12 +31,7 @@ impl Summary<'_> {
             if is_metered { ("energy", ENERGY) } else { ("client's CPU", Metric::ClientCpu) },
         ];
         let panels: Vec<_> = panels.into_iter().filter(|(_, metric)| self.has(*metric)).collect();
-        let labels: Vec<String> = self
-            .names(&rows)
-            .1
-            .iter()
-            .map(|label| printable(label).chars().take(60).collect())
-            .collect();
+        let labels = plot::fitted(&self.names(&rows).1);
         let Some(label_width) = labels.iter().map(|label| plot::text_width(label) + 20).max()
         else {
             return;
@@ -116,7 +111,12 @@ impl Summary<'_> {
                 } else {
                     ""
                 };
-                shown.push((format!("{}{mutual}", row.case), connection));
+                let mut name = format!("{}{mutual}", row.case);
+                if shown.iter().any(|(other, _)| *other == name) {
+                    name =
+                        format!("{name}, {}", row.describe(&self.swept.iter().collect::<Vec<_>>()));
+                }
+                shown.push((name, connection));
             }
         }
         let Some(steps) = shown.iter().map(|(_, connection)| kinds(connection).len() as u32).max()

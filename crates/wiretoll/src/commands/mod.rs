@@ -1,3 +1,4 @@
+pub mod about;
 pub mod analyze;
 pub mod decide;
 pub mod lists;

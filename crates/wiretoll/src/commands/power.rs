@@ -61,6 +61,8 @@ pub fn run(arguments: &arguments::Power) -> Outcome {
     }
     if arguments.json {
         print_json(&json!(summary))
+    } else if arguments.csv {
+        print(&wiretoll_report::power::wake_ups_csv(&summary))
     } else {
         print(&summary_page(&name, &summary, &[]).to_text())
     }?;

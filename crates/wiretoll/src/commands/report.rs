@@ -28,6 +28,9 @@ pub fn run(arguments: &Report) -> Outcome {
         )
         .into());
     }
+    if arguments.csv {
+        return print(&String::from_utf8_lossy(&Summary::new(&results.trials).to_csv()));
+    }
     publish(&results, arguments.json)
 }
 

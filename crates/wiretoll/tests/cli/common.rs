@@ -28,7 +28,11 @@ pub fn skip(what: &str) {
 pub fn shared(name: &str) -> Option<PathBuf> {
     let path = root().join("../shared").join(name);
     path.exists().then_some(path).or_else(|| {
-        skip(&format!("the public test data {name}"));
+        if std::env::var_os("WIRETOLL_WITHOUT_PUBLIC_DATA").is_some() {
+            eprintln!("skipped: the public test data {name} was ruled out");
+        } else {
+            skip(&format!("the public test data {name}"));
+        }
         None
     })
 }

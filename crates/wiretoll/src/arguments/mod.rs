@@ -1,16 +1,19 @@
 //! Every command and flag. The comments here are the help text.
 
+mod inputs;
+mod values;
+
 use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use wiretoll_energy::Capacity;
 use wiretoll_report::advice::ranking::Need;
 use wiretoll_report::compare::Budget;
 use wiretoll_report::study::Metric;
-use wiretoll_units::{Hertz, Ohms, Seconds, Volts, Watts};
+use wiretoll_units::Seconds;
 
-use crate::values::{address, battery, column, goal, need, positive, quantity, seconds};
+pub use inputs::{CaptureFlags, MeterFlags, TraceFlags};
+use values::{address, goal, need, positive};
 
 /// What network security costs a small device: bytes, time, CPU and energy, phase by phase.
 #[derive(Parser)]
@@ -89,8 +92,36 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a JSON Schema, with which an editor completes and checks a file
+    #[command(after_help = "Example:\n  wiretoll schema study > study.schema.json")]
+    Schema { document: Document },
+    /// Print a shell's completions
+    #[command(
+        after_help = "Example:\n  wiretoll completions bash > ~/.local/share/bash-completion/completions/wiretoll"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command into a folder
+    #[command(after_help = "Example:\n  wiretoll man ~/.local/share/man/man1")]
+    Man {
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
     #[command(name = wiretoll_engine::CHILD_COMMAND, hide = true)]
     LabProcess { arguments: Vec<String> },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Document {
+    /// A study file
+    Study,
+    /// A device profile
+    Profile,
+    /// A line of a result folder's trials.jsonl
+    Trial,
+    /// A result folder's environment.json
+    Environment,
+    /// One of the connections of `analyze --json`
+    Connection,
 }
 
 #[derive(Args)]
@@ -133,84 +164,6 @@ pub struct Serve {
 }
 
 #[derive(Args)]
-pub struct CaptureFlags {
-    /// A TLS key log, as SSLKEYLOGFILE writes it
-    #[arg(long, value_name = "FILE")]
-    pub keylog: Vec<PathBuf>,
-    /// IPsec keys, in the format of Wireshark's esp_sa
-    #[arg(long, value_name = "FILE")]
-    pub esp_keys: Vec<PathBuf>,
-    /// The device's address: it becomes the client, and other hosts' connections are left out
-    #[arg(long, value_name = "ADDR", value_parser = address)]
-    pub client: Vec<IpAddr>,
-    /// The silence that counts as idle [default: 1 s or four round trips, whichever is longer]
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
-    pub idle_after: Option<f64>,
-
-    /// Only connections with this address, or this server name and its subdomains
-    #[arg(long, help_heading = "Filters")]
-    pub host: Vec<String>,
-    /// Only connections with this port at either end
-    #[arg(long, help_heading = "Filters")]
-    pub port: Vec<u16>,
-    /// Only packets from this long after the first
-    #[arg(long, value_name = "TIME", value_parser = seconds, help_heading = "Filters")]
-    pub from: Option<f64>,
-    /// Only packets up to this long after the first
-    #[arg(long, visible_alias = "to", value_name = "TIME", value_parser = seconds, help_heading = "Filters")]
-    pub until: Option<f64>,
-}
-
-#[derive(Args, Default, PartialEq)]
-pub struct TraceFlags {
-    /// The supply's voltage, for a trace that has only current
-    #[arg(long, value_name = "V", value_parser = |text: &str| positive(text, |Volts(volts)| volts), help_heading = "Trace")]
-    pub voltage: Option<f64>,
-    /// The resistance across which an oscilloscope measured
-    #[arg(long, value_name = "OHMS", value_parser = |text: &str| positive(text, |Ohms(ohms)| ohms), help_heading = "Trace")]
-    pub shunt: Option<f64>,
-    /// Samples a second, for a trace with no times or coarse ones
-    #[arg(long, value_name = "HZ", value_parser = |text: &str| positive(text, |Hertz(rate)| rate), help_heading = "Trace")]
-    pub sample_rate: Option<f64>,
-    /// A column's unit, by its name or its number from 1; also NAME=shunt and NAME=ignore
-    #[arg(long, value_name = "NAME=UNIT", value_parser = column, help_heading = "Trace")]
-    pub column: Vec<(String, String)>,
-    /// The decimal sign, where the numbers do not show it
-    #[arg(long, value_name = "SIGN", value_parser = [",", "."], help_heading = "Trace")]
-    pub decimal: Option<String>,
-    /// A digital line or column that is high during activity, like D0
-    #[arg(long, value_name = "LINE", help_heading = "Trace")]
-    pub marker: Option<String>,
-    /// The battery's capacity, like 2000mAh or 7.4Wh
-    #[arg(long, value_name = "CAPACITY", value_parser = battery, help_heading = "Trace")]
-    pub battery: Option<Capacity>,
-}
-
-#[derive(Args)]
-pub struct MeterFlags {
-    /// A power meter's trace of the same run
-    #[arg(long, value_name = "TRACE", help_heading = "Trace")]
-    pub power: Option<PathBuf>,
-    /// The trace's time at the capture's first packet [default: found from the power]
-    #[arg(long, value_name = "TIME", value_parser = seconds, allow_hyphen_values = true, requires = "power", help_heading = "Trace")]
-    pub power_offset: Option<f64>,
-    /// The idle draw to subtract [default: the trace's mean at rest]
-    #[arg(long, value_name = "POWER", value_parser = |text: &str| quantity(text, |Watts(watts)| watts), requires = "power", help_heading = "Trace")]
-    pub idle_power: Option<f64>,
-    /// A recording at rest, whose mean is the idle draw
-    #[arg(
-        long,
-        value_name = "TRACE",
-        requires = "power",
-        conflicts_with = "idle_power",
-        help_heading = "Trace"
-    )]
-    pub idle_trace: Option<PathBuf>,
-    #[command(flatten)]
-    pub trace: TraceFlags,
-}
-
-#[derive(Args)]
 pub struct Power {
     /// CSV or another table, .ppk2, .pt4, .stpm or .oml; - reads standard input
     #[arg(value_name = "TRACE")]
@@ -218,6 +171,9 @@ pub struct Power {
     /// How often the device will wake, like 15min
     #[arg(long, value_name = "TIME", value_parser = |text: &str| positive(text, |Seconds(time)| time), requires = "battery")]
     pub every: Option<f64>,
+    /// Print a line of CSV for each wake-up
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -362,6 +318,9 @@ pub struct Report {
     /// Price the same trials on this built-in profile or profile file
     #[arg(long)]
     pub device: Vec<String>,
+    /// Print summary.csv, and leave the folder as it is
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -1,0 +1,44 @@
+//! `analyze` on several files, and on the parts of one.
+
+use crate::common::*;
+
+#[test]
+fn a_folder_gives_one_table_at_any_thread_count_and_a_bad_file_stops_nothing() {
+    let (scratch, folder) = (Scratch::new(), fixture("handshakes"));
+    let bad = scratch.file("bad.pcap", "no capture");
+    let [one, several] = ["1", "4"]
+        .map(|threads| wiretoll(&["analyze", &bad, &folder, "--csv", "--threads", threads]));
+    assert_eq!(one.out, several.out);
+    let (rows, file) = (
+        table(scratch.file("all.csv", &one.out), b','),
+        fixture("handshakes/tls13-resume-psk.pcap"),
+    );
+    one.fails(2, &["bad.pcap: it is not a pcap", "1 of"]);
+    let own: Vec<u64> = rows
+        .iter()
+        .filter(|row| row["file"] == file)
+        .map(|row| row["bytes_down"].parse().unwrap())
+        .collect();
+    assert_eq!(
+        own,
+        connections(&analyze(&file, &[]))
+            .iter()
+            .map(|connection| int(&connection["bytes_down"]))
+            .collect::<Vec<_>>()
+    );
+
+    assert_eq!(connections(&wiretoll(&["analyze", &folder, "--json"]).json()).len(), rows.len());
+    assert_eq!(wiretoll(&["analyze", &folder, "--jsonl"]).ok().out.lines().count(), rows.len());
+    assert_eq!(analyze(&file, &["--threads", "1"]), analyze(&file, &["--threads", "2"]));
+}
+
+#[test]
+fn rotated_files_are_read_as_one_whatever_their_names() {
+    let (scratch, frames) = (Scratch::new(), read_pcap(&fixture("phases/tls12-20kB.pcap")));
+    let (whole, late, early) = (
+        scratch.file("whole.pcap", write_pcap(&frames)),
+        scratch.file("a.pcap", write_pcap(&frames[7..])),
+        scratch.file("b.pcap", write_pcap(&frames[..7])),
+    );
+    assert_eq!(analyze(late, &[&early, "--rotated"]), analyze(whole, &[]));
+}

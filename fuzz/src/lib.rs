@@ -1,0 +1,148 @@
+//! What each fuzz target does with its input. `fuzz/run` seeds and runs them.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use wiretoll_capture::{Frame, Item, View};
+use wiretoll_energy::{Profile, Trace, TraceOptions};
+use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, Options};
+use wiretoll_report::advice::{Advice, Evidence};
+use wiretoll_report::capture::Overview;
+use wiretoll_study::{Study, WebPage};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/captures");
+const LINK_TYPES: [u32; 26] = [
+    0, 1, 9, 50, 51, 101, 104, 105, 108, 113, 127, 149, 187, 192, 195, 201, 204, 228, 230, 239,
+    254, 276, 283, 1001, 1002, 2001,
+];
+
+/// The seeds' own keys, so that what lies behind the encryption is reached too.
+static KEYS: LazyLock<Keys> = LazyLock::new(|| {
+    let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
+    for entry in std::fs::read_dir(format!("{FIXTURES}/handshakes")).unwrap().flatten() {
+        if entry.path().extension().is_some_and(|extension| extension == "keylog") {
+            tls.add(&std::fs::read(entry.path()).unwrap());
+        }
+    }
+    esp.add(&std::fs::read(format!("{FIXTURES}/tunnels/esp_sa")).unwrap());
+    Keys { tls: Arc::new(tls), esp: Arc::new(esp) }
+});
+static DEVICE: LazyLock<Profile> = LazyLock::new(|| Profile::load("nrf9160").unwrap());
+
+/// Holds the result to the rule that every byte lands once, and then prices and shows it.
+fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
+    let (mut analyser, mut connections) =
+        (Analyser::new(Options { timeline: true, ..Options::default() }, keys), Vec::new());
+    feed(&mut analyser);
+    let summary = analyser.finish(|connection| connections.push(connection));
+    assert_eq!(
+        connections.iter().map(Connection::bytes).sum::<u64>() + summary.other_bytes(),
+        summary.all.bytes
+    );
+    assert!(connections.iter().all(|connection| connection.layers.total() == connection.bytes()));
+    let energy = wiretoll_energy::price_capture(profile, &mut connections, &summary.timeline);
+    if summary.all.frames.is_multiple_of(8) {
+        Advice::on(
+            Evidence::new(&connections, &summary, Some(&energy), Some(profile)),
+            Some(900.0),
+            Vec::new(),
+        )
+        .page("")
+        .to_text();
+        let mut overview = Overview::new(true);
+        connections.into_iter().for_each(|connection| overview.add(connection));
+        overview.page("", &summary, Some(&energy), &[]).to_text();
+    }
+}
+
+fn feed_file(file: &[u8], analyser: &mut Analyser) {
+    let _ = wiretoll_capture::read(file, |item| {
+        match item {
+            Item::Frame(frame) => analyser.frame(&frame),
+            Item::KeyLog(text) => analyser.key_log(text),
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+/// Containers, and every protocol in them.
+pub fn capture(input: &[u8]) {
+    analyse(
+        if input.len().is_multiple_of(3) { Keys::default() } else { KEYS.clone() },
+        &DEVICE,
+        |analyser| feed_file(input, analyser),
+    );
+}
+
+/// Every link layer: a byte that picks one, then frames that each follow their flags and length.
+pub fn frames(input: &[u8]) {
+    let Some((kind, mut rest)) = input.split_first() else { return };
+    analyse(Keys::default(), &DEVICE, |analyser| {
+        while let [flags, len, after @ ..] = rest {
+            let (bytes, later) = after.split_at(usize::from(*len).min(after.len()));
+            let (link_type, view) = (
+                LINK_TYPES[usize::from(*kind) % LINK_TYPES.len()],
+                View::new(bytes, bytes.len() + usize::from(flags >> 6)),
+            );
+            analyser.frame(&Frame {
+                time: Some(1_000_000 * (input.len() - rest.len()) as i64),
+                link_type,
+                flags: u32::from(flags & 0x3f),
+                view,
+            });
+            rest = later;
+        }
+    });
+}
+
+pub fn keys(input: &[u8]) {
+    let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
+    let _ = (tls.add(input), esp.add(input));
+    let capture: &[u8] = match esp.is_empty() {
+        true => include_bytes!("../../tests/captures/handshakes/tls13-full.pcap"),
+        false => include_bytes!("../../tests/captures/tunnels/esp-tunnel-aescbc-sha1-http.pcap"),
+    };
+    analyse(Keys { tls: Arc::new(tls), esp: Arc::new(esp) }, &DEVICE, |analyser| {
+        feed_file(capture, analyser)
+    });
+}
+
+pub fn trace(input: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    let options = TraceOptions {
+        voltage: Some(3.3),
+        sample_rate: input.len().is_multiple_of(2).then_some(1000.0),
+        ..TraceOptions::default()
+    };
+    if let Ok(trace) = Trace::read(file.path(), &options, 64) {
+        assert!(trace.summary().energy_j.is_finite());
+    }
+}
+
+pub fn study(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let (text, flag) = text
+        .split_once("\n--set ")
+        .map_or((&text[..], None), |(text, flag)| (text, Some(flag.into())));
+    if let Ok(study) = Study::parse(text, "fuzz", Path::new(FIXTURES), flag.as_slice()) {
+        study.variants.iter().take(4).for_each(|variant| drop(variant.params.shown()));
+    }
+}
+
+pub fn profile(input: &[u8]) {
+    if let Ok(profile) = Profile::parse(&String::from_utf8_lossy(input), "fuzz") {
+        analyse(Keys::default(), &profile, |analyser| {
+            feed_file(include_bytes!("../../tests/captures/handshakes/tls12-full.pcap"), analyser)
+        });
+    }
+}
+
+/// HAR files and import lists.
+pub fn lists(input: &[u8]) {
+    if let Ok(page) = WebPage::from_har(input, input.len() as u32 % 8) {
+        assert!(page.lanes.iter().all(|lane| !lane.objects.is_empty()) && page.bytes() < u64::MAX);
+    }
+    let _ = wiretoll_study::read_list(&String::from_utf8_lossy(input), Path::new(""));
+}

@@ -1,0 +1,93 @@
+"""The commands that give one table."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ._program import PathLike, WiretollWarning, call
+
+_WORDS = "file transport client server security version cipher_suite group sni protocol basis"
+_FLAGS = "resumed mutual truncated"
+
+
+def read_table(text: bytes) -> pd.DataFrame:
+    """Types follow the names, so that they are the same even where a column is empty."""
+
+    def kind(name: str) -> str:
+        if name in _WORDS.split():
+            return "string"
+        if name in _FLAGS.split():
+            return "boolean"
+        return "float64" if name.endswith(("_s", "_j", "_w", "_a", "_c")) else "Int64"
+
+    names = text.split(b"\n", 1)[0].decode().split(",")
+    return _read_csv(text, {name: kind(name) for name in names})
+
+
+def _read_csv(text: bytes, kinds: Mapping[str, str]) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(text),
+        dtype=dict(kinds),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+
+
+def analyze(path: PathLike | Sequence[PathLike], **flags: object) -> pd.DataFrame:
+    """A row for each connection, as `wiretoll analyze --csv` gives it.
+
+    A folder or a list adds a `file` column. A bad file among them is then only a warning.
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    ran = call("analyze", paths, {**flags, "csv": True})
+    if ran.out.startswith(b"file,") and ran.code == 2:
+        warnings.warn(str(ran.error()), WiretollWarning, stacklevel=2)
+        ran.code = 0
+    return read_table(ran.checked())
+
+
+def power(path: PathLike, **flags: object) -> pd.DataFrame:
+    """A row for each wake-up of a trace. The figures of the whole trace are in its `attrs`."""
+    summary = json.loads(call("power", [path], {**flags, "json": True}).checked())
+    names = ["start_s", "duration_s", "energy_j", "charge_c", "peak_a", "peak_w"]
+    events = pd.DataFrame(summary.pop("events"), columns=[*names, "truncated"])
+    events = events.astype({**dict.fromkeys(names, "float64"), "truncated": "boolean"})
+    events.attrs = summary
+    return events
+
+
+def run(study: PathLike, output: PathLike | None = None, **settings: object) -> pd.DataFrame:
+    """Runs a study, and returns its summary as `load` does. Each keyword sets a study's key."""
+
+    def text(value: object) -> str:
+        if isinstance(value, list | tuple):
+            return ",".join(map(text, value))
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    keys = [f"{key}={text(value)}" for key, value in settings.items()]
+    ran = call("run", [study], {"output": output, "set": keys, "json": True})
+    return load(json.loads(ran.checked())["folder"])
+
+
+def load(folder: PathLike, *, trials: bool = False, device: str | None = None) -> pd.DataFrame:
+    """A result folder's `summary.csv`, or with `trials` a row for each of those.
+
+    `device` prices the summary on another profile. `attrs["folder"]` names the folder.
+    """
+    summary = call("report", [folder], {"device": device, "csv": True}).checked()
+    if trials:
+        # What follows the last line feed is a trial that is still being written.
+        lines = (Path(folder) / "trials.jsonl").read_bytes().split(b"\n")[:-1]
+        table = pd.json_normalize([json.loads(line) for line in lines if line.strip()])
+    else:
+        table = _read_csv(summary, {"case": "string", "version": "string", "basis": "string"})
+    table.attrs = {"folder": os.fspath(folder)}
+    return table
