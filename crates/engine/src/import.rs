@@ -159,7 +159,8 @@ fn repeats_among(mut connections: Vec<Connection>) -> Option<Vec<Trial>> {
     let repeat = |connection: Connection| {
         let (energy_j, is_modelled) =
             (connection.energy_j(), connection.basis.contains_key("phases.data.energy_j"));
-        let mut trial = of_connections(&connection.server_name().to_owned(), vec![connection]);
+        let name = connection.server_name().to_owned();
+        let mut trial = of_connections(&name, vec![connection]);
         trial.basis.extend(is_modelled.then(|| ("energy_j".into(), Basis::Modelled)));
         Trial { energy_j, params: params_of(&[]), ..trial }
     };

@@ -1,11 +1,13 @@
 //! What to change, and what each change saves. `docs/advice.md` gives each rule and its estimate.
 
 mod flights;
+mod forecast;
 mod habits;
 mod handshakes;
 mod outlook;
 pub mod ranking;
 mod recipe;
+mod resumption;
 mod view;
 
 use std::collections::BTreeMap;
@@ -146,7 +148,7 @@ pub struct Advice {
     pub schema: u32,
     /// The largest saving first.
     pub findings: Vec<Finding>,
-    pub post_quantum: Vec<handshakes::Forecast>,
+    pub post_quantum: Vec<forecast::Forecast>,
     pub before: Option<Outlook>,
     pub warnings: Vec<String>,
 }
@@ -169,7 +171,7 @@ impl Advice {
         Self {
             schema: 1,
             findings,
-            post_quantum: handshakes::post_quantum(evidence),
+            post_quantum: forecast::post_quantum(evidence),
             before: schedule.map(|schedule| schedule.after(Saving::default())),
             warnings,
         }
