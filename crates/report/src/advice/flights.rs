@@ -26,8 +26,9 @@ pub struct Flights<'a> {
 pub fn header_bytes(connection: &Connection) -> f64 {
     let (layers, frames) = (connection.layers, connection.packets_up + connection.packets_down);
     let mean = (layers.link + layers.ip + layers.transport) as f64 / frames.max(1) as f64;
-    // A SYN's options raise the mean, and a bare ACK is the header alone.
-    connection.timeline.iter().map(|mark| f64::from(mark.bytes)).fold(mean, f64::min)
+    // A SYN's options raise the mean, and a bare ACK is the header alone. A closing RST has no options at all.
+    let open = connection.timeline.iter().filter(|mark| mark.phase != Phase::Close);
+    open.map(|mark| f64::from(mark.bytes)).fold(mean, f64::min)
 }
 
 impl<'a> Flights<'a> {

@@ -61,8 +61,8 @@ fn the_lab_confirms_each_estimate_within_a_tenth() {
             finding(&advice, id),
             if *id == "no-resumption" { "no-resumption-not-offered" } else { id },
         );
-        checked.run(&seen.path(&format!("checks/{stem}.toml")), &[]).ok();
-        // A busy machine now and then adds an ACK.
+        checked.run(&seen.path(&format!("checks/{stem}.toml")), &["repeats=25"]).ok();
+        // A busy machine adds an ACK or a RST to most trials.
         let least = |case: &str| {
             checked.trials().iter().filter(|trial| trial["case"] == case).map(bytes).min().unwrap()
                 as f64
@@ -74,6 +74,13 @@ fn the_lab_confirms_each_estimate_within_a_tenth() {
             keys,
         );
     }
+}
+
+#[test]
+fn a_closing_reset_does_not_move_an_estimate() {
+    // In the lab this exchange takes 5,032 bytes with TLS 1.2, and 5,147 with TLS 1.3.
+    let advice = advise(fixture("reset-at-close.pcapng"), &[]);
+    assert_near(float(&finding(&advice, "old-version")["saves"]["bytes"]), -115.0, 0.1, "bytes");
 }
 
 #[test]
