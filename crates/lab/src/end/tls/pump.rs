@@ -29,6 +29,8 @@ struct Pump<E> {
     /// The start of what was sent, which for a client holds its random.
     opening: Vec<u8>,
     is_closing: bool,
+    /// Mbed TLS reports the close_notify only once.
+    peer_has_closed: bool,
 }
 
 /// Runs the handshake, and for a client adds its line to `key_log`.
@@ -44,6 +46,7 @@ pub async fn establish(
         incoming: vec![0; 1 << 14],
         opening: Vec::new(),
         is_closing: false,
+        peer_has_closed: false,
     };
     std::future::poll_fn(|context| pump.poll_call(context, Engine::handshake)).await?;
     tokio::io::AsyncWriteExt::flush(&mut pump).await?;
@@ -98,8 +101,12 @@ impl<E: Engine> AsyncRead for Pump<E> {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
+        if self.peer_has_closed || buffer.remaining() == 0 {
+            return Poll::Ready(Ok(()));
+        }
         let len =
             ready!(self.poll_call(context, |engine| engine.read(buffer.initialize_unfilled())))?;
+        self.peer_has_closed = len == 0;
         buffer.advance(len);
         Poll::Ready(Ok(()))
     }
