@@ -1,7 +1,7 @@
 //! Means, their ratios and differences, and 95% intervals for each.
 //!
 //! An interval is the estimate plus and minus a multiple of its standard error. The multiple comes
-//! from a seeded, symmetric bootstrap-t (Hall, 1988), and is never below Student's.
+//! from a seeded, symmetric bootstrap-t (Hall, 1988), held between Student's and Chebyshev's.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -11,6 +11,10 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 const RESAMPLES: usize = 999;
 /// Fewer values give too few different resamples, and with more the bootstrap agrees with Student.
 const BOOTSTRAPPED: std::ops::RangeInclusive<usize> = 8..=500;
+/// 1/√0.05: no distribution leaves more than 5% beyond this many standard deviations. Byte counts
+/// come in clumps an ACK apart, and a resample from one clump has almost no spread, so without a
+/// ceiling the bootstrap's multiple reaches the hundreds.
+const CHEBYSHEV: f64 = 4.472_135_955;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Stats {
@@ -132,7 +136,8 @@ fn margin(terms: &[(&Stats, f64)]) -> Option<f64> {
     };
     let mut pivots: Vec<f64> = (0..RESAMPLES).filter_map(pivot).collect();
     pivots.sort_by(f64::total_cmp);
-    Some(variance.sqrt() * pivots.first().map_or(student, |_| quantile(&pivots, 0.95).max(student)))
+    let bootstrap = pivots.first().map_or(0.0, |_| quantile(&pivots, 0.95));
+    Some(variance.sqrt() * bootstrap.min(CHEBYSHEV).max(student))
 }
 
 impl Ratio {
@@ -232,6 +237,18 @@ mod tests {
                 [means, ratios].iter().all(|held| (920..=980).contains(held)),
                 "{means} {ratios}"
             );
+        }
+    }
+
+    #[test]
+    fn byte_counts_an_ack_apart_get_an_interval_no_wider_than_that_ack() {
+        for longer in 1..8 {
+            let bytes: Vec<f64> = (0..8)
+                .map(|trial| f64::from(6950 + trial % 3 + 66 * u32::from(trial < longer)))
+                .collect();
+            let stats = Stats::of(&bytes).unwrap();
+            assert!(stats.margin().unwrap() < 66.0, "{longer}: {:?}", stats.margin());
+            assert!(!Stats::of(&[7663.0; 8]).unwrap().over(&stats).unwrap().is_noise());
         }
     }
 

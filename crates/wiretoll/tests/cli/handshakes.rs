@@ -1,7 +1,6 @@
 //! The handshake lab, against Koschuch et al.'s counts and against tshark.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -221,14 +220,17 @@ fn without_keys_tls_13_shows_only_its_key_exchange() {
 
 #[test]
 fn a_user_s_own_chain_is_served_and_a_stranger_s_key_is_refused() {
-    let scratch = Scratch::new();
     // The lab's cache is a handy source of real chains.
-    scratch
-        .run("repeats = 1\nsecurity = 'tls'\nchain = 2\ncertificate = ['rsa-2048', 'ed25519']", &[])
-        .ok();
+    let cache = Scratch::new();
+    let study = "repeats = 1\nsecurity = 'tls'\nchain = 2\ncertificate = ['rsa-2048', 'ed25519']";
+    let mut run = command(&["run", &cache.file("chains.toml", study), "-o", &cache.path("out")]);
+    Ran::from(run.env("XDG_CACHE_HOME", cache.path("")).output().unwrap()).ok();
     let part = |name: &str, part: &str| {
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
-            .join(format!("wiretoll/certificates-1/server-{name}-by-{name}-2.json"));
+        let path = std::fs::read_dir(cache.path("wiretoll/certificates-1"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .find(|path| path.to_str().unwrap().ends_with(&format!("-by-{name}-2.json")))
+            .unwrap();
         serde_json::from_str::<Value>(&std::fs::read_to_string(path).unwrap()).unwrap()[part]
             .as_str()
             .unwrap()
