@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use wiretoll_capture::{Ending, Item};
 use wiretoll_energy::{Capacity, Energy, Picture, Profile};
-use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, LineError, Options, Summary};
+use wiretoll_phases::{
+    Analyser, Connection, Describer, Ended, EspKeys, KeyLog, Keys, LineError, Options, Summary,
+};
 use wiretoll_units::progress::Counted;
 use wiretoll_units::show;
 
@@ -50,11 +52,7 @@ pub fn analyse(
     mut each: impl FnMut(Connection) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
     if request.device.is_none() && request.power.is_none() {
-        return if request.has_spare_core {
-            account_beside(request, &mut each)
-        } else {
-            account(request, request.options.clone(), &mut each)
-        };
+        return account(request, request.options.clone(), &mut each);
     }
     let (connections, analysis) = priced(request)?;
     let _ = connections.into_iter().try_for_each(each);
@@ -102,36 +100,74 @@ pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), 
     Ok((connections, analysis))
 }
 
-/// Reads in another thread, so that `each` costs the reading nothing. The order stays the same.
-fn account_beside(
-    request: &Request,
-    each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
-) -> Result<Analysis, Error> {
-    const BATCH: usize = 64;
-    let (batches, received) = std::sync::mpsc::sync_channel(16);
-    std::thread::scope(|scope| {
-        let reader = scope.spawn(move || {
-            let mut batch = Vec::with_capacity(BATCH);
-            let analysis = account(request, request.options.clone(), &mut |connection| {
-                batch.push(connection);
-                let is_wanted = batch.len() < BATCH
-                    || batches
-                        .send(std::mem::replace(&mut batch, Vec::with_capacity(BATCH)))
-                        .is_ok();
-                if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            });
-            batches.send(batch).ok();
-            analysis
-        });
-        let _ = received.into_iter().flatten().try_for_each(each);
-        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
 fn account(
     request: &Request,
     options: Options,
     each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
+) -> Result<Analysis, Error> {
+    let mut describer = Describer::new(options.clone());
+    let mut analysis = if request.has_spare_core {
+        read_beside(request, options, &mut describer, each)?
+    } else {
+        read(request, options, &mut |ended| {
+            describer.describe(ended).map_or(ControlFlow::Continue(()), &mut *each)
+        })?
+    };
+    describer.complete(&mut analysis.summary);
+    analysis.warnings.extend(analysis.summary.warnings());
+    Ok(analysis)
+}
+
+enum Batch {
+    Ended(Vec<Ended>),
+    Described(Vec<Connection>),
+}
+
+/// Reads in another thread, so that `each` costs the reading nothing. Flows are described here,
+/// or there whenever this thread falls behind. The order stays the same.
+fn read_beside(
+    request: &Request,
+    options: Options,
+    describer: &mut Describer,
+    each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
+) -> Result<Analysis, Error> {
+    const BATCH: usize = 64;
+    let (batches, received) = mpsc::sync_channel(16);
+    let reader = move || {
+        let (mut batch, mut describer) = (Vec::new(), Describer::new(options.clone()));
+        let mut send = |batch| match batches.try_send(Batch::Ended(batch)) {
+            Err(mpsc::TrySendError::Full(Batch::Ended(batch))) => {
+                let described = batch.into_iter().filter_map(|ended| describer.describe(ended));
+                batches.send(Batch::Described(described.collect())).is_ok()
+            }
+            sent => sent.is_ok(),
+        };
+        let mut analysis = read(request, options, &mut |ended| {
+            batch.push(ended);
+            let is_wanted = batch.len() < BATCH || send(std::mem::take(&mut batch));
+            if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        send(batch);
+        describer.complete(&mut analysis.summary);
+        Ok(analysis)
+    };
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(reader);
+        let _ = received.into_iter().try_for_each(|batch| match batch {
+            Batch::Ended(batch) => batch
+                .into_iter()
+                .filter_map(|ended| describer.describe(ended))
+                .try_for_each(&mut *each),
+            Batch::Described(batch) => batch.into_iter().try_for_each(&mut *each),
+        });
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn read(
+    request: &Request,
+    options: Options,
+    each: &mut dyn FnMut(Ended) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
     let (mut warnings, mut damage, mut flow) = (Vec::new(), None, ControlFlow::Continue(()));
     let mut analyser = Analyser::new(options, keys(request, &mut warnings)?);
@@ -163,12 +199,11 @@ fn account(
             }
         }
     }
-    let summary = analyser.finish(|connection| {
+    let summary = analyser.end_all(|ended| {
         if flow.is_continue() {
-            flow = each(connection);
+            flow = each(ended);
         }
     });
-    warnings.extend(summary.warnings());
     Ok(Analysis { summary, energy: None, pictures: Vec::new(), warnings, damage })
 }
 
@@ -176,7 +211,7 @@ fn account(
 fn read_file(
     path: &Path,
     analyser: &mut Analyser,
-    each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
+    each: &mut dyn FnMut(Ended) -> ControlFlow<()>,
     warnings: &mut Vec<String>,
 ) -> Result<(Ending, u64), Error> {
     let is_searched = std::fs::metadata(path)
@@ -204,8 +239,8 @@ fn read_file(
                 analyser.key_log(text);
             }
         }
-        if analyser.has_finished() {
-            analyser.take_finished().try_for_each(&mut *each)
+        if analyser.has_ended() {
+            analyser.take_ended().try_for_each(&mut *each)
         } else {
             ControlFlow::Continue(())
         }

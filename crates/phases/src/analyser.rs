@@ -12,9 +12,9 @@ use crate::bursts::Bursts;
 use crate::flow::{Flow, Shared};
 use crate::table::{FlowKey, Slot, Table};
 use crate::udp::{CopyWatch, ike_initiator};
-use crate::{BurstTally, Cause, Connection, Doubt, Keys, Options};
+use crate::{BurstTally, Cause, Connection, Describer, Doubt, Ended, Keys, Options};
 
-/// Frames go in one at a time, and [`Self::take_finished`] yields the connections that have ended.
+/// Frames go in one at a time, and [`Self::take_ended`] yields the flows that are over.
 pub struct Analyser {
     decoder: Decoder,
     flows: Flows,
@@ -26,6 +26,14 @@ pub struct Analyser {
 pub struct Tally {
     pub frames: u64,
     pub bytes: u64,
+}
+
+impl Tally {
+    #[inline]
+    pub(crate) fn add(&mut self, frames: u64, bytes: u64) {
+        self.frames += frames;
+        self.bytes += bytes;
+    }
 }
 
 /// A frame that is in no connection.
@@ -90,7 +98,7 @@ struct Flows {
     bursts: Bursts,
     copies: CopyWatch,
     summary: Summary,
-    finished: Vec<Connection>,
+    ended: Vec<Ended>,
 }
 
 impl Analyser {
@@ -119,8 +127,7 @@ impl Analyser {
     #[inline]
     pub fn frame(&mut self, frame: &Frame) {
         let summary = &mut self.flows.summary;
-        summary.all.frames += 1;
-        summary.all.bytes += frame.view.len as u64;
+        summary.all.add(1, frame.view.len as u64);
         if let Some(time) = frame.time {
             let [first, earliest, latest, previous] = self.clock.unwrap_or([time; 4]);
             summary.steps_back += u64::from(previous - time > 1_000_000_000);
@@ -160,23 +167,33 @@ impl Analyser {
     }
 
     #[inline]
-    pub fn has_finished(&self) -> bool {
-        !self.flows.finished.is_empty()
+    pub fn has_ended(&self) -> bool {
+        !self.flows.ended.is_empty()
     }
 
     #[inline]
-    pub fn take_finished(&mut self) -> impl Iterator<Item = Connection> {
-        self.flows.finished.drain(..)
+    pub fn take_ended(&mut self) -> impl Iterator<Item = Ended> {
+        self.flows.ended.drain(..)
     }
 
-    /// Ends every open connection, handing each to `each` in the order of their last frames.
-    pub fn finish(mut self, mut each: impl FnMut(Connection)) -> Summary {
+    /// Ends and describes every flow that has not been taken.
+    pub fn finish(self, mut each: impl FnMut(Connection)) -> Summary {
+        let mut describer = Describer::new(self.flows.shared.options.clone());
+        let mut summary =
+            self.end_all(|ended| describer.describe(ended).into_iter().for_each(&mut each));
+        describer.complete(&mut summary);
+        summary
+    }
+
+    /// Ends every open flow, handing each to `each` in the order of their last frames. The summary
+    /// awaits [`Describer::complete`].
+    pub fn end_all(mut self, mut each: impl FnMut(Ended)) -> Summary {
         self.decoder.finish(&mut self.flows);
-        self.take_finished().for_each(&mut each);
+        self.take_ended().for_each(&mut each);
         for slot in self.flows.table.stalest_first() {
             let flow = self.flows.table.remove(slot);
             self.flows.end(flow);
-            self.take_finished().for_each(&mut each);
+            self.take_ended().for_each(&mut each);
         }
         let mut summary = self.flows.summary;
         summary.bursts = self.flows.bursts.finish();
@@ -191,7 +208,7 @@ impl Flows {
     #[inline]
     fn slot_for(&mut self, packet: &Packet) -> Slot {
         let key = FlowKey::of(packet);
-        let ike = ike_initiator(packet).map(FlowKey::Ike);
+        let ike = ike_initiator(packet).map(FlowKey::ike);
         let mut known = self.table.find(&key);
         if let Some(slot) = known
             && self.table.flow(slot).is_some_and(|flow| flow.is_replaced_by(packet))
@@ -201,10 +218,11 @@ impl Flows {
             known = None;
         }
         let slot = known.or_else(|| self.same_exchange(ike?, packet)).unwrap_or_else(|| {
-            for flow in self.table.sweep(packet.envelope.time) {
-                self.end(Some(flow));
+            for slot in self.table.sweep(packet.envelope.time) {
+                let flow = self.table.remove(slot);
+                self.end(flow);
             }
-            self.table.open(key, Flow::new(packet, &self.shared.options))
+            self.table.open(key, Box::new(Flow::new(packet, &self.shared.options)))
         });
         if let Some(ike) = ike {
             [key, FlowKey::esp_beside(packet), ike]
@@ -222,24 +240,10 @@ impl Flows {
             .then_some(slot)
     }
 
-    fn end(&mut self, flow: Option<Flow>) {
-        let Some(flow) = flow else { return };
-        let ends = flow.ends;
-        let connection = flow.finish(&mut self.shared);
-        if !self.shared.options.filter.admits_host(ends, &connection) {
-            let frames = connection.packets_up + connection.packets_down;
-            return self.tally_other(Other::Filtered, frames, connection.bytes());
-        }
-        for doubt in &connection.doubts {
-            *self.summary.doubts.entry(*doubt).or_default() += 1;
-        }
-        self.finished.push(connection);
-    }
-
-    fn tally_other(&mut self, what: Other, frames: u64, bytes: u64) {
-        let tally = self.summary.other.entry(what).or_default();
-        tally.frames += frames;
-        tally.bytes += bytes;
+    fn end(&mut self, flow: Option<Box<Flow>>) {
+        let Some(mut flow) = flow else { return };
+        flow.flush(&mut self.shared);
+        self.ended.push(Ended(flow));
     }
 }
 
@@ -274,7 +278,11 @@ impl Sink for Flows {
         } else if what == Other::Icmp && self.copies.follows_tunnel(envelope) {
             what = Other::DecryptedCopy;
         }
-        self.tally_other(what, envelope.frames.into(), envelope.bytes.into());
+        self.summary
+            .other
+            .entry(what)
+            .or_default()
+            .add(envelope.frames.into(), envelope.bytes.into());
         let cause = match what {
             Other::Filtered | Other::DecryptedCopy => return,
             Other::Arp => Cause::Arp,

@@ -57,16 +57,19 @@ impl Channel {
         ledger.phase_at(dir, start)
     }
 
+    pub fn flush(&mut self, ledger: &mut Ledger, shared: &mut Shared) {
+        self.stream.flush(ledger, shared);
+    }
+
     /// The machine that wrote the log is the device, whoever opened the channel.
     pub fn finish(
-        self,
+        &mut self,
         ends: [Endpoint; 2],
         ledger: &mut Ledger,
-        shared: &mut Shared,
         connection: &mut Connection,
     ) -> Option<Dir> {
         connection.transport = self.kind;
         let host = Dir::from(ends[0].address != Address::BluetoothHost);
-        self.stream.finish(Some(host), ledger, shared, connection)
+        self.stream.finish(Some(host), ledger, connection)
     }
 }

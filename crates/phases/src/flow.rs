@@ -132,16 +132,24 @@ impl Flow {
         }
     }
 
-    pub fn finish(mut self, shared: &mut Shared) -> Connection {
-        let mut connection = Connection::default();
+    /// Reads what still waits for a missing segment or the rest of its record.
+    pub fn flush(&mut self, shared: &mut Shared) {
+        match &mut self.reader {
+            Reader::Tcp(tcp) => tcp.flush(&mut self.ledger, shared),
+            Reader::Datagrams(_) => {}
+            Reader::Channel(channel) => channel.flush(&mut self.ledger, shared),
+        }
+    }
+
+    pub fn describe(mut self: Box<Self>, options: &Options, connection: &mut Connection) {
         let ledger = &mut self.ledger;
         let opener = match self.reader {
-            Reader::Tcp(tcp) => tcp.finish(ledger, shared, &mut connection),
-            Reader::Datagrams(datagrams) => datagrams.finish(ledger, &mut connection),
-            Reader::Channel(channel) => channel.finish(self.ends, ledger, shared, &mut connection),
+            Reader::Tcp(mut tcp) => tcp.finish(ledger, connection),
+            Reader::Datagrams(datagrams) => datagrams.finish(ledger, connection),
+            Reader::Channel(mut channel) => channel.finish(self.ends, ledger, connection),
         };
         let opener = opener.unwrap_or_else(|| client_by_ports(self.ends));
-        let is_device = self.ends.map(|end| shared.options.is_device(end.address));
+        let is_device = self.ends.map(|end| options.is_device(end.address));
         let up = if is_device[1 - opener] && !is_device[opener] { 1 - opener } else { opener };
         if up != opener
             && let Some(handshake) = &mut connection.handshake
@@ -150,7 +158,7 @@ impl Flow {
         }
         match connection.security {
             Security::Unknown => {
-                self.foreign.describe(&mut connection);
+                self.foreign.describe(connection);
                 connection.inferred(&["layers.application"]);
             }
             Security::None => ledger.security(0),
@@ -161,8 +169,7 @@ impl Flow {
         }
         (connection.client, connection.server) =
             (self.ends[up].to_string(), self.ends[1 - up].to_string());
-        self.ledger.close(up, &mut connection);
-        connection
+        self.ledger.close(up, connection);
     }
 }
 

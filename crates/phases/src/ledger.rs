@@ -13,6 +13,8 @@ use crate::{
 
 /// The older half is settled when the log or the labels reach these lengths.
 const MAX_WAITING_FRAMES: usize = 4096;
+/// Room for a short connection, which is made only once a flow is more than a probe.
+const USUAL_FRAMES: usize = 24;
 const MAX_LABELS: usize = 16_384;
 const SECOND: Nanos = 1_000_000_000;
 /// A sender that fills its packets this far is taken to be limited by the network.
@@ -114,6 +116,8 @@ impl Ledger {
         self.last = self.last.max(envelope.time);
         if self.waiting.len() >= MAX_WAITING_FRAMES {
             self.settle(MAX_WAITING_FRAMES / 2);
+        } else if self.waiting.len() == 4 {
+            self.waiting.reserve_exact(USUAL_FRAMES - 4);
         }
         self.waiting.push(Entry {
             time: envelope.time,
@@ -330,7 +334,7 @@ impl Ledger {
     }
 
     /// Writes the figures into `connection`, with `up` as the client's direction.
-    pub fn close(mut self, up: Dir, connection: &mut Connection) {
+    pub fn close(&mut self, up: Dir, connection: &mut Connection) {
         self.settle(self.waiting.len());
         let settled = std::mem::take(&mut self.settled);
         let not_before =

@@ -10,6 +10,7 @@ mod channel;
 mod cleartext;
 mod connection;
 mod doubt;
+mod ended;
 mod flow;
 mod foreign;
 mod handshake;
@@ -28,6 +29,7 @@ pub use connection::{
     TransportKind, Waits,
 };
 pub use doubt::Doubt;
+pub use ended::{Describer, Ended};
 pub use handshake::{Certificate, Handshake, Message, MessageType, Work};
 pub use options::{Filter, Keys, LineError, Options};
 pub use primitive::{Key, Operation};

@@ -1,9 +1,10 @@
 //! The open flows, and the decision of when each one is over.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
+use wiretoll_capture::{Address, Endpoint, Nanos, Packet, Transport};
 
 use crate::flow::Flow;
 use crate::{Doubt, TransportKind};
@@ -14,15 +15,13 @@ const LINGERING: usize = 4096;
 const FIRST_SWEEP: usize = 16_384;
 const MAX_OPEN: usize = 100_000;
 
+/// Flat words, since one is compared or hashed for every packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum FlowKey {
-    Ends {
-        kind: TransportKind,
-        link: u32,
-        ends: [Endpoint; 2],
-    },
-    /// An IKE initiator's SPI, which stays when the exchange moves to port 4500.
-    Ike(u64),
+pub(crate) struct FlowKey {
+    lower: u128,
+    higher: u128,
+    /// The transport, the link, and each end's port and kind of address.
+    rest: u128,
 }
 
 impl FlowKey {
@@ -38,6 +37,11 @@ impl FlowKey {
         Self::between(kind, link, packet.source, packet.destination)
     }
 
+    /// An IKE initiator's SPI, which stays when the exchange moves to port 4500.
+    pub fn ike(spi: u64) -> Self {
+        Self { lower: spi.into(), higher: 0, rest: u128::MAX }
+    }
+
     /// The key under which bare ESP between a packet's hosts arrives.
     pub fn esp_beside(packet: &Packet) -> Self {
         let [a, b] = [packet.source, packet.destination].map(|end| Endpoint { port: 0, ..end });
@@ -46,7 +50,24 @@ impl FlowKey {
 
     #[inline]
     fn between(kind: TransportKind, link: u32, a: Endpoint, b: Endpoint) -> Self {
-        Self::Ends { kind, link, ends: if a <= b { [a, b] } else { [b, a] } }
+        let flat = |end: Endpoint| {
+            let (family, bits) = match end.address {
+                Address::V4(bits) => (0, bits.into()),
+                Address::V6(bits) => (1, bits),
+                Address::BluetoothHost => (2, 0),
+                Address::BluetoothPeer(bytes) => {
+                    (3, bytes.iter().fold(0, |bits, byte| bits << 8 | u128::from(*byte)))
+                }
+                Address::BluetoothHandle(handle) => (4, handle.into()),
+            };
+            (bits, family << 16 | u32::from(end.port))
+        };
+        let (a, b) = (flat(a), flat(b));
+        let (lower, higher) = if a <= b { (a, b) } else { (b, a) };
+        let rest = [kind as u32, link, lower.1, higher.1]
+            .into_iter()
+            .fold(0, |rest, part| rest << 32 | u128::from(part));
+        Self { lower: lower.0, higher: higher.0, rest }
     }
 }
 
@@ -54,8 +75,9 @@ impl FlowKey {
 pub(crate) type Slot = usize;
 
 struct Held {
-    flow: Flow,
-    keys: Vec<FlowKey>,
+    flow: Box<Flow>,
+    key: FlowKey,
+    aliases: Vec<FlowKey>,
     /// Counts flows as they open, to tell this one from the slot's later tenants.
     serial: u64,
     lingers: bool,
@@ -64,7 +86,7 @@ struct Held {
 #[derive(Default)]
 pub(crate) struct Table {
     by_key: HashMap<FlowKey, Slot>,
-    slots: Vec<Option<Box<Held>>>,
+    slots: Vec<Option<Held>>,
     free: Vec<Slot>,
     lingering: VecDeque<(Slot, u64)>,
     /// Packets come in runs, and comparing a key is cheaper than hashing it.
@@ -88,40 +110,43 @@ impl Table {
 
     #[inline]
     pub fn flow(&mut self, slot: Slot) -> Option<&mut Flow> {
-        self.slots[slot].as_mut().map(|held| &mut held.flow)
+        self.slots[slot].as_mut().map(|held| &mut *held.flow)
     }
 
-    pub fn open(&mut self, key: FlowKey, flow: Flow) -> Slot {
+    pub fn open(&mut self, key: FlowKey, flow: Box<Flow>) -> Slot {
         self.opened += 1;
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
             self.slots.len() - 1
         });
         self.slots[slot] =
-            Some(Box::new(Held { flow, keys: Vec::new(), serial: self.opened, lingers: false }));
-        self.alias(key, slot);
+            Some(Held { flow, key, aliases: Vec::new(), serial: self.opened, lingers: false });
+        self.by_key.insert(key, slot);
+        self.latest = Some((key, slot));
         slot
     }
 
     /// Makes `key` lead to the flow in `slot`.
     pub fn alias(&mut self, key: FlowKey, slot: Slot) {
-        const MAX_KEYS: usize = 64;
+        const MAX_ALIASES: usize = 63;
         if let Some(held) = &mut self.slots[slot]
-            && held.keys.len() < MAX_KEYS
+            && held.aliases.len() < MAX_ALIASES
         {
             self.latest = None;
             self.by_key.insert(key, slot);
-            if !held.keys.contains(&key) {
-                held.keys.push(key);
+            if key != held.key && !held.aliases.contains(&key) {
+                held.aliases.push(key);
             }
         }
     }
 
-    pub fn remove(&mut self, slot: Slot) -> Option<Flow> {
+    pub fn remove(&mut self, slot: Slot) -> Option<Box<Flow>> {
         let held = self.slots[slot].take()?;
-        for key in &held.keys {
-            if self.by_key.get(key) == Some(&slot) {
-                self.by_key.remove(key);
+        for key in [held.key].into_iter().chain(held.aliases) {
+            if let Entry::Occupied(entry) = self.by_key.entry(key)
+                && *entry.get() == slot
+            {
+                entry.remove();
             }
         }
         self.latest = None;
@@ -130,7 +155,7 @@ impl Table {
     }
 
     /// Notes that a flow has closed, and returns the one that has then lingered long enough.
-    pub fn linger(&mut self, slot: Slot) -> Option<Flow> {
+    pub fn linger(&mut self, slot: Slot) -> Option<Box<Flow>> {
         let held = self.slots[slot].as_mut().filter(|held| !held.lingers)?;
         held.lingers = true;
         self.lingering.push_back((slot, held.serial));
@@ -142,8 +167,8 @@ impl Table {
         self.remove(oldest)
     }
 
-    /// Gives up flows that have fallen silent, once there are many, and the stalest at the limit.
-    pub fn sweep(&mut self, now: Nanos) -> Vec<Flow> {
+    /// The flows to give up: those that have fallen silent, once there are many, and the stalest at the limit.
+    pub fn sweep(&mut self, now: Nanos) -> Vec<Slot> {
         let open = self.slots.len() - self.free.len();
         if open < self.next_sweep.max(FIRST_SWEEP) {
             return Vec::new();
@@ -157,7 +182,7 @@ impl Table {
                 flow.ledger.doubts.raise(Doubt::Evicted);
             }
             if timed_out || crowded {
-                ended.extend(self.remove(slot));
+                ended.push(slot);
             }
         }
         self.next_sweep = ((open - ended.len()) * 2).min(MAX_OPEN);

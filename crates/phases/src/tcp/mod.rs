@@ -302,13 +302,7 @@ impl Tcp {
         ledger.retransmitted(repeated);
     }
 
-    /// Returns the client's direction, if the packets show it.
-    pub fn finish(
-        mut self,
-        ledger: &mut Ledger,
-        shared: &mut Shared,
-        connection: &mut Connection,
-    ) -> Option<Dir> {
+    pub fn flush(&mut self, ledger: &mut Ledger, shared: &mut Shared) {
         shared.waiting_bytes -=
             self.halves.iter().map(|half| half.reassembly.waiting_bytes).sum::<usize>();
         // What waits behind holes is read in the order in which it was sent, as the ends saw it.
@@ -320,6 +314,11 @@ impl Tcp {
             });
             ledger.retransmitted(repeated);
         }
+        self.stream.flush(ledger, shared);
+    }
+
+    /// Returns the client's direction, if the packets show it.
+    pub fn finish(&mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
         let both_ways = ledger.packets.iter().all(|count| *count > 0);
         for half in &self.halves {
             let end = half.fin.or(half.acked.map(|acked| acked - 1));
@@ -335,7 +334,7 @@ impl Tcp {
         }
         connection.transport = TransportKind::Tcp;
         let protocol = self.cleartext_protocol();
-        let client = self.stream.finish(self.opener, ledger, shared, connection);
+        let client = self.stream.finish(self.opener, ledger, connection);
         if connection.security == Security::Unknown
             && let Some(protocol) = protocol
         {

@@ -316,7 +316,7 @@ impl Records {
     }
 
     /// Returns the direction of the ClientHello.
-    pub fn finish(mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(&mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
         self.sealed.finish(&mut self.session, ledger);
         self.session.report_end(ledger);
         // Joined late, nothing tells a TLS 1.3 alert or ticket from data.

@@ -11,6 +11,7 @@ use crate::ledger::Ledger;
 use crate::{Connection, Dir, Exchange, Group, Handshake, Message, PerSide, Security, Side, Suite};
 
 const MAX_MESSAGES: usize = 64;
+const USUAL_MESSAGES: usize = 10;
 /// More than an empty Certificate, an EndOfEarlyData and a client's settings take together.
 const SMALLEST_CLIENT_AUTHENTICATION: usize = 150;
 
@@ -198,6 +199,9 @@ impl Session {
 
     /// Lists something that belongs to the handshake but is no TLS message, such as QUIC's Retry.
     pub fn note(&mut self, from: Side, name: &'static str, bytes: Option<usize>, time: Nanos) {
+        if self.described.messages.is_empty() {
+            self.described.messages.reserve_exact(USUAL_MESSAGES);
+        }
         if self.described.messages.len() < MAX_MESSAGES {
             self.described.messages.push(Message::new(name, from, time, bytes));
         }
@@ -269,7 +273,7 @@ impl Session {
         }
     }
 
-    pub fn describe(mut self, connection: &mut Connection) {
+    pub fn describe(&mut self, connection: &mut Connection) {
         connection.security = match self.flavour {
             Flavour::Tls => Security::Tls,
             Flavour::Dtls => Security::Dtls,
@@ -302,7 +306,7 @@ impl Session {
                 handshake.session_issued.get_or_insert(false);
             }
         }
-        if let Some(offer) = self.offer {
+        if let Some(offer) = &mut self.offer {
             // A client that speaks TLS 1.3 sends a session id that means nothing.
             let has_id = !offer.session_id.is_empty() && !offer.is_13();
             let offered = resumed == Some(true)
@@ -311,13 +315,13 @@ impl Session {
                 || (offer.psk && !offer.psk_is_external);
             handshake.session_offered = (offered || offer.is_whole).then_some(offered);
             handshake.offered_13 = offer.is_13();
-            connection.sni = offer.sni;
+            connection.sni = offer.sni.take();
         }
-        connection.group = self
-            .tally
-            .group
-            .or(self.retry.and_then(|retry| Some(Group::name_of(retry.shares.first()?.0))));
-        connection.protocol = self.alpn.map(Cow::Owned);
+        connection.group = self.tally.group.take().or(self
+            .retry
+            .as_ref()
+            .and_then(|retry| Some(Group::name_of(retry.shares.first()?.0))));
+        connection.protocol = self.alpn.take().map(Cow::Owned);
         connection.resumed = resumed;
         let client_is_done = self.client.is_some_and(|client| self.finished[client].is_some());
         connection.mutual = (self.mutual || client_is_done).then_some(self.mutual);

@@ -233,14 +233,8 @@ impl Stream {
         }
     }
 
-    /// Returns the client's direction: the transport's `opener` if known, or else the hello's.
-    pub fn finish(
-        mut self,
-        opener: Option<Dir>,
-        ledger: &mut Ledger,
-        shared: &mut Shared,
-        connection: &mut Connection,
-    ) -> Option<Dir> {
+    /// Ends the records that the capture cuts short.
+    pub fn flush(&mut self, ledger: &mut Ledger, shared: &mut Shared) {
         for dir in 0..2 {
             if self.halves[dir].remaining > 0 {
                 self.end_record(dir, None, ledger, shared);
@@ -248,7 +242,16 @@ impl Stream {
                 ledger.security(self.halves[dir].header_len as u64);
             }
         }
-        let Some(records) = self.records else { return opener };
+    }
+
+    /// Returns the client's direction: the transport's `opener` if known, or else the hello's.
+    pub fn finish(
+        &mut self,
+        opener: Option<Dir>,
+        ledger: &mut Ledger,
+        connection: &mut Connection,
+    ) -> Option<Dir> {
+        let Some(records) = &mut self.records else { return opener };
         let client = records.finish(ledger, connection);
         if let Some(handshake) = &mut connection.handshake
             && opener.is_some()

@@ -81,7 +81,9 @@ impl Suite {
     }
 
     pub fn by_id(id: u16) -> Option<&'static Self> {
-        SUITES.binary_search_by_key(&id, |suite| suite.id).ok().map(|index| &SUITES[index])
+        static BY_ID: LazyLock<foldhash::HashMap<u16, &Suite>> =
+            LazyLock::new(|| SUITES.iter().map(|suite| (suite.id, suite)).collect());
+        BY_ID.get(&id).copied()
     }
 
     pub fn by_name(name: &str) -> Option<&'static Self> {

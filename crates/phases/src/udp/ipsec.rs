@@ -278,7 +278,9 @@ impl Ipsec {
                 ledger.transport(inner.transport_bytes.into());
             },
         );
-        self.inner.extend(inside.take_finished());
+        self.inner.extend(
+            inside.take_ended().filter_map(|ended| crate::Describer::default().describe(ended)),
+        );
         if self.inner.len() > MAX_INNER {
             self.inner.truncate(MAX_INNER);
             ledger.doubts.raise(Doubt::Evicted);

@@ -42,3 +42,23 @@ fn rotated_files_are_read_as_one_whatever_their_names() {
     );
     assert_eq!(analyze(late, &[&early, "--rotated"]), analyze(whole, &[]));
 }
+
+#[test]
+fn thousands_of_connections_come_out_the_same_on_one_thread_and_on_two() {
+    let template = read_pcap(&fixture("handshakes/tls13-full.pcap"));
+    let client = &template[0].1[26..30];
+    let copy = |number: u32| {
+        template.iter().cloned().map(move |(time, mut frame)| {
+            let at = if frame[26..30] == *client { 26 } else { 30 };
+            frame[at..at + 4].copy_from_slice(&(0x0a01_0000 + number).to_be_bytes());
+            (time + f64::from(number), frame)
+        })
+    };
+    let scratch = Scratch::new();
+    let file = scratch.file("many.pcap", write_pcap(&(0..6000).flat_map(copy).collect::<Vec<_>>()));
+    for (filter, count) in [(&[][..], 6000), (&["--host", "10.1.0.7", "--host", "10.1.23.0"], 2)] {
+        let [one, two] =
+            ["1", "2"].map(|threads| analyze(&file, &[&["--threads", threads], filter].concat()));
+        assert!(one == two && connections(&one).len() == count);
+    }
+}

@@ -1,0 +1,50 @@
+//! Flows that are over, and their description. That needs nothing of the flows still open, so it
+//! can be left to another thread.
+
+use std::collections::BTreeMap;
+
+use wiretoll_capture::Other;
+
+use crate::flow::Flow;
+use crate::{Connection, Doubt, Options, Summary, Tally};
+
+/// A flow that gets no more packets.
+pub struct Ended(pub(crate) Box<Flow>);
+
+/// Turns ended flows into connections, and counts what the summary must say of them.
+#[derive(Default)]
+pub struct Describer {
+    options: Options,
+    filtered: Option<Tally>,
+    doubts: BTreeMap<Doubt, u64>,
+}
+
+impl Describer {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// `None` for a connection that the filter on hosts leaves out.
+    pub fn describe(&mut self, Ended(flow): Ended) -> Option<Connection> {
+        let (ends, mut connection) = (flow.ends, Connection::default());
+        flow.describe(&self.options, &mut connection);
+        if !self.options.filter.admits_host(ends, &connection) {
+            let frames = connection.packets_up + connection.packets_down;
+            self.filtered.get_or_insert_default().add(frames, connection.bytes());
+            return None;
+        }
+        for doubt in &connection.doubts {
+            *self.doubts.entry(*doubt).or_default() += 1;
+        }
+        Some(connection)
+    }
+
+    pub fn complete(self, summary: &mut Summary) {
+        if let Some(Tally { frames, bytes }) = self.filtered {
+            summary.other.entry(Other::Filtered).or_default().add(frames, bytes);
+        }
+        for (doubt, count) in self.doubts {
+            *summary.doubts.entry(doubt).or_default() += count;
+        }
+    }
+}
