@@ -95,3 +95,39 @@ fn every_built_in_figure_has_a_source_or_is_an_assumption() {
         }
     }
 }
+
+/// Over a megabyte of rows of changing length, with a comment after every thousandth.
+fn long_table(current: impl Fn(usize) -> f64, ending: &str) -> String {
+    let row = |index: usize| {
+        let comment = if index % 1000 == 999 { format!("# note{ending}") } else { String::new() };
+        format!("{},{}{ending}{comment}", index as f64 / 1000.0, current(index))
+    };
+    format!("Time (s),Current (mA){ending}{}", (0..100_000).map(row).collect::<String>())
+}
+
+#[test]
+fn a_long_table_gives_its_sum_and_its_line_numbers_on_any_number_of_threads() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let current = |index: usize| (index * 7919 % 2000) as f64 / 8.0 - 20.0;
+    let sum: f64 = (1..100_000).map(|index| (current(index - 1) + current(index)) / 2.0).sum();
+    for (threads, ending) in [(1, "\n"), (2, "\r\n"), (3, "\r")] {
+        let threads = std::num::NonZero::new(threads);
+        let options = TraceOptions { voltage: Some(2.0), threads, ..TraceOptions::default() };
+        let read = |text: String| {
+            std::fs::write(&file, text).unwrap();
+            Trace::read(file.path(), &options, 4096).map(|trace| trace.summary())
+        };
+        let summary = read(long_table(current, ending)).unwrap();
+        assert_eq!(summary.samples, 100_000);
+        assert!((summary.energy_j / (sum * 2e-6) - 1.0).abs() < 1e-9);
+
+        // The header and 90 comments stand before that row.
+        let overflowed = long_table(|index| if index == 90_500 { 4e9 } else { 1.0 }, ending);
+        let jumped = long_table(current, ending)
+            .replace(&format!("{ending}90.5,"), &format!("{ending}10.5,"));
+        for text in [overflowed, jumped] {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.contains("line 90592:"), "{error}");
+        }
+    }
+}

@@ -4,6 +4,7 @@
 
 mod basis;
 mod expansion;
+pub mod parallel;
 mod parse;
 pub mod progress;
 pub mod show;

@@ -3,6 +3,7 @@
 
 use wiretoll_units::show::{self, Dimension};
 
+use super::series::Reading;
 use super::{Problem, Sample, Series};
 
 /// The stamps are judged by this many rows, or by more if they have not yet advanced a few times.
@@ -72,6 +73,21 @@ impl<'a> Clock<'a> {
                 || (self.held.len() >= JUDGED_ROWS && self.advances > 4))
         {
             self.decide()?;
+        }
+        Ok(())
+    }
+
+    /// Pushes rows that stand on consecutive lines.
+    pub fn extend(&mut self, readings: &[Reading], first_line: u64) -> Result<(), Problem> {
+        let mut at = 0;
+        while let Some(reading) = readings.get(at) {
+            self.push(reading.time, reading.sample(), first_line + at as u64)?;
+            at += 1;
+            if self.kind == Kind::True {
+                let taken = self.series.extend(&readings[at..]);
+                at += taken;
+                self.seen = (self.seen.0, readings[at - 1].time, self.seen.2 + taken as u64);
+            }
         }
         Ok(())
     }

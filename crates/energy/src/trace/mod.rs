@@ -23,6 +23,8 @@ pub struct TraceOptions {
     pub decimal_comma: Option<bool>,
     /// The digital line or column that marks activity.
     pub marker: Option<String>,
+    /// Every core, unless this says otherwise.
+    pub threads: Option<std::num::NonZeroUsize>,
 }
 
 #[derive(Debug, thiserror::Error)]

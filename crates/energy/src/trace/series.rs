@@ -16,6 +16,20 @@ pub(crate) struct Sample {
     pub marker: bool,
 }
 
+/// A timed sample with no marker.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub time: f64,
+    pub watts: f64,
+    pub amps: f64,
+}
+
+impl Reading {
+    pub fn sample(self) -> Sample {
+        Sample { watts: self.watts, amps: self.amps, marker: false }
+    }
+}
+
 /// The running totals at the end of some samples, and their peaks.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Bin {
@@ -27,6 +41,17 @@ pub(crate) struct Bin {
 }
 
 impl Bin {
+    /// Adds the trapezoid between two samples.
+    #[inline]
+    fn advance(&mut self, time: f64, step: f64, before: Sample, sample: Sample) {
+        // Cheaper than `max`, which also looks for values that are no number.
+        let higher = |peak: f32, value: f32| if peak > value { peak } else { value };
+        self.joules += 0.5 * (before.watts + sample.watts) * step;
+        self.coulombs += 0.5 * (before.amps + sample.amps) * step;
+        self.peak_w = higher(self.peak_w, sample.watts as f32);
+        self.peak_a = higher(self.peak_a, sample.amps as f32);
+        self.end = time;
+    }
     fn absorb(self, later: Self) -> Self {
         Self {
             peak_w: self.peak_w.max(later.peak_w),
@@ -92,6 +117,32 @@ impl Series {
         }
     }
 
+    /// Does what [`Self::push`] does, more quickly, up to the first gap or step back in time.
+    /// Returns how many readings that were.
+    pub(super) fn extend(&mut self, readings: &[Reading]) -> usize {
+        if self.samples == 0 || self.marks.is_some() {
+            return 0;
+        }
+        let (mut open, mut before, mut taken) = (self.open, self.previous, 0);
+        let (usual, mut room) = (0.0..=GAP_STEPS * self.step, self.stride - self.filled);
+        for reading in readings {
+            let step = reading.time - open.end;
+            if !usual.contains(&step) {
+                break;
+            }
+            open.advance(reading.time, step, before, reading.sample());
+            (before, taken, room) = (reading.sample(), taken + 1, room - 1);
+            if room == 0 {
+                self.open = open;
+                self.close_bin();
+                (open, room) = (self.open, self.stride);
+            }
+        }
+        (self.open, self.previous, self.filled) = (open, before, self.stride - room);
+        self.samples += taken as u64;
+        taken
+    }
+
     #[inline]
     fn integrate(&mut self, time: f64, before: Sample, sample: Sample) {
         let mut step = time - self.open.end;
@@ -110,11 +161,7 @@ impl Series {
             self.open.coulombs += lower.amps * missing;
             step = self.step;
         }
-        let open = &mut self.open;
-        open.joules += 0.5 * (before.watts + sample.watts) * step;
-        open.coulombs += 0.5 * (before.amps + sample.amps) * step;
-        (open.end, open.peak_w, open.peak_a) =
-            (time, open.peak_w.max(sample.watts as f32), open.peak_a.max(sample.amps as f32));
+        self.open.advance(time, step, before, sample);
         self.filled += 1;
         if self.filled == self.stride {
             self.close_bin();

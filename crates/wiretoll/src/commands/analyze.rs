@@ -64,18 +64,13 @@ pub fn run(arguments: &Analyze) -> Outcome {
         (arguments.csv, Form::Csv),
     ];
     let form = form.into_iter().find_map(|(is_asked, form)| is_asked.then_some(form));
-    let power = super::power::request(&arguments.meter);
+    let mut power = super::power::request(&arguments.meter);
+    power.iter_mut().for_each(|power| power.options.threads = arguments.threads);
     if power.is_none() && arguments.meter.trace != Default::default() {
         return Err(Error::input("--voltage, --battery and the other trace flags describe a meter's trace; add --power TRACE").into());
     }
-    let (mut files, threads) = (
-        super::many::files(&arguments.captures)?,
-        arguments
-            .threads
-            .or(std::thread::available_parallelism().ok())
-            .map_or(1, usize::from)
-            .min(256),
-    );
+    let mut files = super::many::files(&arguments.captures)?;
+    let threads = wiretoll_units::parallel::threads(arguments.threads);
     let _progress = Progress::over(files.iter().chain(&arguments.meter.power));
     let is_one =
         arguments.rotated || (arguments.captures.len() == 1 && !arguments.captures[0].is_dir());

@@ -1,15 +1,14 @@
 //! `analyze` on several captures at once, with one table in the order of the files.
 
-use std::collections::VecDeque;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
 
 use serde_json::json;
 use tempfile::SpooledTempFile;
 use wiretoll_engine::{Analysis, Error, Request};
 use wiretoll_report::capture::{FileTotals, Form, Listing};
+use wiretoll_units::parallel::in_order;
 use wiretoll_units::show;
 
 use super::analyze::{JSON_OPENING, totals};
@@ -86,42 +85,6 @@ fn analyse(file: &Path, request: &Request, form: Option<Form>) -> Done {
     Done { rows, totals, analysis }
 }
 
-/// Hands each file's result to `each` in order, while the next few are worked on.
-fn in_order(
-    files: &[PathBuf],
-    threads: usize,
-    work: impl Fn(&Path) -> Done + Sync,
-    mut each: impl FnMut(&Path, Done) -> Outcome,
-) -> Outcome {
-    let (jobs, queue) = mpsc::channel::<(&Path, mpsc::Sender<Done>)>();
-    let queue = Mutex::new(queue);
-    std::thread::scope(|scope| {
-        for _ in 0..threads.min(files.len()) {
-            scope.spawn(|| {
-                while let Some((file, result)) =
-                    queue.lock().ok().and_then(|queue| queue.recv().ok())
-                {
-                    result.send(work(file)).ok();
-                }
-            });
-        }
-        let (jobs, mut waiting, mut files) = (jobs, VecDeque::new(), files.iter());
-        loop {
-            for file in files.by_ref().take(4 * threads - waiting.len()) {
-                let (result, done) = mpsc::channel();
-                jobs.send((file, result)).ok();
-                waiting.push_back((file, done));
-            }
-            let Some((file, Ok(done))) =
-                waiting.pop_front().map(|(file, done)| (file, done.recv()))
-            else {
-                return Ok(());
-            };
-            each(file, done)?;
-        }
-    })
-}
-
 pub fn run(files: &[PathBuf], request: &Request, form: Option<Form>, threads: usize) -> Outcome {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     out.write_all(
@@ -133,8 +96,8 @@ pub fn run(files: &[PathBuf], request: &Request, form: Option<Form>, threads: us
     in_order(
         files,
         threads,
-        |file| analyse(file, request, form),
-        |file, Done { mut rows, totals: mut sums, analysis }| {
+        |file| (file, analyse(file, request, form)),
+        |(file, Done { mut rows, totals: mut sums, analysis })| -> Outcome {
             if rows.stream_position()? > 0
                 && std::mem::replace(&mut has_rows, true)
                 && form == Some(Form::Json)

@@ -16,6 +16,7 @@ fn options(flags: &TraceFlags) -> TraceOptions {
         columns: flags.column.clone(),
         decimal_comma: flags.decimal.as_deref().map(|sign| sign == ","),
         marker: flags.marker.clone(),
+        threads: None,
     }
 }
 

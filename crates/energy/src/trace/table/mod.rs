@@ -1,24 +1,28 @@
 //! Traces that are text tables. The first lines decide the layout, and the rest streams through it.
 
+mod blocks;
 mod cells;
 mod columns;
 mod layout;
 mod plain;
+mod shapes;
 mod stamps;
 
 use std::io::Read;
 
+use blocks::{BLOCK_BYTES, Fault, MAX_LINE_BYTES, blocks, line_len};
 use cells::Dialect;
 use columns::{Load, Plan};
 use layout::Layout;
 use stamps::Stamps;
-use wiretoll_units::{decode_text, show};
+use wiretoll_units::{decode_text, parallel, show};
 
 use super::clock::Clock;
+use super::series::Reading;
 use super::{Problem, Sample, Series, TraceOptions};
 
-const HEAD_BYTES: u64 = 256 << 10;
-const MAX_LINE_BYTES: usize = 64 << 10;
+/// One thread adds the samples up, and cannot keep pace with more readers than this.
+const MAX_THREADS: usize = 4;
 /// No device that wiretoll is for draws this much, while an overflowed reading does.
 pub(super) const LARGEST_AMPS: f64 = 1000.0;
 
@@ -38,11 +42,11 @@ pub(super) fn read(
         .strip_bom(true)
         .build(input);
     let mut buffer = Vec::new();
-    input.by_ref().take(HEAD_BYTES).read_to_end(&mut buffer)?;
+    input.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut buffer)?;
     if buffer.contains(&0) {
         return Err("it is not a text table, a .pt4, a .ppk2 or a .stpm; export it as CSV from the meter's software".into());
     }
-    let whole = if (buffer.len() as u64) < HEAD_BYTES {
+    let whole = if buffer.len() < BLOCK_BYTES {
         buffer.len()
     } else {
         memchr::memrchr2(b'\n', b'\r', &buffer).unwrap_or(0)
@@ -57,47 +61,19 @@ pub(super) fn read(
         plan: &plan,
         stamps,
         clock: Clock::new(series, declared_rate),
+        line: layout.lines_before_data,
         read: 0,
         skipped: (0, 0),
     };
 
-    let (mut number, mut is_last) = (0, false);
-    while !is_last {
-        let before = buffer.len();
-        is_last = input.by_ref().take(HEAD_BYTES).read_to_end(&mut buffer)? == 0;
-        if is_last && before > 0 {
-            buffer.push(b'\n');
-        }
-        let mut start = 0;
-        loop {
-            if number >= layout.lines_before_data {
-                start += rows.plain_rows(&buffer[start..], &mut number)?;
-            }
-            let Some(mut end) =
-                memchr::memchr2(b'\n', b'\r', &buffer[start..]).map(|len| start + len)
-            else {
-                break;
-            };
-            // A carriage return ends a line by itself unless a line feed follows.
-            match &buffer[end..] {
-                [b'\r'] => break,
-                [b'\r', b'\n', ..] => end += 1,
-                _ => {}
-            }
-            number += 1;
-            if number > layout.lines_before_data {
-                rows.row(buffer[start..end].trim_ascii_end(), number)?;
-            }
-            start = end + 1;
-        }
-        buffer.drain(..start);
-        if buffer.len() > MAX_LINE_BYTES {
-            return Err(Problem::at(
-                number + 1,
-                "this line is over 64 kB long; put each sample on a line of its own",
-            ));
-        }
-    }
+    let head = (0..layout.lines_before_data).fold(0, |at, _| at + line_len(&buffer[at..]));
+    let is_plain = rows.stamps.are_numbers() && plain::suits(&plan, layout.dialect);
+    parallel::in_order(
+        blocks(buffer.split_off(head), input),
+        parallel::threads(options.threads).min(MAX_THREADS),
+        |block| Ok(plain::sort(block?, is_plain.then_some(&plan), layout.dialect)),
+        |block| rows.block(block),
+    )?;
     let Rows { clock, read, skipped: (skipped, first_skipped), .. } = rows;
     clock.finish()?;
     if skipped > 10 && skipped > read / 10 {
@@ -120,6 +96,8 @@ struct Rows<'a> {
     plan: &'a Plan,
     stamps: Stamps,
     clock: Clock<'a>,
+    /// The number of the latest line.
+    line: u64,
     read: u64,
     /// How many rows were skipped, and the first one's line.
     skipped: (u64, u64),
@@ -132,36 +110,36 @@ fn is_unreal(reading: f64, watts: f64, amps: f64) -> bool {
     is_saturated || amps.abs() > LARGEST_AMPS || watts.abs() > 100.0 * LARGEST_AMPS
 }
 
+fn long_line(number: u64) -> Problem {
+    Problem::at(number, "this line is over 64 kB long; put each sample on a line of its own")
+}
+
 impl Rows<'_> {
-    /// Takes rows from the start of `text` for as long as they are plain, and returns their length.
-    fn plain_rows(&mut self, text: &[u8], number: &mut u64) -> Result<usize, Problem> {
-        let (width, [time, fraction, load, second, marker], separator) =
-            (self.plan.width, self.plan.indices, self.dialect.separator);
-        let is_plain = width <= plain::MAX_WIDTH
-            && fraction >= width
-            && marker >= width
-            && separator != b' '
-            && !self.dialect.decimal_comma;
-        let (Stamps::Number { origin, scale, start }, true) =
-            (&self.stamps, is_plain && time.max(load) < width)
-        else {
-            return Ok(0);
-        };
-        let (numbers, mut at) = (&mut [0.0; plain::MAX_WIDTH][..width], 0);
-        while let Some(len) = plain::row(&text[at..], separator, numbers)
-            && let Some((watts, amps)) =
-                self.plan.sample(numbers[load], || numbers.get(second).copied())
-            && !is_unreal(numbers[load], watts, amps)
-        {
-            (at, *number, self.read) = (at + len, *number + 1, self.read + 1);
-            self.clock.push(
-                (numbers[time] - origin) * scale + start,
-                Sample { watts, amps, marker: false },
-                *number,
-            )?;
+    fn block(&mut self, block: Result<plain::Sorted, Fault>) -> Result<(), Problem> {
+        let mut block = block.map_err(|fault| match fault {
+            Fault::Unreadable(error) => error.into(),
+            Fault::LongLine => long_line(self.line + 1),
+        })?;
+        let mut taken = 0;
+        for (before, line) in block.others {
+            self.plain_rows(&mut block.readings[taken..before])?;
+            (taken, self.line) = (before, self.line + 1);
+            if line.len() > MAX_LINE_BYTES {
+                return Err(long_line(self.line));
+            }
+            self.row(block.text[line].trim_ascii_end(), self.line)?;
         }
-        Ok(at)
+        self.plain_rows(&mut block.readings[taken..])
     }
+
+    fn plain_rows(&mut self, readings: &mut [Reading]) -> Result<(), Problem> {
+        self.stamps.convert(readings.iter_mut().map(|reading| &mut reading.time));
+        self.clock.extend(readings, self.line + 1)?;
+        self.line += readings.len() as u64;
+        self.read += readings.len() as u64;
+        Ok(())
+    }
+
     #[inline]
     fn row(&mut self, line: &[u8], number: u64) -> Result<(), Problem> {
         let mut cells = [&[][..]; columns::ROLES];

@@ -1,63 +1,50 @@
-//! The quick way through a row of plain decimals, which is what long traces hold. Any other row
+//! The quick way through rows of plain decimals, which is what long traces hold. Any other row
 //! goes the general way, and both give the same numbers.
 
-const POWERS_OF_TEN: [f64; 16] =
-    [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-pub(super) const MAX_WIDTH: usize = 8;
+use std::ops::Range;
 
-/// The number at `at`, and where it ends.
-#[inline(always)]
-fn decimal(text: &[u8], start: usize) -> Option<(f64, usize)> {
-    let is_negative = *text.get(start)? == b'-';
-    let (first, mut digits) = (start + usize::from(is_negative), 0u64);
-    let mut run = |mut at: usize| {
-        while let Some(digit @ 0..=9) = text.get(at).map(|byte| byte.wrapping_sub(b'0')) {
-            (digits, at) = (digits.wrapping_mul(10).wrapping_add(digit.into()), at + 1);
-        }
-        at
+use super::blocks::line_len;
+use super::cells::Dialect;
+use super::columns::Plan;
+use super::shapes::Shapes;
+use crate::trace::series::Reading;
+
+/// A block of lines, with the plain ones read.
+pub(super) struct Sorted {
+    pub text: Vec<u8>,
+    /// Their times are still in the column's own unit.
+    pub readings: Vec<Reading>,
+    /// Each other line, after how many readings it stands.
+    pub others: Vec<(usize, Range<usize>)>,
+}
+
+/// Whether a table has only columns that the quick way reads.
+pub(super) fn suits(plan: &Plan, dialect: Dialect) -> bool {
+    let [_, fraction, _, _, marker] = plan.indices;
+    fraction.min(marker) >= plan.width && dialect.separator != b' '
+}
+
+/// Without a plan, no line is taken as plain.
+pub(super) fn sort(text: Vec<u8>, plan: Option<&Plan>, dialect: Dialect) -> Sorted {
+    let (mut rows, mut others, mut at) = (Vec::with_capacity(text.len() / 16), Vec::new(), 0);
+    let mut shapes = plan.map(|plan| {
+        let [time, _, load, second, _] = plan.indices;
+        Shapes::new([time, load, second], plan.width, dialect)
+    });
+    while at < text.len() {
+        at = shapes.as_mut().map_or(at, |shapes| shapes.read(&text, at, &mut rows));
+        let end = at + line_len(&text[at..]);
+        others.extend((end > at).then_some((rows.len(), at..end)));
+        at = end;
+    }
+    let Some(plan) = plan else { return Sorted { text, readings: Vec::new(), others } };
+    let mut are_real = true;
+    let reading = |[time, load, second]: [f64; 3]| {
+        let (watts, amps) = plan.sample(load, || Some(second)).unwrap_or_default();
+        are_real &= !super::is_unreal(load, watts, amps);
+        Reading { time, watts, amps }
     };
-    let point = run(first);
-    let end = if *text.get(point)? == b'.' { run(point + 1) } else { point };
-    let decimals = end.saturating_sub(point + 1);
-    if !(1..=15).contains(&(point - first + decimals)) || text.get(end)? | 0x20 == b'e' {
-        let (number, len) = fast_float2::parse_partial::<f64, _>(&text[start..]).ok()?;
-        return number.is_finite().then_some((number, start + len));
-    }
-    // Both are exact, so that their quotient is rounded as the text would be.
-    let size = digits as i64 as f64 / POWERS_OF_TEN[decimals];
-    Some((if is_negative { -size } else { size }, end))
-}
-
-/// Reads a row's first cells into `numbers`, and returns the row's length with its line feed.
-#[inline(always)]
-pub(super) fn row(text: &[u8], separator: u8, numbers: &mut [f64]) -> Option<usize> {
-    let mut at = 0;
-    for (index, number) in numbers.iter_mut().enumerate() {
-        if index > 0 {
-            at = (*text.get(at)? == separator).then_some(at + 1)?;
-        }
-        (*number, at) = decimal(text, at)?;
-    }
-    if *text.get(at)? == separator {
-        at += memchr::memchr2(b'\n', b'\r', &text[at..])?;
-    }
-    match text.get(at..)? {
-        [b'\n', ..] => Some(at + 1),
-        [b'\r', b'\n', ..] => Some(at + 2),
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    proptest::proptest! {
-        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 5000, ..Default::default() })]
-
-        #[test]
-        fn it_reads_what_the_standard_library_does(text in "-?[0-9]{1,10}(\\.[0-9]{0,10})?(e-?[0-9])?") {
-            let mut numbers = [0.0; 2];
-            assert_eq!(super::row(format!("1,{text}\n").as_bytes(), b',', &mut numbers), Some(text.len() + 3));
-            assert_eq!(numbers[1], text.parse::<f64>().unwrap());
-        }
-    }
+    let readings = rows.into_iter().map(reading).collect();
+    // The general way names the line of a reading that cannot be.
+    if are_real { Sorted { text, readings, others } } else { sort(text, None, dialect) }
 }

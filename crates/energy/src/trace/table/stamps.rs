@@ -154,18 +154,40 @@ impl Stamps {
         Ok(Self::Number { origin: 0.0, scale, start: 0.0 })
     }
 
+    /// Whether [`Self::convert`] applies.
+    pub fn are_numbers(&self) -> bool {
+        matches!(self, Self::Counted(..) | Self::Number { .. })
+    }
+
+    /// Turns what the next rows have in their time column, if there is one, into seconds.
+    #[inline]
+    pub fn convert<'a>(&mut self, numbers: impl IntoIterator<Item = &'a mut f64>) {
+        match *self {
+            Self::Counted(rate, ref mut rows) => numbers.into_iter().for_each(|number| {
+                (*number, *rows) = (*rows as f64 / rate, *rows + 1);
+            }),
+            Self::Number { origin, scale, start } => {
+                numbers.into_iter().for_each(|number| *number = (*number - origin) * scale + start)
+            }
+            Self::Dated(_) | Self::OfDay { .. } => {}
+        }
+    }
+
     /// `fraction` is a second column of microseconds, or empty.
     #[inline]
     pub fn read(&mut self, cell: &[u8], fraction: &[u8], dialect: Dialect) -> Option<f64> {
         match self {
-            Self::Counted(rate, rows) => {
-                *rows += 1;
-                Some((*rows - 1) as f64 / *rate)
+            Self::Counted(..) => {
+                let mut time = 0.0;
+                self.convert([&mut time]);
+                Some(time)
             }
-            Self::Number { origin, scale, start } => {
+            Self::Number { .. } => {
                 let fraction =
                     if fraction.is_empty() { 0.0 } else { dialect.number(fraction)? * 1e-6 };
-                Some((dialect.number(cell)? - *origin) * *scale + *start + fraction)
+                let mut time = dialect.number(cell)?;
+                self.convert([&mut time]);
+                Some(time + fraction)
             }
             Self::Dated(origin) => Some(dated(cell)?.0.duration_since(*origin).as_secs_f64()),
             Self::OfDay { origin, latest, days } => {
