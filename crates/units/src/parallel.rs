@@ -54,6 +54,20 @@ pub fn in_order<Job: Send, Done: Send, Error>(
     })
 }
 
+/// The result of every job, in order.
+pub fn map<Job: Send, Done: Send>(
+    jobs: Vec<Job>,
+    threads: usize,
+    work: impl Fn(Job) -> Done + Sync,
+) -> Vec<Done> {
+    let mut results = Vec::with_capacity(jobs.len());
+    let Ok(()) = in_order::<_, _, std::convert::Infallible>(jobs, threads, work, |done| {
+        results.push(done);
+        Ok(())
+    });
+    results
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

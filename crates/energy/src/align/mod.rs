@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shape::{Fitter, Freedom, Grid, REST, Run, Shape, packet_runs, phase_runs};
 use wiretoll_phases::{Connection, OtherFrame};
-use wiretoll_units::show;
+use wiretoll_units::{parallel, show};
 
 use crate::Trace;
 
@@ -117,18 +117,10 @@ pub(crate) fn align(
             .collect::<Vec<_>>(),
     };
     let may_drift = rises.is_none() && last.to - first.from > 20.0;
-    let mut candidates: Vec<_> = starts
-        .into_iter()
-        .map(|(offset, width)| {
-            refine(
-                &grid,
-                [&packets, &phases],
-                Shape { offset, hold: width, ..Shape::default() },
-                rises.is_none(),
-                may_drift,
-            )
-        })
-        .collect();
+    let mut candidates = parallel::map(starts, trace.threads, |(offset, width)| {
+        let start = Shape { offset, hold: width, ..Shape::default() };
+        refine(&grid, [&packets, &phases], start, rises.is_none(), may_drift)
+    });
     candidates.sort_by(|a, b| a.cost().total_cmp(&b.cost()));
 
     let advice = match clock_offsets(by_clock, &grid).next() {

@@ -194,10 +194,14 @@ impl Fitter<'_> {
     /// The window is the activity with a margin. `reach` is the longest lead-in and the longest
     /// hold and tail among the shapes that are to be compared, so that they all share one window.
     pub fn fit(&self, shape: &Shape, reach: (f64, f64)) -> Fit {
-        let mut fit = Fit::default();
+        let (mut fit, mut latest) = (Fit::default(), (f64::NAN, 0.0));
+        let running = |time| self.grid.running(&self.grid.joules, time);
         self.stretches(shape, |from, to, class| {
+            // Most stretches begin where the one before ended.
+            let before = if from == latest.0 { latest.1 } else { running(from) };
+            latest = (to, running(to));
             fit.time[class] += to - from;
-            fit.joules[class] += self.grid.joules(from, to);
+            fit.joules[class] += latest.1 - before;
         });
         let from = (shape.trace_time(self.runs[0].from) - shape.lead.max(reach.0) - MARGIN_S)
             .max(self.grid.start);

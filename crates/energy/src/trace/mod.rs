@@ -95,13 +95,15 @@ pub struct Trace {
     pub(crate) wall_clock: Option<WallClock>,
     /// The times during which the marker was high, if one was asked for.
     pub(crate) marks: Option<Vec<(f64, f64)>>,
+    /// How many threads may work on it.
+    pub(crate) threads: usize,
 }
 
 impl Trace {
     /// Enough for wake-ups: 32 MB.
     pub const COARSE: usize = 1 << 20;
-    /// Enough to time an hour's phases to the millisecond: 160 MB.
-    pub const FINE: usize = 5 << 20;
+    /// Enough to time an hour's phases to a millisecond or two: 128 MB.
+    pub const FINE: usize = 4 << 20;
 
     /// Neighbouring samples are summed as soon as there are more than `resolution`, which loses no
     /// energy and no peak. The path `-` is standard input.
@@ -144,7 +146,7 @@ impl Trace {
                 ),
                 _ => table::read(input, &name, options, &mut series)?,
             };
-            series.finish(format)
+            series.finish(format, wiretoll_units::parallel::threads(options.threads))
         };
         read().map_err(|problem| TraceError { file: path.into(), problem })
     }
@@ -184,7 +186,14 @@ impl Trace {
     }
 
     fn running(&self, time: f64, total: fn(&Bin) -> f64) -> f64 {
-        let index = self.bins.partition_point(|bin| bin.end < time).clamp(1, self.bins.len() - 1);
+        // Most traces are evenly spaced, which saves the search.
+        let last = self.bins.len() - 1;
+        let guess = (((time - self.start()) / self.step()).ceil() as usize).clamp(1, last);
+        let index = if self.bins[guess - 1].end < time && time <= self.bins[guess].end {
+            guess
+        } else {
+            self.bins.partition_point(|bin| bin.end < time).clamp(1, last)
+        };
         let (before, bin) = (&self.bins[index - 1], &self.bins[index]);
         let share = if bin.end > before.end {
             ((time - before.end) / (bin.end - before.end)).clamp(0.0, 1.0)

@@ -5,6 +5,7 @@ use wiretoll_units::show;
 use super::{Problem, Trace, WallClock};
 
 const MAX_MARKS: usize = 1 << 20;
+const FEW_BINS: usize = 1 << 16;
 /// A step this many times the usual one is a gap.
 const GAP_STEPS: f64 = 5.0;
 
@@ -169,6 +170,10 @@ impl Series {
     }
 
     fn close_bin(&mut self) {
+        // Doubling would hold the old bins and the new at once.
+        if self.bins.len() == FEW_BINS {
+            self.bins.reserve_exact(self.resolution.saturating_sub(FEW_BINS) + 2);
+        }
         self.bins.push(self.open);
         (self.filled, self.open.peak_w, self.open.peak_a) = (0, f32::MIN, f32::MIN);
         if self.bins.len() >= self.resolution - 1 && self.bins.len() % 2 == 1 {
@@ -181,7 +186,7 @@ impl Series {
         }
     }
 
-    pub fn finish(mut self, format: &'static str) -> Result<Trace, Problem> {
+    pub fn finish(mut self, format: &'static str, threads: usize) -> Result<Trace, Problem> {
         if self.filled > 0 {
             self.bins.push(self.open);
         }
@@ -201,6 +206,6 @@ impl Series {
             self.warnings.push("the mean power is negative; swap the meter's leads, or flip the sign with a unit like --column NAME=-mA".into());
         }
         let Self { bins, samples, warnings, has_current, wall_clock, marks, .. } = self;
-        Ok(Trace { format, samples, warnings, bins, has_current, wall_clock, marks })
+        Ok(Trace { format, samples, warnings, bins, has_current, wall_clock, marks, threads })
     }
 }
