@@ -1,6 +1,7 @@
 //! The kinds of plot, drawn by `plotters` as SVG. They know nothing of trials or captures.
 
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use wiretoll_units::show::Dimension;
@@ -50,6 +51,21 @@ pub fn fitted(labels: &[String]) -> Vec<String> {
         }
     };
     labels.iter().map(fit).collect()
+}
+
+type Plane = Cartesian2d<RangedCoordf64, RangedCoordf64>;
+
+/// The one axis of a plot whose rows are labelled beside it.
+pub fn row_axis(chart: &mut ChartContext<SVGBackend, Plane>, caption: String) -> Drawn {
+    let mut mesh = chart.configure_mesh();
+    mesh.disable_y_mesh()
+        .disable_y_axis()
+        .max_light_lines(0)
+        .bold_line_style(colour(9).mix(0.6))
+        .x_labels(6)
+        .x_label_formatter(&tick);
+    mesh.label_style(font(14)).axis_desc_style(font(15)).x_desc(caption).draw()?;
+    Ok(())
 }
 
 /// What an axis shows.
@@ -178,14 +194,7 @@ pub fn stacked(
                     0.0..(room * largest / scale).max(1e-9),
                     labels.len() as f64..0.0,
                 )?;
-            let mut mesh = chart.configure_mesh();
-            mesh.disable_y_mesh()
-                .disable_y_axis()
-                .max_light_lines(0)
-                .bold_line_style(colour(9).mix(0.6))
-                .x_labels(6)
-                .x_label_formatter(&tick);
-            mesh.label_style(font(14)).axis_desc_style(font(15)).x_desc(caption).draw()?;
+            row_axis(&mut chart, caption)?;
             for (index, bar) in panel.bars.iter().enumerate().filter(|(_, bar)| !bar.is_empty()) {
                 let (mut x, y) = (0.0, index as f64);
                 for (part, size) in bar.iter().enumerate().filter(|(_, size)| **size > 0.0) {

@@ -49,6 +49,7 @@ pub(crate) const KEYS: &[Key] = &[
     ("datagram", count, "a stream's UDP payload bytes"),
     ("send_rate", or_off::<BitRate>, "a stream's payload rate"),
     ("duration", of::<Seconds>, "a stream's length"),
+    // From here to `link` stand the keys of `is_security_key`.
     ("security", || json!({ "enum": SECURITIES }), "what protects the traffic"),
     ("version", loose, "of TLS: 1.0 to 1.3"),
     ("cipher_suite", of::<String>, "an IANA or OpenSSL name"),
@@ -93,6 +94,15 @@ pub(crate) const KEYS: &[Key] = &[
     ("seed", count, "decides the order of trials and the lost frames"),
     ("timeout", of::<Seconds>, "after which a trial fails"),
 ];
+
+/// Whether a key only says how a trial is secured.
+pub fn is_security_key(key: &str) -> bool {
+    let names = KEYS.iter().map(|key| key.0);
+    names
+        .skip_while(|name| *name != "security")
+        .take_while(|name| *name != "link")
+        .any(|name| name == key)
+}
 
 pub(crate) const SECURITIES: [&str; 5] = ["none", "tls", "dtls", "ipsec", "wireguard"];
 

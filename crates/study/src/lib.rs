@@ -18,7 +18,7 @@ mod workload;
 pub use file::{BUILT_IN, StudyError};
 pub use folder::{Folder, FolderError, Published, Results, file_name};
 pub use import::{Measurement, imported_study, read_list};
-pub use keys::study_schema;
+pub use keys::{is_security_key, study_schema};
 pub use links::{LINKS, Link};
 pub use page::{Lane, WebPage};
 pub use params::{

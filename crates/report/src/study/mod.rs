@@ -14,32 +14,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub use metric::{Measure, Metric};
-use wiretoll_study::{Params, Status, Trial};
+use wiretoll_study::{Params, Status, Trial, is_security_key};
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
 use crate::{Ratio, Stats};
 
-/// Keys that only say how a trial is secured.
-const SECURITY_KEYS: [&str; 17] = [
-    "ike",
-    "send_root",
-    "hello_retry",
-    "record",
-    "esp",
-    "mode",
-    "udp_encap",
-    "security",
-    "version",
-    "cipher_suite",
-    "group",
-    "certificate",
-    "issuer",
-    "chain",
-    "mutual",
-    "resume",
-    "stack",
-];
 /// Keys that follow from others, or that do not change what is measured.
 const BOOKKEEPING_KEYS: [&str; 3] = ["counts_instructions", "repeats", "timeout"];
 /// A key on the left is not shown as swept where the one on the right explains it.
@@ -176,7 +156,7 @@ impl<'a> Summary<'a> {
     /// The rows that do the same job, each in its own way.
     pub(crate) fn alternatives(&self) -> Vec<Vec<&Row<'a>>> {
         let is_choice = |key: &&String| {
-            SECURITY_KEYS.contains(&key.as_str())
+            is_security_key(key)
                 || ["protocol", "reconnect", "via", "aes_ni"].contains(&key.as_str())
         };
         let keys: Vec<_> = self.swept.iter().filter(|key| !is_choice(key)).collect();
@@ -241,7 +221,7 @@ fn baseline_of(row: &Row, rows: &[Row], swept: &[String]) -> Option<usize> {
     let first = &rows[candidates().next()?];
     // A lone case is compared with its own first way of securing the same transfer.
     let is_lone = rows.iter().all(|other| other.case == case);
-    let pairing = swept.iter().filter(|key| !is_lone || !SECURITY_KEYS.contains(&key.as_str()));
+    let pairing = swept.iter().filter(|key| !is_lone || !is_security_key(key));
     let varied: Vec<_> = pairing
         .filter(|key| candidates().any(|index| rows[index].value(key) != first.value(key)))
         .collect();

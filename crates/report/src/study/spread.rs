@@ -67,14 +67,7 @@ impl Summary<'_> {
                         .build_cartesian_2d(low - room..high + room, rows.len() as f64..0.0)?;
                     let caption =
                         Axis::new(*title, Dimension::Percent, self.basis(*metric)).scaled(1.0).1;
-                    let mut mesh = chart.configure_mesh();
-                    mesh.disable_y_mesh()
-                        .disable_y_axis()
-                        .max_light_lines(0)
-                        .bold_line_style(colour(9).mix(0.6))
-                        .x_labels(6)
-                        .x_label_formatter(&plot::tick);
-                    mesh.label_style(font(14)).axis_desc_style(font(15)).x_desc(caption).draw()?;
+                    plot::row_axis(&mut chart, caption)?;
                     let style = if self.basis(*metric).is_some() {
                         colour(2).into()
                     } else {
