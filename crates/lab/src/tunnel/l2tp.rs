@@ -1,7 +1,6 @@
 //! L2TP with PPP inside it, from xl2tpd and pppd.
 
 use std::fs::{self, File};
-
 use std::net::UdpSocket;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
@@ -25,9 +24,12 @@ pub struct L2tp {
 impl L2tp {
     pub async fn start(side: Side, link_mtu: u32) -> Result<Self> {
         let mtu = link_mtu.saturating_sub(OVERHEAD).max(SMALLEST_PPP_MTU);
+        // A pppd that waited for an answer to its goodbye would repeat it in the next trial.
         fs::write(
             "/run/ppp-options",
-            format!("noauth\nnoccp\nnoipv6\nnovj\nnoipdefault\nmtu {mtu}\nmru {mtu}\n"),
+            format!(
+                "noauth\nnoccp\nnoipv6\nnovj\nnoipdefault\nlcp-max-terminate 0\nmtu {mtu}\nmru {mtu}\n"
+            ),
         )?;
         let role = match side {
             Side::Client => format!("[lac lab]\nlns = {}", ADDRESSES.server),

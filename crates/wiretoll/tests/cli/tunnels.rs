@@ -139,6 +139,15 @@ fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
 }
 
 #[test]
+fn one_l2tp_trial_sends_nothing_into_the_next() {
+    if can("lab = guest") && can("ike = v1, v2") && can("mode = l2tp") {
+        // IKE then takes longer than the 3 s after which PPP repeats a goodbye.
+        let study = "repeats = 2\nsecurity = 'ipsec'\nmode = 'l2tp'\nsize = '1 kB'\nrtt = '900 ms'";
+        Scratch::new().run(study, &[]).ok();
+    }
+}
+
+#[test]
 #[ignore = "takes five minutes"]
 fn every_suite_runs_in_every_mode_and_counts_repeat() {
     let (scratch, hashes) = (Scratch::new(), ["md5", "sha1", "sha256"]);
