@@ -186,6 +186,7 @@ impl End {
     async fn finish(&mut self) -> Result<Report> {
         self.governor = None;
         let stage = self.stage.take().context("no trial was prepared")?;
+        stage.quic_tasks.end().await;
         let (frames, samples) = std::mem::take(&mut self.witness).finish()?;
         let esp_sa = self.tunnel.remove(&stage.job.params).await?;
         self.network = Some(stage.network);

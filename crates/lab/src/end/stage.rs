@@ -4,11 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use wiretoll_phases::Side;
 use wiretoll_study::Workload;
 
+use super::protocols::quic;
 use super::tls::{self, Stack};
 use super::{Network, Wire};
 use crate::machine::cpu_seconds;
@@ -25,6 +27,7 @@ pub struct Stage {
     pub sockets: Vec<UdpSocket>,
     /// One for each host, or none where this end speaks in the clear.
     stacks: Vec<Rc<dyn Stack>>,
+    pub quic_tasks: Arc<quic::Tasks>,
     pub handshake_cpu_s: Cell<f64>,
     /// The local ports of the client's connections.
     pub ports: RefCell<Vec<u16>>,
@@ -81,6 +84,7 @@ impl Stage {
             network,
             sockets,
             stacks,
+            quic_tasks: Arc::default(),
             handshake_cpu_s: Cell::default(),
             ports: RefCell::default(),
         })

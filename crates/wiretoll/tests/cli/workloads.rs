@@ -210,3 +210,12 @@ fn datagram_protocols_resend_what_the_link_loses() {
         Scratch::new().run(study, &[]).ok();
     }
 }
+
+#[test]
+fn a_quic_connection_that_still_drains_is_not_in_the_next_trial_s_way() {
+    if has_kernel_lab() {
+        // The server drains for three probe timeouts, which is longer than the client waits.
+        let study = "repeats = 3\nprotocol = 'http/3'\nsize = '1 kB'\nrtt = '50 ms'\nservers = [1, 2]\ntimeout = '20 s'";
+        Scratch::new().run(study, &[]).ok();
+    }
+}

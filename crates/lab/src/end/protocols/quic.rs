@@ -1,15 +1,20 @@
 //! HTTP/3, from h3 over quinn and rustls.
 
+use std::io;
 use std::net::UdpSocket;
-use std::sync::Arc;
-use std::time::Duration;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use bytes::{Buf, Bytes};
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 use futures_util::stream::{self, FuturesUnordered, LocalBoxStream};
 use futures_util::{FutureExt, StreamExt};
-use quinn::{Endpoint, EndpointConfig, TokioRuntime, TransportConfig};
+use quinn::{
+    AsyncTimer, AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, TokioRuntime, TransportConfig,
+};
+use tokio::task::JoinSet;
 use wiretoll_study::Params;
 
 use super::site::{self, Check, Filler, Site};
@@ -34,10 +39,46 @@ fn transport(params: &Params, keep_alive: Option<f64>) -> Result<Arc<TransportCo
     Ok(Arc::new(transport))
 }
 
-fn endpoint(socket: UdpSocket, server: Option<quinn::ServerConfig>) -> Result<Endpoint> {
+/// quinn's own tasks. They keep a socket while a closed connection drains, and would then hold the
+/// next trial's port and send into its capture.
+#[derive(Debug, Default)]
+pub struct Tasks(Mutex<JoinSet<()>>);
+
+impl Tasks {
+    fn running(&self) -> MutexGuard<'_, JoinSet<()>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn end(&self) {
+        let mut tasks = std::mem::take(&mut *self.running());
+        tasks.shutdown().await;
+    }
+}
+
+impl Runtime for Tasks {
+    fn new_timer(&self, at: Instant) -> Pin<Box<dyn AsyncTimer>> {
+        TokioRuntime.new_timer(at)
+    }
+
+    fn spawn(&self, task: BoxFuture<'static, ()>) {
+        let mut tasks = self.running();
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn(task);
+    }
+
+    fn wrap_udp_socket(&self, socket: UdpSocket) -> io::Result<Arc<dyn AsyncUdpSocket>> {
+        TokioRuntime.wrap_udp_socket(socket)
+    }
+}
+
+fn endpoint(
+    stage: &Stage,
+    socket: UdpSocket,
+    server: Option<quinn::ServerConfig>,
+) -> Result<Endpoint> {
     // With its fixed bit greased, nothing on the path could tell QUIC from other UDP.
     let config = EndpointConfig::default().grease_quic_bit(false).clone();
-    Ok(Endpoint::new(config, server, socket, Arc::new(TokioRuntime))?)
+    Ok(Endpoint::new(config, server, socket, stage.quic_tasks.clone())?)
 }
 
 pub struct Client {
@@ -55,7 +96,7 @@ impl Client {
             anyhow::bail!("this stack has no QUIC")
         };
         config.transport_config(transport(&job.params, job.params.keep_alive)?);
-        let endpoint = endpoint(stage.client_socket(server)?, None)?;
+        let endpoint = endpoint(stage, stage.client_socket(server)?, None)?;
         let connection = stage
             .as_handshake(async {
                 Ok(endpoint.connect_with(config, server, &job.name(host))?.await?)
@@ -94,7 +135,9 @@ impl Speaker for Client {
     fn close(self: Box<Self>) -> LocalBoxFuture<'static, Result<()>> {
         async move {
             self.connection.close(H3_NO_ERROR.into(), b"");
-            self.endpoint.wait_idle().await;
+            // Like TCP's, the close is awaited for about a round trip, and drains in the background.
+            let patience = self.connection.rtt() + Duration::from_millis(5);
+            tokio::time::timeout(patience, self.endpoint.wait_idle()).await.ok();
             Ok(())
         }
         .boxed_local()
@@ -117,7 +160,7 @@ pub fn visits(
             endpoint,
         ))
     };
-    Ok(stream::unfold(endpoint(socket, Some(config))?, next).boxed_local())
+    Ok(stream::unfold(endpoint(stage, socket, Some(config))?, next).boxed_local())
 }
 
 async fn serve(stage: &Stage, incoming: quinn::Incoming) -> Result<()> {
