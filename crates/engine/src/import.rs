@@ -193,11 +193,12 @@ pub fn comparable(
         });
         // New firmware may call a new address.
         let is_pooled = old.is_disjoint(&new);
+        let cases: Vec<_> = old.union(&new).collect();
         for trial in sides.iter_mut().flat_map(|side| &mut side.trials) {
             if is_pooled {
                 trial.case = "all connections".into();
             }
-            trial.variant = old.union(&new).position(|case| *case == trial.case).unwrap_or(0);
+            trial.variant = cases.binary_search(&&trial.case).unwrap_or(0);
         }
     }
     Ok(sides)

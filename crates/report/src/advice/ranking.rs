@@ -21,7 +21,9 @@ impl Need {
     /// What is lacking, if these parameters do not meet it.
     fn unmet_by(self, params: &Params) -> Option<&'static str> {
         let resume = params.resume.unwrap_or_default();
+        // An imported capture names the group of a static key too.
         let has_fresh_keys = params.group.is_some()
+            && params.suite().is_some_and(|suite| suite.has_forward_secrecy())
             && resume != Resume::ZeroRtt
             && (resume == Resume::None || params.version == Some(Version::V1_3));
         let (is_met, lack) = match self {
@@ -162,7 +164,12 @@ impl Ranking {
                     row.params.security != Security::None && row.mean(metric).is_some()
                 })
                 .cloned();
-            let order = |row: &Row| (obstacle(row).is_some(), row.mean(metric).unwrap_or(f64::MAX));
+            let order = |row: &Row| {
+                (
+                    obstacle(row).is_some(),
+                    row.mean(metric).map_or(f64::MAX, |mean| metric.sign() * mean),
+                )
+            };
             rows.sort_by(|a, b| {
                 order(a.0).partial_cmp(&order(b.0)).unwrap_or(std::cmp::Ordering::Equal)
             });
@@ -202,7 +209,9 @@ impl Ranking {
             } else {
                 format!(" Its saving is against {first_name}, the first protected case.")
             };
-            let message = format!("For the least {}{place}, pick {name}.{against}", metric.key());
+            let extreme = if metric.sign() < 0.0 { "most" } else { "least" };
+            let message =
+                format!("For the {extreme} {}{place}, pick {name}.{against}", metric.key());
             let basis = [("saves.time_s", time), ("saves.energy_j", ENERGY)]
                 .into_iter()
                 .filter_map(|(field, metric)| Some((field.into(), best.basis(metric)?)));

@@ -86,13 +86,7 @@ impl Budget {
             old.filter(|_| self.needs_old()),
             self.factor * old.map_or(0.0, |old| old.mean) + self.offset,
         );
-        // For what a stream receives the limit is a floor.
-        let excess = (new.mean - limit)
-            * if matches!(self.metric, Metric::Received | Metric::ReceptionRate) {
-                -1.0
-            } else {
-                1.0
-            };
+        let excess = (new.mean - limit) * self.metric.sign();
         let margin = old.map_or(new.margin(), |old| new.margin_beside(old, self.factor));
         // One count is exact for what was captured, but one time says nothing of its spread.
         let is_count = matches!(self.metric.dimension(), Dimension::Size | Dimension::Count);

@@ -163,6 +163,11 @@ impl Metric {
         }
     }
 
+    /// -1 where more is better, as for what a stream receives, and 1 for a cost.
+    pub fn sign(self) -> f64 {
+        if matches!(self, Self::Received | Self::ReceptionRate) { -1.0 } else { 1.0 }
+    }
+
     /// Phases are summed over the trial's connections.
     pub fn of(self, trial: &Trial) -> Option<f64> {
         let sum = |figure: &dyn Fn(&Connection) -> Option<f64>| {

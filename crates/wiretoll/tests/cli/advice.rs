@@ -181,6 +181,17 @@ fn a_ranking_meets_its_needs_and_never_picks_what_is_broken() {
 }
 
 #[test]
+fn an_imported_static_key_exchange_has_no_forward_secrecy() {
+    let scratch = Scratch::new();
+    let [fixed, fresh] = ["mbedtls-tls12-ECDH_ECDSA-oneway", "tls13-full"]
+        .map(|name| fixture(&format!("handshakes/{name}.pcap")));
+    let list = scratch.file("list.csv", format!("case,capture\nfixed,{fixed}\nfresh,{fresh}\n"));
+    wiretoll(&["import", &list, "-o", &scratch.path("out")]).ok();
+    let advice = advise(scratch.path("out"), &["--require", "forward-secrecy"]);
+    assert_eq!(advice["ranking"][1]["ruled_out"], "no forward secrecy");
+}
+
+#[test]
 fn the_causes_in_a_real_phone_s_capture_are_the_known_ones() {
     let Some(path) = shared("captures/public/phone-alexa-app.pcapng") else { return };
     let advice = advise(path, &[]);

@@ -2,8 +2,11 @@
 
 use crate::common::*;
 
+/// The round trip is long, so that a busy machine's delays stay a small share of the time.
 const STUDY: &str =
-    "repeats = 8\nsecurity = 'tls'\nsize = '5 kB'\nrate = '2 Mbit/s'\nrtt = '30 ms'";
+    "repeats = 5\nsecurity = 'tls'\nsize = '5 kB'\nrate = '2 Mbit/s'\nrtt = '100 ms'";
+/// Enough that a segment sent twice in one of them leaves the verdict standing.
+const MANY: &str = "repeats=24";
 const GATE: [&str; 4] = ["--budget", "bytes_down=+2%", "--budget", "elapsed_s=+5%"];
 
 fn run(settings: &[&str]) -> Scratch {
@@ -18,12 +21,12 @@ fn compare(old: &str, new: &str, flags: &[&str]) -> Ran {
 
 #[test]
 fn reruns_raise_no_alarm_and_an_rsa_certificate_does() {
-    let first = run(&[]);
+    let first = run(&[MANY]);
     let old = first.path("out");
     for _ in 0..10 {
         compare(&old, &run(&[]).path("out"), &GATE).ok();
     }
-    let rsa = run(&["certificate=rsa-2048"]);
+    let rsa = run(&[MANY, "certificate=rsa-2048"]);
     let ran =
         compare(&old, &rsa.path("out"), &[&GATE[..], &["--markdown", &rsa.path("pr.md")]].concat());
     assert!(ran.out.contains("CertificateVerify") && ran.out.contains("handshake.bytes_down"));
