@@ -267,8 +267,10 @@ impl Sink for Flows {
         if flow.is_ipsec() {
             self.copies.saw_tunnel(packet);
         } else if flow.is_closed() {
-            let lingered = self.table.linger(slot);
-            self.end(lingered);
+            self.table.linger(slot);
+            while let lingered @ Some(_) = self.table.take_lingered() {
+                self.end(lingered);
+            }
         }
     }
 

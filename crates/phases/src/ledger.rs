@@ -224,6 +224,11 @@ impl Ledger {
         self.layers.retransmitted += self.explain(count);
     }
 
+    /// How many frames its log has room for.
+    pub fn room(&self) -> usize {
+        self.waiting.capacity()
+    }
+
     fn rtt(&self) -> Option<Nanos> {
         self.legs.map(|[a, b]| a.saturating_add(b))
     }

@@ -11,6 +11,8 @@ use crate::{Doubt, TransportKind};
 
 /// How many closed flows are kept for their stragglers: the last ACK, a repeated FIN.
 const LINGERING: usize = 4096;
+/// Long flows go sooner, once their logs hold this many frames: about 20 MB.
+const LINGERING_FRAMES: usize = 1 << 19;
 /// Below this many flows none is given up for its silence, however long.
 const FIRST_SWEEP: usize = 16_384;
 const MAX_OPEN: usize = 100_000;
@@ -88,7 +90,9 @@ pub(crate) struct Table {
     by_key: HashMap<FlowKey, Slot>,
     slots: Vec<Option<Held>>,
     free: Vec<Slot>,
-    lingering: VecDeque<(Slot, u64)>,
+    /// Each with its serial and the room in its log, and then the sum of that room.
+    lingering: VecDeque<(Slot, u64, usize)>,
+    lingering_frames: usize,
     /// Packets come in runs, and comparing a key is cheaper than hashing it.
     latest: Option<(FlowKey, Slot)>,
     opened: u64,
@@ -154,17 +158,24 @@ impl Table {
         Some(held.flow)
     }
 
-    /// Notes that a flow has closed, and returns the one that has then lingered long enough.
-    pub fn linger(&mut self, slot: Slot) -> Option<Box<Flow>> {
-        let held = self.slots[slot].as_mut().filter(|held| !held.lingers)?;
+    /// Notes that a flow has closed.
+    pub fn linger(&mut self, slot: Slot) {
+        let Some(held) = self.slots[slot].as_mut().filter(|held| !held.lingers) else { return };
         held.lingers = true;
-        self.lingering.push_back((slot, held.serial));
-        if self.lingering.len() <= LINGERING {
-            return None;
+        self.lingering.push_back((slot, held.serial, held.flow.ledger.room()));
+        self.lingering_frames += held.flow.ledger.room();
+    }
+
+    /// The next closed flow that has lingered long enough.
+    pub fn take_lingered(&mut self) -> Option<Box<Flow>> {
+        while self.lingering.len() > LINGERING || self.lingering_frames > LINGERING_FRAMES {
+            let (oldest, serial, frames) = self.lingering.pop_front()?;
+            self.lingering_frames -= frames;
+            if self.slots[oldest].as_ref().is_some_and(|held| held.serial == serial) {
+                return self.remove(oldest);
+            }
         }
-        let (oldest, serial) = self.lingering.pop_front()?;
-        self.slots[oldest].as_ref().filter(|held| held.serial == serial)?;
-        self.remove(oldest)
+        None
     }
 
     /// The flows to give up: those that have fallen silent, once there are many, and the stalest at the limit.
