@@ -33,6 +33,7 @@ mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /h
 mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 exchange /host/run
 mount -t proc proc /host/proc; mount -t devtmpfs dev /host/dev
 mkdir /host/dev/pts; mount -t devpts pts /host/dev/pts
+mkdir /host/dev/groups; mount -t cgroup2 groups /host/dev/groups; mkdir /host/dev/groups/ends
 until [ -e /host/dev/vport*p1 ]; do sleep 0.01; done; port=$(echo /host/dev/vport*p1)
 chroot /host "$(cat /host/run/program)" COMMAND rig guest <>$port >&0
 poweroff -f

@@ -38,6 +38,8 @@ pub fn process_cpu_seconds(_: u32) -> f64 {
     0.0
 }
 
+pub use process_cpu_seconds as family_cpu_seconds;
+
 pub fn end_with_parent(_: &mut std::process::Command) {}
 
 pub fn hide_folders(_: &[&str]) -> Result<()> {

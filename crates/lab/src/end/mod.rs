@@ -201,8 +201,7 @@ impl End {
         } else {
             Vec::new()
         };
-        let daemons_s =
-            || daemons.iter().fold(0.0, |sum, id| sum + linux::process_cpu_seconds(*id));
+        let daemons_s = || daemons.iter().fold(0.0, |sum, id| sum + linux::family_cpu_seconds(*id));
         let started = (daemons_s(), cpu_seconds());
         let (mut report, mut program_cpu_s) = (Report::default(), None);
         if self.role == Role::Client {

@@ -92,6 +92,13 @@ pub fn configure_end(role: Role, mtu: u32, servers: u32) -> Result<()> {
     )
 }
 
+/// A daemon's CPU time with that of its living children, as pppd is xl2tpd's.
+pub fn family_cpu_seconds(pid: u32) -> f64 {
+    let children =
+        fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    children.split_whitespace().flat_map(str::parse).chain([pid]).map(process_cpu_seconds).sum()
+}
+
 /// By default a sleep may overrun by 50 µs.
 pub fn sharpen_timers() {
     rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000)).ok();

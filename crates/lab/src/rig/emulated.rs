@@ -7,11 +7,12 @@ use command_fds::{CommandFdExt, FdMapping};
 use wiretoll_capture::Nanos;
 use wiretoll_study::LabKind;
 
+use super::kernel_clock::KernelClock;
 use super::path::Path;
 use super::port::{Port, SocketPort};
 use super::{Reports, Rig, answer, local_end, timed_out, wait};
 use crate::linux;
-use crate::machine::{cpu_seconds, steady_nanos};
+
 use crate::messages::{Job, LINK_FD, Measured, Order, Report, RigReply, Role};
 use crate::peer::Peer;
 
@@ -57,9 +58,9 @@ impl End {
     fn deliver(&mut self, path: &mut Path, clock: &KernelClock) -> Result<()> {
         for _ in 0..BATCH {
             let is_delivered = path.deliver(self.role, |frame| {
-                let before = clock.read();
+                let before = clock.start();
                 self.port.send(frame)?;
-                self.kernel_s += clock.read() - before;
+                self.kernel_s += clock.stop() - before;
                 Ok(())
             })?;
             if !is_delivered {
@@ -68,28 +69,6 @@ impl End {
             self.collect(path);
         }
         Ok(())
-    }
-}
-
-/// A clock that, across the delivery of a frame, advances by the kernel's work on it.
-enum KernelClock {
-    /// On a host that work runs in the thread that delivers.
-    OwnThread,
-    /// In a guest it is often put off to kernel threads. But where the guest counts instructions,
-    /// its one CPU comes back to the rig only when all else is done, so that the work is whatever
-    /// time passed outside these processes of the ends.
-    Outside(Vec<u32>),
-}
-
-impl KernelClock {
-    fn read(&self) -> f64 {
-        match self {
-            Self::OwnThread => cpu_seconds(),
-            Self::Outside(processes) => {
-                steady_nanos() as f64 / 1e9
-                    - processes.iter().copied().map(linux::process_cpu_seconds).sum::<f64>()
-            }
-        }
     }
 }
 
@@ -125,11 +104,7 @@ impl Emulated {
             .into_iter()
             .flat_map(|report| report.daemons)
             .chain(ends.iter().map(|end| end.peer.id()));
-        let clock = if job.params.counts_instructions == Some(true) {
-            KernelClock::Outside(processes.collect())
-        } else {
-            KernelClock::OwnThread
-        };
+        let clock = KernelClock::new(&job.params, processes.collect())?;
         for end in &mut *ends {
             end.kernel_s = 0.0;
             end.port.drain(&mut |_, _| {});

@@ -1,6 +1,7 @@
 //! The rig's process: it starts the ends, leads them through each trial, and writes its capture.
 
 mod emulated;
+mod kernel_clock;
 pub mod link;
 mod nat;
 mod path;

@@ -148,6 +148,22 @@ fn one_l2tp_trial_sends_nothing_into_the_next() {
 }
 
 #[test]
+fn in_the_guest_a_command_s_own_work_is_not_the_kernel_s_too() {
+    if !can("lab = guest") || !has("curl") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let study = "repeats = 1\nlab = 'guest'\nsize = '50 kB'\nrate = '5 Mbit/s'\n[[case]]\n\
+        [[case]]\nworkload = 'command'\ncommand = 'curl -sSf -o /dev/null $WIRETOLL_URL'";
+    scratch.run(study, &[]).ok();
+    // Both clients receive the same frames.
+    let kernel_s =
+        |trial: &Value| float(&trial["cpu_s"]["client"]) - float(&trial["cpu_s"]["client_process"]);
+    let trials = scratch.trials();
+    assert!((0.4..2.5).contains(&(kernel_s(&trials[0]) / kernel_s(&trials[1]))));
+}
+
+#[test]
 #[ignore = "takes five minutes"]
 fn every_suite_runs_in_every_mode_and_counts_repeat() {
     let (scratch, hashes) = (Scratch::new(), ["md5", "sha1", "sha256"]);

@@ -33,6 +33,7 @@ struct Cell {
 impl Cell {
     /// Stands for a column that the table lacks.
     const ZERO: Self = Self { start: 0, end: 0, masks: [[0; 2]; 2], divisor: 1.0 };
+
     fn new(row: &[u8], start: usize, end: usize, dialect: Dialect) -> Self {
         let mut cell = Self { start: start as u8, end: end as u8, divisor: 0.0, ..Self::ZERO };
         let text = &row[start..end];

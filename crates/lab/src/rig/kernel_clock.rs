@@ -1,0 +1,69 @@
+//! A clock that, across the delivery of a frame, advances by the kernel's work on it.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context, Result};
+use wiretoll_study::{Mode, Params};
+
+use crate::linux;
+use crate::machine::{cpu_seconds, steady_nanos};
+
+/// A control group that the guest's init has made, in the guest's own `/dev`.
+const GROUP: &str = "/dev/groups/ends";
+
+pub enum KernelClock {
+    /// On a host that work runs in the thread that delivers.
+    OwnThread,
+    /// In a guest it is often put off to kernel threads. But where the guest counts instructions,
+    /// its one CPU comes back to the rig only when all else is done, so that the work is whatever
+    /// time passed outside these processes of the ends.
+    Outside(Vec<u32>),
+    /// The same where those start others during a trial. A group's account holds them too, but
+    /// only to the microsecond.
+    OutsideGroup(File),
+}
+
+impl KernelClock {
+    pub fn new(params: &Params, processes: Vec<u32>) -> Result<Self> {
+        if params.counts_instructions != Some(true) {
+            return Ok(Self::OwnThread);
+        } else if params.mode != Some(Mode::L2tp) && !params.has_foreign_client() {
+            return Ok(Self::Outside(processes));
+        }
+        let join = |id: &u32| fs::write(format!("{GROUP}/cgroup.procs"), id.to_string());
+        let account =
+            processes.iter().try_for_each(join).and(File::open(format!("{GROUP}/cpu.stat")));
+        account.map(Self::OutsideGroup).context("the guest's kernel has no control groups")
+    }
+
+    pub fn start(&self) -> f64 {
+        match self {
+            // Reading the account is slow, and must stay outside what is timed.
+            Self::OutsideGroup(account) => -used_s(account) + now_s(),
+            _ => self.stop(),
+        }
+    }
+
+    pub fn stop(&self) -> f64 {
+        match self {
+            Self::OwnThread => cpu_seconds(),
+            Self::Outside(processes) => {
+                now_s() - processes.iter().copied().map(linux::process_cpu_seconds).sum::<f64>()
+            }
+            Self::OutsideGroup(account) => now_s() - used_s(account),
+        }
+    }
+}
+
+fn now_s() -> f64 {
+    steady_nanos() as f64 / 1e9
+}
+
+/// Its first line is `usage_usec N`.
+fn used_s(account: &File) -> f64 {
+    let mut text = [0; 40];
+    let len = account.read_at(&mut text, 0).unwrap_or(0);
+    let text = String::from_utf8_lossy(&text[..len]);
+    text.split_whitespace().nth(1).and_then(|micros| micros.parse().ok()).unwrap_or(0.0) / 1e6
+}
