@@ -49,3 +49,16 @@ def test_the_example_draws_its_figure(root, tmp_path):
     example = root / "python/examples/file_sizes.py"
     subprocess.run([sys.executable, example, tmp_path / "figure.png", "2"], check=True)
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_repeated_line_is_one_trial_and_failed_ones_can_be_retried(tmp_path):
+    study, meter, folder = tmp_path / "mine.toml", tmp_path / "meter.sh", tmp_path / "out"
+    study.write_text(f"repeats = 2\nsize = '1 kB'\nrest = '100 ms'\nmeter = 'sh {meter}'")
+    meter.write_text("exit 1")
+    with pytest.warns(wiretoll.WiretollWarning), pytest.raises(wiretoll.CheckFailed):
+        wiretoll.run(study, folder)
+    failures = (folder / "trials.jsonl").read_text()
+    meter.write_text("while :; do echo 0.25; sleep 0.01; done")
+    wiretoll.run(study, folder, retry_failed=True)
+    (folder / "trials.jsonl").write_text(2 * (failures + (folder / "trials.jsonl").read_text()))
+    assert list(wiretoll.load(folder, trials=True)["status"]) == ["ok", "ok"]

@@ -8,6 +8,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -64,16 +65,23 @@ def power(path: PathLike, **flags: object) -> pd.DataFrame:
     return events
 
 
-def run(study: PathLike, output: PathLike | None = None, **settings: object) -> pd.DataFrame:
-    """Runs a study, and returns its summary as `load` does. Each keyword sets a study's key."""
+def run(
+    study: PathLike,
+    output: PathLike | None = None,
+    *,
+    retry_failed: bool = False,
+    **settings: object,
+) -> pd.DataFrame:
+    """Runs a study, and returns its summary as `load` does. Other keywords set a study's keys."""
 
     def text(value: object) -> str:
         if isinstance(value, list | tuple):
-            return ",".join(map(text, value))
+            return ", ".join(map(text, value))
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     keys = [f"{key}={text(value)}" for key, value in settings.items()]
-    ran = call("run", [study], {"output": output, "set": keys, "json": True})
+    flags = {"output": output, "set": keys, "retry_failed": retry_failed, "json": True}
+    ran = call("run", [study], flags)
     return load(json.loads(ran.checked())["folder"])
 
 
@@ -84,10 +92,23 @@ def load(folder: PathLike, *, trials: bool = False, device: str | None = None) -
     """
     summary = call("report", [folder], {"device": device, "csv": True}).checked()
     if trials:
-        # What follows the last line feed is a trial that is still being written.
-        lines = (Path(folder) / "trials.jsonl").read_bytes().split(b"\n")[:-1]
-        table = pd.json_normalize([json.loads(line) for line in lines if line.strip()])
+        table = pd.json_normalize(_read_trials(Path(folder) / "trials.jsonl"))
     else:
         table = _read_csv(summary, {"case": "string", "version": "string", "basis": "string"})
     table.attrs = {"folder": os.fspath(folder)}
     return table
+
+
+def _read_trials(path: Path) -> list[dict[str, Any]]:
+    """Each trial once, as the program counts them: a later line replaces only one that is not ok."""
+    trials: dict[tuple[int, int], dict[str, Any]] = {}
+    for line in path.read_bytes().splitlines():
+        try:
+            trial = json.loads(line)
+        except ValueError:
+            # The program has read this file, so the line is empty or is still being written.
+            continue
+        key = (trial["variant"], trial["repeat"])
+        if key not in trials or trials[key]["status"] != "ok":
+            trials[key] = trial
+    return list(trials.values())

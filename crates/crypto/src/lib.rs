@@ -40,3 +40,11 @@ pub fn is_rsa_key(pem_file: &std::path::Path) -> bool {
         .and_then(|pem| openssl::pkey::PKey::private_key_from_pem_passphrase(&pem, b"").ok());
     key.is_some_and(|key| key.rsa().is_ok())
 }
+
+/// The SHA-256 of all that `input` holds, as `sha256sum` prints it.
+pub fn sha256_hex(mut input: impl std::io::Read) -> std::io::Result<String> {
+    init();
+    let mut hasher = openssl::hash::Hasher::new(openssl::hash::MessageDigest::sha256())?;
+    std::io::copy(&mut input, &mut hasher)?;
+    Ok(hasher.finish()?.iter().map(|byte| format!("{byte:02x}")).collect())
+}

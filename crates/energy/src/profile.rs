@@ -62,6 +62,9 @@ pub struct Profile {
     /// Likewise for figures that nobody measured. The output repeats these.
     #[serde(default)]
     pub assumptions: BTreeMap<String, String>,
+    /// Every figure as it was typed, in a fixed order. Two files with the same price alike.
+    #[serde(skip)]
+    pub figures: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -259,6 +262,7 @@ impl Profile {
             ));
         }
         let mut profile: Self = toml::from_str(text).map_err(located)?;
+        profile.figures = list_figures(&table);
         if profile.name.is_empty() {
             profile.name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into();
         }
@@ -386,4 +390,28 @@ impl Profile {
         let battery = self.battery.as_ref()?;
         battery.capacity.joules(battery.voltage.map(|volts| volts.0))
     }
+}
+
+/// A sorted line for each figure, without the profile's prose.
+fn list_figures(profile: &toml::Table) -> String {
+    const PROSE: [&str; 5] = ["format", "name", "description", "sources", "assumptions"];
+    fn add(key: &str, value: &toml::Value, lines: &mut Vec<String>) {
+        match value {
+            toml::Value::Table(parts) => {
+                for (name, part) in parts {
+                    add(&format!("{key}.{name}"), part, lines);
+                }
+            }
+            toml::Value::String(text) => lines.push(format!("{key}={}\n", text.replace(' ', ""))),
+            other => lines.push(format!("{key}={other}\n")),
+        }
+    }
+    let mut lines = Vec::new();
+    for (key, value) in profile {
+        if !PROSE.contains(&key.as_str()) {
+            add(key, value, &mut lines);
+        }
+    }
+    lines.sort();
+    lines.concat()
 }

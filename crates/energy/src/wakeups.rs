@@ -112,17 +112,39 @@ impl Trace {
         }
     }
 
-    /// Each time that the power stands clearly above its floor: its start, its end, and its energy above that floor.
-    fn excursions(&self) -> Vec<(f64, f64, f64)> {
+    /// The draw in the deepest sleep, without beacons or paging.
+    pub fn floor_w(&self) -> f64 {
+        let floors = self.floors_w();
+        floors.iter().sum::<f64>() / floors.len() as f64
+    }
+
+    /// The same in each of some equal parts of the sleep, whose spread tells how sure it is.
+    pub fn floors_w(&self) -> Vec<f64> {
+        const PARTS: usize = 16;
+        let (mut powers, _) = self.windows();
+        let (floor, margin) = floor_and_margin(&powers);
+        powers.retain(|power| *power <= floor + margin);
+        if powers.len() < PARTS {
+            return vec![floor.into()];
+        }
+        let mean =
+            |part: &[f32]| part.iter().copied().map(f64::from).sum::<f64>() / part.len() as f64;
+        powers.chunks_exact(powers.len() / PARTS).map(mean).collect()
+    }
+
+    /// The mean power in each of the short windows that the trace is judged by, and their length.
+    fn windows(&self) -> (Vec<f32>, f64) {
         let duration = self.end() - self.start();
         let count =
             ((duration / WINDOW_S) as usize).max(1000).min(self.bins.len() - 1).min(Self::COARSE);
         let step = duration / count as f64;
-        let powers: Vec<f32> = self
-            .resampled(count)
-            .windows(2)
-            .map(|pair| ((pair[1] - pair[0]) / step) as f32)
-            .collect();
+        let running = self.resampled(count);
+        (running.windows(2).map(|pair| ((pair[1] - pair[0]) / step) as f32).collect(), step)
+    }
+
+    /// Each time that the power stands clearly above its floor: its start, its end, and its energy above that floor.
+    fn excursions(&self) -> Vec<(f64, f64, f64)> {
+        let (powers, step) = self.windows();
         let (floor, margin) = floor_and_margin(&powers);
 
         let mut excursions = Vec::new();

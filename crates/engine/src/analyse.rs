@@ -37,9 +37,24 @@ pub struct Request {
     pub wants_pictures: bool,
 }
 
+impl Request {
+    /// The files that it reads, but for the profile's.
+    pub fn files(&self) -> Vec<&Path> {
+        let mut files = vec![&self.capture];
+        files.extend(self.continuations.iter().chain(&self.key_logs).chain(&self.esp_keys));
+        if let Some(power) = &self.power {
+            files.push(&power.trace);
+            files.extend(&power.idle_trace);
+        }
+        files.into_iter().map(PathBuf::as_path).collect()
+    }
+}
+
 pub struct Analysis {
     pub summary: Summary,
     pub energy: Option<Energy>,
+    /// With a trace: the draw in its deepest sleep.
+    pub floor_w: Option<f64>,
     pub pictures: Vec<Picture>,
     pub warnings: Vec<String>,
     /// Where the file stopped making sense. Everything before that was accounted.
@@ -74,6 +89,7 @@ pub fn priced(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
         analysis.pictures =
             if request.wants_pictures { trace.pictures(&energy, &connections) } else { Vec::new() };
         analysis.energy = Some(energy);
+        analysis.floor_w = Some(trace.floor_w());
     } else if let Some(profile) = &request.device {
         let energy = wiretoll_energy::price_capture(profile, &mut connections, others);
         analysis.pictures = if request.wants_pictures {
@@ -106,12 +122,15 @@ fn account(
     each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
     let mut describer = Describer::new(options.clone());
-    let mut analysis = if request.has_spare_core {
-        read_beside(request, options, &mut describer, each)?
-    } else {
-        read(request, options, &mut |ended| {
+    let mut read_elsewhere = None;
+    if request.has_spare_core {
+        read_elsewhere = read_beside(request, options.clone(), &mut describer, each);
+    }
+    let mut analysis = match read_elsewhere {
+        Some(analysis) => analysis?,
+        None => read(request, options, &mut |ended| {
             describer.describe(ended).map_or(ControlFlow::Continue(()), &mut *each)
-        })?
+        })?,
     };
     describer.complete(&mut analysis.summary);
     analysis.warnings.extend(analysis.summary.warnings());
@@ -124,13 +143,13 @@ enum Batch {
 }
 
 /// Reads in another thread, so that `each` costs the reading nothing. Flows are described here,
-/// or there whenever this thread falls behind. The order stays the same.
+/// or there whenever this thread falls behind. The order stays the same. `None` if no thread can be made.
 fn read_beside(
     request: &Request,
     options: Options,
     describer: &mut Describer,
     each: &mut dyn FnMut(Connection) -> ControlFlow<()>,
-) -> Result<Analysis, Error> {
+) -> Option<Result<Analysis, Error>> {
     const BATCH: usize = 64;
     let (batches, received) = mpsc::sync_channel(16);
     let reader = move || {
@@ -152,7 +171,7 @@ fn read_beside(
         Ok(analysis)
     };
     std::thread::scope(|scope| {
-        let reader = scope.spawn(reader);
+        let reader = std::thread::Builder::new().spawn_scoped(scope, reader).ok()?;
         let _ = received.into_iter().try_for_each(|batch| match batch {
             Batch::Ended(batch) => batch
                 .into_iter()
@@ -160,7 +179,7 @@ fn read_beside(
                 .try_for_each(&mut *each),
             Batch::Described(batch) => batch.into_iter().try_for_each(&mut *each),
         });
-        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        Some(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
@@ -204,7 +223,7 @@ fn read(
             flow = each(ended);
         }
     });
-    Ok(Analysis { summary, energy: None, pictures: Vec::new(), warnings, damage })
+    Ok(Analysis { summary, energy: None, floor_w: None, pictures: Vec::new(), warnings, damage })
 }
 
 /// Returns how the file ended, and how many frames it had.

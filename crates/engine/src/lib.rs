@@ -2,17 +2,22 @@
 //! change at any time.
 
 mod analyse;
+mod compare;
 mod import;
 mod power;
+mod recorded;
+mod reprice;
 mod run;
 mod serve;
 mod trial;
 mod verify;
 
 pub use analyse::{Analysis, Request, analyse, priced, sort_by_start};
-pub use import::{comparable, import};
+pub use compare::comparable;
+pub use import::Import;
 pub use power::{Power, calibrate};
-pub use run::{Progress, RunEnd, reprice, run, unsupported};
+pub use reprice::reprice;
+pub use run::{Progress, RunEnd, run, unsupported};
 pub use serve::{Serving, serve};
 pub use trial::pictures;
 pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, Offer, agent_main, child_main};

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use wiretoll_energy::Profile;
 use wiretoll_lab::{Lab, Measured, Outcome};
 use wiretoll_phases::{Key, Operation, Security};
 use wiretoll_study::{
     Folder, LabKind, Params, Planned, Results, Status, Study, Timing, Trial, Workload,
 };
 
+use crate::reprice::check_earlier_trials;
 use crate::verify::verify;
 use crate::{Error, trial};
 
@@ -41,10 +41,12 @@ fn resolve(study: &Study, lab: &mut Lab) -> Vec<Result<Params, String>> {
     lab.resolve(&study.variants.iter().map(|variant| &variant.params).collect::<Vec<_>>())
 }
 
+/// With `retries`, trials that failed or were unsupported count as missing too.
 pub fn run(
     study: &Study,
     folder: &mut Folder,
     lab: &mut Lab,
+    retries: bool,
     stop: &AtomicBool,
     mut progress: impl FnMut(Progress),
 ) -> Result<RunEnd, Error> {
@@ -89,8 +91,15 @@ pub fn run(
     }
 
     let order = study.order();
-    let missing: Vec<_> =
-        order.iter().filter(|planned| !folder.done.contains(planned)).copied().collect();
+    let is_missing = |planned: &&Planned| {
+        !folder.done.contains(planned) || (retries && folder.unsuccessful.contains(planned))
+    };
+    let missing: Vec<_> = order.iter().filter(is_missing).copied().collect();
+    if !missing.is_empty() {
+        for warning in check_earlier_trials(study, folder)? {
+            progress(Progress::Note(format!("warning: {warning}")));
+        }
+    }
     progress(Progress::Began { total: order.len(), done: order.len() - missing.len() });
     for planned in missing {
         if stop.load(Ordering::Relaxed) {
@@ -115,7 +124,7 @@ pub fn run(
                 (record.status, record.reason) = (Status::Unsupported, Some(reason.clone()))
             }
         }
-        folder.append(&record).map_err(Error::input)?;
+        folder.append(&mut record).map_err(Error::input)?;
         progress(Progress::Ended(&record));
     }
     if study.variants.iter().any(|variant| variant.params.workload == Workload::Handshake) {
@@ -161,6 +170,12 @@ fn run_trial(
         record.params.seed << 32 ^ (planned.variant as u64) << 20 ^ u64::from(planned.repeat);
     let trace_name = name.replace(".pcapng", ".csv");
     let trace = record.params.meter.is_some().then(|| folder.path.join(&trace_name));
+    if folder.unsuccessful.contains(&planned) {
+        // This attempt may end before it writes its own.
+        for stale in [&capture].into_iter().chain(&trace) {
+            std::fs::remove_file(stale).ok();
+        }
+    }
     let outcome = lab.run(&record.params, seed, &capture, trace.as_deref(), stop);
     record.trace = trace.as_ref().filter(|trace| trace.exists()).map(|_| trace_name);
     record.capture = capture.exists().then_some(name);
@@ -199,22 +214,4 @@ fn run_trial(
         }
     }
     Ok(RunEnd::Complete)
-}
-
-/// The folder's trials as `profile`'s device would have run them.
-pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
-    let price = |recorded: &Trial| {
-        let mut priced = recorded.clone();
-        (priced.params.device, priced.params.figures) =
-            (Some(profile.name.clone()), Default::default());
-        if let Some(capture) = recorded.capture.as_ref().filter(|_| recorded.status == Status::Ok) {
-            trial::enter(
-                &mut priced,
-                trial::read(&results.path.join(capture), &recorded.params)?.0,
-                Some(profile),
-            );
-        }
-        Ok(priced)
-    };
-    results.trials.iter().map(price).collect()
 }

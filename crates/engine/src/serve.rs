@@ -41,6 +41,9 @@ pub fn serve(
             servers.len()
         )));
     }
+    for warning in crate::reprice::check_earlier_trials(study, folder)? {
+        each(Serving::Note(format!("warning: {warning}")));
+    }
     folder
         .set_environment(&wiretoll_lab::environment(LabKind::Host, servers.iter()))
         .map_err(Error::input)?;
@@ -100,6 +103,6 @@ fn record(
         record.warnings.extend(metered.err().map(|error| error.to_string()));
     }
     trial::enter(&mut record, connections, profile.as_ref().filter(|_| !is_metered));
-    folder.append(&record).map_err(Error::input)?;
+    folder.append(&mut record).map_err(Error::input)?;
     Ok(record)
 }

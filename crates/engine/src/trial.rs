@@ -5,7 +5,7 @@ use std::path::Path;
 use wiretoll_energy::{
     Capacity, Instructions, Metering, Picture, Profile, price_capture, price_trial,
 };
-use wiretoll_phases::{Connection, Options, Phase, Side, Summary, TransportKind};
+use wiretoll_phases::{Connection, Options, Phase, Side, Summary};
 use wiretoll_study::{LabKind, Params, Phone, Results, Trial, Workload};
 use wiretoll_units::{Basis, Joules};
 
@@ -130,8 +130,6 @@ fn mark_emulated(connection: &mut Connection) {
 
 /// The mean time from a connection's start to the server's first data after the client's handshake.
 fn round_trip_s(connections: &[Connection]) -> Option<f64> {
-    /// TCP frames up to this size are bare ACKs.
-    const HEADERS: u32 = 66;
     let first_answer = |connection: &Connection| {
         let sent = connection
             .handshake
@@ -139,10 +137,7 @@ fn round_trip_s(connections: &[Connection]) -> Option<f64> {
             .flat_map(|handshake| &handshake.messages)
             .filter(|message| message.from == Side::Client);
         let ready = sent.map(|message| message.at_s).fold(connection.start_s, f64::max);
-        let mut marks = connection
-            .timeline
-            .iter()
-            .filter(|mark| mark.bytes > HEADERS || connection.transport != TransportKind::Tcp);
+        let mut marks = connection.timeline.iter().filter(|mark| mark.has_payload);
         let answer = marks.find(|mark| {
             mark.phase == Phase::Data && mark.from == Side::Server && mark.at_s > ready
         })?;

@@ -90,6 +90,14 @@ impl Connection {
         end.zip(start).map_or(0.0, |(end, start)| end - start)
     }
 
+    /// Whether it is the network's own business, as DNS is, and not the application's.
+    pub fn is_chatter(&self) -> bool {
+        matches!(
+            self.protocol.as_deref(),
+            Some("dns" | "mdns" | "llmnr" | "dhcp" | "ntp" | "ssdp" | "netbios")
+        )
+    }
+
     /// The server's name if the client gave one, or else its address and port.
     pub fn server_name(&self) -> &str {
         self.sni.as_deref().unwrap_or(&self.server)
@@ -276,4 +284,6 @@ pub struct Mark {
     pub bytes: u32,
     pub from: Side,
     pub phase: Phase,
+    /// False for a bare ACK, whatever the size of its headers.
+    pub has_payload: bool,
 }

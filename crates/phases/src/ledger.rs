@@ -300,6 +300,7 @@ impl Ledger {
                 bytes: entry.bytes,
                 from,
                 phase,
+                has_payload: entry.payload > 0,
             });
         }
         if phase == Phase::Idle {

@@ -94,6 +94,11 @@ impl Stats {
         margin(&[(self, 1.0), (other, -weight)])
     }
 
+    /// The margin of a sum of independent means, each with its weight.
+    pub fn margin_of_sum(terms: &[(&Self, f64)]) -> Option<f64> {
+        margin(terms)
+    }
+
     /// How many values lie a fifth from the median, and ten robust standard deviations.
     pub fn outliers(&self) -> usize {
         let mut distances: Vec<_> =

@@ -79,6 +79,8 @@ pub(crate) struct StudyFile {
     pub name: Option<String>,
     pub description: String,
     pub cases: Vec<Case>,
+    /// Flags whose commas may not have been meant to make a list.
+    pub doubts: Vec<Mistake>,
     document: DocumentMut,
 }
 
@@ -143,7 +145,7 @@ impl StudyFile {
             cases.push(Case { name: "default".into(), settings: shared });
         }
         let description = head("description").and_then(Item::as_str).unwrap_or_default().into();
-        Ok(Self { name, description, cases, document: document.into_mut() })
+        Ok(Self { name, description, cases, doubts: Vec::new(), document: document.into_mut() })
     }
 
     /// Applies `KEY=VALUE` to every case, or `CASE.KEY=VALUE` to one. Commas make a list.
@@ -169,6 +171,9 @@ impl StudyFile {
         let values: Vec<String> = if ["meter", "command", "url"].contains(&key.as_str()) {
             vec![value.into()]
         } else {
+            if let Some(doubt) = crate::commas::doubt(value) {
+                self.doubts.push((place.clone(), doubt));
+            }
             parts.map(|part| part.trim().trim_matches(['"', '\'']).into()).collect()
         };
         let typed = |text: &String| {
@@ -208,6 +213,14 @@ impl StudyFile {
                 .insert(key.clone(), Setting { values: values.clone(), place: place.clone() });
         }
         Ok(())
+    }
+
+    /// Adds the doubt about a flag's commas, which is the likely cause of a mistake in that flag.
+    pub fn with_doubt(&self, (place, message): Mistake) -> Mistake {
+        match self.doubts.iter().find(|(doubted, _)| *doubted == place) {
+            Some((_, doubt)) => (place, format!("{doubt} ({message})")),
+            None => (place, message),
+        }
     }
 
     /// The file with its comments, the flags applied, and its format and name stated.

@@ -3,7 +3,7 @@
 use wiretoll_units::{BitRate, Fraction, Seconds};
 
 use crate::file::Mistake;
-use crate::resolve::Choice;
+use crate::resolve::{Choice, MAX_TIME_S};
 use crate::{Params, Protocol, Via, Workload};
 
 pub struct Link {
@@ -109,7 +109,11 @@ fn relay(choice: &Choice, params: &mut Params) -> Result<(), Mistake> {
 fn nat(choice: &Choice, params: &mut Params) -> Result<(), Mistake> {
     /// A keep-alive must come before the path forgets, with room for a late timer.
     const SHARE_OF_TIMEOUT: f64 = 0.8;
-    let time = |key| Ok(choice.optional(key)?.map(|Seconds(time)| time.clamp(0.01, 1e6)));
+    const SHORTEST_TIMER_S: f64 = 0.01;
+    let time = |key| match choice.unless_none(key) {
+        Some(_) => choice.time(key, SHORTEST_TIMER_S..=MAX_TIME_S),
+        None => Ok(None),
+    };
     params.nat_timeout = time("nat_timeout")?;
     if params.nat_timeout.is_some() && params.is_tunnelled() {
         return Err(choice.mistake(

@@ -118,11 +118,12 @@ impl WebPage {
                 entry.response.content.size,
             ];
             let size = sizes.into_iter().flatten().find(|size| *size >= 0.0).unwrap_or(0.0);
-            objects.push((
-                place(&mut hosts, host),
-                &entry.connection,
-                size.min(MAX_OBJECT_BYTES) as u64,
-            ));
+            if size > MAX_OBJECT_BYTES {
+                return Err(format!(
+                    "an entry of {host} is over 10 GB; remove it or mend its size"
+                ));
+            }
+            objects.push((place(&mut hosts, host), &entry.connection, size as u64));
             if hosts.len() > MAX_CONNECTIONS as usize || objects.len() > MAX_OBJECTS {
                 return Err(format!(
                     "it has over {MAX_CONNECTIONS} hosts or {MAX_OBJECTS} entries; filter it before saving"

@@ -1,5 +1,6 @@
 //! A study with its lists multiplied out, and the order in which its trials run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rand::SeedableRng;
@@ -8,9 +9,9 @@ use rand_chacha::ChaCha8Rng;
 use wiretoll_energy::Profile;
 use wiretoll_units::{did_you_mean, read_text, show};
 
-use crate::Params;
 use crate::file::{BUILT_IN, Case, FIGURE, Mistake, Place, StudyError, StudyFile};
 use crate::resolve::Choice;
+use crate::{Params, Workload};
 
 const MAX_VARIANTS: usize = 10_000;
 const MAX_TRIALS: u64 = 1_000_000;
@@ -23,6 +24,10 @@ pub struct Study {
     pub text: String,
     /// Where its relative paths start.
     pub folder: PathBuf,
+    /// The file that it was read from, unless it is built in.
+    pub file: Option<PathBuf>,
+    /// Where it may not mean what it says.
+    pub warnings: Vec<String>,
     /// In the file's order, so that the baseline's come first.
     pub variants: Vec<Variant>,
 }
@@ -46,22 +51,22 @@ pub struct Planned {
 impl Study {
     /// Reads a study file or a built-in study, and applies each `KEY=VALUE` of `flags`.
     pub fn load(name: &str, flags: &[String]) -> Result<Self, StudyError> {
-        let built_in = BUILT_IN
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name))
-            .filter(|_| !Path::new(name).is_file());
-        let text = match built_in {
-            Some((_, text)) => (*text).into(),
-            None => read_text(Path::new(name)).map_err(|error| {
-                let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-                let message = format!(
-                    "it is no built-in study, and as a file it cannot be read ({error}); {}",
-                    did_you_mean(name, &names)
-                );
-                StudyError { file: name.into(), place: Place::Whole, message }
-            })?,
-        };
-        Self::parse(&text, name, Path::new(name).parent().unwrap_or(Path::new("")), flags)
+        let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+        let built_in = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        if let Some((_, text)) = built_in
+            && !Path::new(name).is_file()
+        {
+            return Self::parse(text, name, folder, flags);
+        }
+        let text = read_text(Path::new(name)).map_err(|error| {
+            let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+            let message = format!(
+                "it is no built-in study, and as a file it cannot be read ({error}); {}",
+                did_you_mean(name, &names)
+            );
+            StudyError { file: name.into(), place: Place::Whole, message }
+        })?;
+        Ok(Self { file: Some(name.into()), ..Self::parse(&text, name, folder, flags)? })
     }
 
     pub fn parse(
@@ -70,35 +75,52 @@ impl Study {
         folder: &Path,
         flags: &[String],
     ) -> Result<Self, StudyError> {
-        let read = || {
-            let mut typed = StudyFile::parse(text)?;
-            flags.iter().try_for_each(|flag| typed.set(flag))?;
-            let mut variants = Vec::new();
-            typed.cases.iter().try_for_each(|case| multiply(case, folder, &mut variants))?;
-            check_baselines(&typed.cases)?;
-            let trials: u64 =
-                variants.iter().map(|variant| u64::from(variant.params.repeats)).sum();
-            if trials > MAX_TRIALS {
-                return Err((
-                    Place::Whole,
-                    format!(
-                        "it has {} trials, over the limit of a million; lower repeats or split it",
-                        show::grouped(trials)
-                    ),
-                ));
-            }
-            let name = typed.name.clone().unwrap_or_else(|| {
-                Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into()
-            });
-            Ok(Self {
-                description: typed.description.clone(),
-                text: typed.text(&name),
-                name,
-                folder: folder.into(),
-                variants,
-            })
-        };
-        read().map_err(|(place, message)| StudyError { file: file.into(), place, message })
+        Self::read(text, file, folder, flags).map_err(|mistake| locate(file, mistake))
+    }
+
+    fn read(text: &str, file: &str, folder: &Path, flags: &[String]) -> Result<Self, Mistake> {
+        let mut typed = StudyFile::parse(text)?;
+        for flag in flags {
+            typed.set(flag)?;
+        }
+        let mut doubts = typed.doubts.clone();
+        let mut variants = Vec::new();
+        for case in &typed.cases {
+            multiply(case, folder, &mut variants, &mut doubts)
+                .map_err(|mistake| typed.with_doubt(mistake))?;
+        }
+        check_baselines(&typed.cases)?;
+        doubts.extend(unused_figure(&typed.cases, &variants));
+        let trials: u64 = variants.iter().map(|variant| u64::from(variant.params.repeats)).sum();
+        if trials > MAX_TRIALS {
+            let message = format!(
+                "it has {} trials, over the limit of a million; lower repeats or split it",
+                show::grouped(trials)
+            );
+            return Err((Place::Whole, message));
+        }
+        let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+        let name = typed.name.clone().unwrap_or(stem.into());
+        Ok(Self {
+            description: typed.description.clone(),
+            text: typed.text(&name),
+            name,
+            folder: folder.into(),
+            file: None,
+            warnings: doubts.into_iter().map(|doubt| locate(file, doubt).to_string()).collect(),
+            variants,
+        })
+    }
+
+    /// The user's files that it is read from, and that its keys name.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        let mut files: BTreeSet<_> = self.file.iter().cloned().collect();
+        for Variant { params, .. } in &self.variants {
+            let profiles = params.device.iter().chain(&params.phone);
+            files.extend(profiles.map(|name| self.folder.join(name)));
+            files.extend(params.files().into_iter().map(|(_, path)| path.into()));
+        }
+        files
     }
 
     /// Round after round, each with every variant once in a seeded order, so that a machine's slow
@@ -134,6 +156,35 @@ impl Study {
     }
 }
 
+fn locate(file: &str, (place, message): Mistake) -> StudyError {
+    StudyError { file: file.into(), place, message }
+}
+
+/// A profile's figure that changes nothing, since no case has a device.
+fn unused_figure(cases: &[Case], variants: &[Variant]) -> Option<Mistake> {
+    if variants.iter().any(|variant| variant.profile.is_some()) {
+        return None;
+    }
+    let mut settings = cases.iter().flat_map(|case| &case.settings);
+    let (key, setting) = settings.find(|(key, _)| key.starts_with(FIGURE))?;
+    Some((setting.place.clone(), format!("{key} changes nothing without a profile; set device")))
+}
+
+/// `connections` gives way to the servers' number, and to that of a page's objects.
+fn adjusted_connections(choice: &Choice, params: &Params) -> Option<Mistake> {
+    let asked: u32 = choice.text("connections")?.parse().ok()?;
+    if asked == params.connections || params.workload == Workload::Stream {
+        return None;
+    }
+    let reason = if asked < params.connections {
+        "each server needs one"
+    } else {
+        "the page has no more objects"
+    };
+    let message = format!("connections = {asked} runs as {}, since {reason}", params.connections);
+    Some(choice.mistake(&["connections"], message))
+}
+
 fn check_baselines(cases: &[Case]) -> Result<(), Mistake> {
     let names: Vec<_> = cases.iter().map(|case| case.name.as_str()).collect();
     for setting in cases.iter().filter_map(|case| case.settings.get("baseline")) {
@@ -147,7 +198,12 @@ fn check_baselines(cases: &[Case]) -> Result<(), Mistake> {
     Ok(())
 }
 
-fn multiply(case: &Case, folder: &Path, variants: &mut Vec<Variant>) -> Result<(), Mistake> {
+fn multiply(
+    case: &Case,
+    folder: &Path,
+    variants: &mut Vec<Variant>,
+    doubts: &mut Vec<Mistake>,
+) -> Result<(), Mistake> {
     let count = case
         .settings
         .values()
@@ -171,6 +227,11 @@ fn multiply(case: &Case, folder: &Path, variants: &mut Vec<Variant>) -> Result<(
             index /= setting.values.len();
         }
         let params = choice.resolve()?;
+        if let Some(doubt) = adjusted_connections(&choice, &params)
+            && !doubts.contains(&doubt)
+        {
+            doubts.push(doubt);
+        }
         // A list of a key that does not apply to this case gives the same parameters again.
         if seen.insert(format!("{params:?}")) {
             variants.push(Variant {

@@ -8,7 +8,7 @@ use wiretoll_energy::Energy;
 use wiretoll_phases::{Connection, Key, Operation};
 use wiretoll_units::BasisMap;
 
-use crate::Params;
+use crate::{Digests, Params, Planned};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +39,9 @@ pub struct Trial {
     pub cpu_s: Option<CpuTimes>,
     pub energy_j: Option<f64>,
     pub energy: Option<Energy>,
+    /// For an imported trace: the draw in its deepest sleep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor_w: Option<f64>,
     /// For a workload that streams datagrams.
     pub stream: Option<StreamCount>,
     /// The mean time from a connection's start to the first byte of its first answer.
@@ -52,7 +55,16 @@ pub struct Trial {
     /// Other programs had every core just before it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub busy_machine: bool,
+    /// The SHA-256 of each profile's figures and each file that it depends on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: Digests,
     pub basis: BasisMap,
+}
+
+impl Trial {
+    pub fn planned(&self) -> Planned {
+        Planned { variant: self.variant, repeat: self.repeat }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

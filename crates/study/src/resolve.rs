@@ -6,10 +6,16 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::str::FromStr;
 
+use wiretoll_units::show::{self, Dimension};
 use wiretoll_units::{Bytes, Seconds, did_you_mean};
 
 use crate::file::{FIGURE, Mistake, Place};
 use crate::{LabKind, Params, Protocol};
+
+/// The longest pause, stream or timer.
+pub(crate) const MAX_TIME_S: f64 = 1e6;
+const MAX_TIMEOUT_S: f64 = 1e7;
+const MAX_REST_S: f64 = 3600.0;
 
 /// One value for each key that the case sets.
 pub(crate) struct Choice<'a> {
@@ -62,6 +68,22 @@ impl Choice<'_> {
             .transpose()
     }
 
+    /// `range` is in seconds.
+    pub fn time(&self, key: &str, range: RangeInclusive<f64>) -> Result<Option<f64>, Mistake> {
+        let Some(Seconds(time)) = self.parsed(key)? else { return Ok(None) };
+        if range.contains(&time) {
+            return Ok(Some(time));
+        }
+        let message = format!(
+            "{key}: {} is out of range; give {} to {} s ({})",
+            self.text(key).unwrap_or_default(),
+            Dimension::Time.exact(*range.start()),
+            range.end(),
+            show::seconds(*range.end())
+        );
+        Err(self.mistake(&[key], message))
+    }
+
     pub fn flag(&self, key: &str) -> Result<bool, Mistake> {
         match self.text(key).map(str::to_lowercase).as_deref() {
             None | Some("false" | "no") => Ok(false),
@@ -105,7 +127,7 @@ impl Choice<'_> {
             seed: self.count("seed", 0..=u32::MAX)?.unwrap_or(1).into(),
             ..Params::default()
         };
-        let rest = self.parsed("rest")?.map_or(1.0, |Seconds(rest)| rest.min(3600.0));
+        let rest = self.time("rest", 0.0..=MAX_REST_S)?.unwrap_or(1.0);
         params.rest = params.meter.as_ref().map(|_| rest);
         crate::workload::resolve(self, &mut params)?;
         crate::links::resolve(self, &mut params)?;
@@ -121,8 +143,8 @@ impl Choice<'_> {
             .iter()
             .filter(|(key, _)| key.starts_with(FIGURE) && params.device.is_some());
         params.figures = figures.map(|(key, value)| (key.to_string(), value.0.into())).collect();
-        params.timeout = match self.parsed::<Seconds>("timeout")? {
-            Some(Seconds(timeout)) if timeout > 0.0 => timeout.min(1e7),
+        params.timeout = match self.time("timeout", 0.0..=MAX_TIMEOUT_S)? {
+            Some(timeout) if timeout > 0.0 => timeout,
             Some(_) => return Err(self.mistake(&["timeout"], "timeout must be above zero")),
             None => default_timeout(&params),
         };
@@ -178,5 +200,5 @@ fn default_timeout(params: &Params) -> f64 {
         + 4.0 * (transfer + recovery)
         + requests * (30.0 * params.rtt + params.interval.unwrap_or(0.0)))
     .ceil()
-    .min(1e7)
+    .min(MAX_TIMEOUT_S)
 }

@@ -2,13 +2,14 @@
 
 use url::Url;
 use wiretoll_phases::Security;
-use wiretoll_units::{BitRate, Bytes, Seconds};
+use wiretoll_units::{BitRate, Bytes};
 
 use crate::file::Mistake;
-use crate::resolve::Choice;
+use crate::resolve::{Choice, MAX_TIME_S};
 use crate::{Client, LabKind, Params, Protocol, WebPage, Workload};
 
 const MAX_BODY_BYTES: u64 = 100_000_000_000;
+const SHORTEST_STREAM_S: f64 = 0.001;
 pub(crate) const MAX_CONNECTIONS: u32 = 64;
 /// Each scheme without security, and its counterpart.
 const SCHEMES: [(&str, &str, Protocol); 3] = [
@@ -77,11 +78,16 @@ pub(crate) fn resolve(choice: &Choice, params: &mut Params) -> Result<(), Mistak
         return Err(choice.mistake(&["size"], format!("size is over {limit}; use a smaller body")));
     }
     let requests = choice.count("requests", 1..=100_000)?.unwrap_or(1);
-    let interval = choice.parsed("interval")?.map_or(0.0, |Seconds(pause)| pause.min(1e6));
+    let interval = choice.time("interval", 0.0..=MAX_TIME_S)?.unwrap_or(0.0);
     let (reconnect, client) = (choice.flag("reconnect")?, choice.parsed("client")?);
     let datagram = choice.count("datagram", 1..=65_000)?.unwrap_or(1024);
-    let send_rate = choice.optional("send_rate")?.map(|BitRate(rate)| rate.max(1.0));
-    let duration = choice.parsed("duration")?.map_or(5.0, |Seconds(time)| time.clamp(0.001, 1e6));
+    let send_rate = choice.optional("send_rate")?.map(|BitRate(rate)| rate);
+    if send_rate.is_some_and(|rate| rate < 1.0) {
+        return Err(
+            choice.mistake(&["send_rate"], "send_rate must be at least 1 bit/s, or \"max\"")
+        );
+    }
+    let duration = choice.time("duration", SHORTEST_STREAM_S..=MAX_TIME_S)?.unwrap_or(5.0);
     (params.protocol, params.size, params.servers) = (Some(protocol), Some(size), Some(servers));
     match params.workload {
         Workload::Stream => {

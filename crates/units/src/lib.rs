@@ -16,4 +16,6 @@ pub use parse::{
     Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, QuantityError,
     Seconds, Volts, Watts,
 };
-pub use text::{closest, decode_text, did_you_mean, printable, read_text, spreadsheet_safe};
+pub use text::{
+    closest, decode_text, did_you_mean, printable, read_text, shell_word, spreadsheet_safe,
+};

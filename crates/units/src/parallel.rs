@@ -4,13 +4,18 @@ use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, mpsc};
 
-/// The threads that were asked for, or else one for each core.
+/// Further threads would only wait for a core, and each takes memory.
+const MOST_THREADS_PER_CORE: usize = 4;
+
+/// The threads that were asked for, as far as the cores can use them, or else one for each core.
 pub fn threads(asked: Option<NonZeroUsize>) -> usize {
-    asked.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(256)
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    asked.map_or(cores, |asked| asked.get().min(MOST_THREADS_PER_CORE * cores))
 }
 
 /// Hands the result of each job to `each` in order, while the next few are worked on. Only `work`
-/// runs on other threads, and only if there are two jobs and two threads.
+/// runs on other threads, and only if there are two jobs and two threads. It goes on with
+/// as many as the system grants.
 pub fn in_order<Job: Send, Done: Send, Error>(
     jobs: impl IntoIterator<Item = Job>,
     threads: usize,
@@ -26,14 +31,15 @@ pub fn in_order<Job: Send, Done: Send, Error>(
     let (orders, queue) = mpsc::channel::<(Job, mpsc::SyncSender<Done>)>();
     let queue = Mutex::new(queue);
     std::thread::scope(|scope| {
-        for _ in 0..workers {
-            scope.spawn(|| {
-                while let Some((job, result)) =
-                    queue.lock().ok().and_then(|queue| queue.recv().ok())
-                {
-                    result.send(work(job)).ok();
-                }
-            });
+        let worker = || {
+            while let Some((job, result)) = queue.lock().ok().and_then(|queue| queue.recv().ok()) {
+                result.send(work(job)).ok();
+            }
+        };
+        let start = |_| std::thread::Builder::new().spawn_scoped(scope, worker).ok();
+        let workers = (0..workers).map_while(start).count();
+        if workers == 0 {
+            return jobs.map(&work).try_for_each(each);
         }
         let (orders, mut waiting) = (orders, VecDeque::new());
         let outcome = loop {

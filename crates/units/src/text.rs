@@ -71,6 +71,12 @@ pub fn printable(text: &str) -> String {
     out
 }
 
+/// `text` as one word of a suggested command, which a shell will not run or expand.
+pub fn shell_word(text: &str) -> String {
+    // Only a NUL cannot be quoted, and a printable text has none.
+    shlex::try_quote(&printable(text)).unwrap_or_default().into()
+}
+
 /// `text` as a CSV cell that a spreadsheet will not run as a formula.
 pub fn spreadsheet_safe(text: &str) -> String {
     let text = printable(text);

@@ -1,7 +1,7 @@
 //! Results go to standard output, and everything else to standard error.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use wiretoll_engine::Error;
-use wiretoll_study::Folder;
+use wiretoll_files::OutputError;
 
 /// Why a command ends with something other than success.
 pub enum Failure {
@@ -26,6 +26,12 @@ pub type Outcome = Result<(), Failure>;
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Engine(error)
+    }
+}
+
+impl From<OutputError> for Failure {
+    fn from(error: OutputError) -> Self {
+        Self::Engine(Error::input(error))
     }
 }
 
@@ -68,10 +74,6 @@ pub fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
 }
 
-pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Outcome {
-    Ok(Folder::write(path, bytes.as_ref()).map_err(Error::input)?)
-}
-
 /// Shows on a terminal how much of some files has been read, once that has taken a second.
 pub struct Progress(Option<(mpsc::Sender<()>, std::thread::JoinHandle<()>)>);
 
@@ -100,7 +102,11 @@ impl Progress {
             }
             clear_progress();
         };
-        Self(io::stderr().is_terminal().then(|| (alive, std::thread::spawn(show))))
+        if !io::stderr().is_terminal() {
+            return Self(None);
+        }
+        // Without a thread to spare, the work goes on unseen.
+        Self(std::thread::Builder::new().spawn(show).ok().map(|thread| (alive, thread)))
     }
 }
 

@@ -120,12 +120,12 @@ pub(super) fn archive(
     let (reader, mut writer) = std::io::pipe()?;
     std::thread::scope(|scope| {
         // The parts are one table. Each borrows the archive, so a pipe joins them.
-        let joiner = scope.spawn(move || {
+        let joiner = std::thread::Builder::new().spawn_scoped(scope, move || {
             parts.into_iter().try_for_each(|(_, index)| {
                 std::io::copy(&mut archive.by_index(index)?.chain(&b"\n"[..]), &mut writer)
                     .map(drop)
             })
-        });
+        })?;
         table::read(reader, "", &options, series)?;
         joiner
             .join()

@@ -4,26 +4,76 @@ use std::str::FromStr;
 
 use serde::Serialize;
 use wiretoll_units::show::Dimension;
-use wiretoll_units::{BitRate, Bytes, Joules, Seconds, did_you_mean};
+use wiretoll_units::{Basis, BitRate, Bytes, Joules, QuantityError, Seconds, Watts, did_you_mean};
 
 use crate::Stats;
 use crate::study::Metric;
+
+/// What a single repeat is told to try next, since it shows no spread to go by.
+const FIRST_GUESS_OF_REPEATS: u64 = 5;
+const MOST_REPEATS: f64 = 1e6;
+/// Two figures that differ by this share are the same, but for their arithmetic.
+pub const ROUNDING: f64 = 1e-9;
 
 #[derive(Clone, Debug)]
 pub struct Budget {
     pub text: String,
     pub metric: Metric,
-    /// The new mean is held against `factor` times the old one, plus `offset`.
-    factor: f64,
-    offset: f64,
+    pub limit: Limit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The new figure is held against `factor` times the old one, plus `offset`.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub factor: f64,
+    pub offset: f64,
+    /// -1 where more is better, and 1 for a cost.
+    sign: f64,
+}
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
     Inconclusive,
     Fail,
+}
+
+/// What a check is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// The mean over a case's trials, a server's connections or a trace's wake-ups.
+    Mean,
+    /// A whole capture or trace.
+    Total,
+    /// The sleep floor.
+    Floor,
+}
+
+/// One budget, held against one figure.
+#[derive(Serialize)]
+pub struct Check {
+    pub budget: String,
+    pub case: String,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    pub basis: Option<Basis>,
+    pub scope: Scope,
+    /// The figure that `old` and `new` are.
+    pub metric: String,
+    #[serde(skip)]
+    pub dimension: Dimension,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub old: Option<f64>,
+    pub new: f64,
+    /// With an inconclusive verdict: how many would settle it.
+    pub repeats_needed: Option<u64>,
 }
 
 impl FromStr for Budget {
@@ -33,75 +83,137 @@ impl FromStr for Budget {
         let (key, limit) = text
             .split_once('=')
             .ok_or("write it as METRIC=LIMIT, like bytes_down=+5% or handshake.bytes_down=4kB")?;
-        let (key, limit) = (key.trim().to_lowercase(), limit.trim());
+        let key = key.trim().to_lowercase();
         let metric = Metric::by_key(&key).ok_or_else(|| {
             let keys: Vec<_> = Metric::all().map(Metric::key).collect();
-            format!(
-                "\"{key}\" is no metric; {}",
-                did_you_mean(&key, &keys.iter().map(String::as_str).collect::<Vec<_>>())
-            )
+            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+            format!("\"{key}\" is no metric; {}", did_you_mean(&key, &keys))
         })?;
-        let (sign, amount) = match limit.split_at_checked(1) {
-            Some(("+", amount)) => (Some(1.0), amount),
-            Some(("-", amount)) => (Some(-1.0), amount),
-            _ => (None, limit),
-        };
-        let number = |text: &str| {
-            text.trim().parse::<f64>().ok().filter(|number| (0.0..1e18).contains(number))
-        };
-        let absolute = || match metric.dimension() {
-            _ if let Some(bare) = number(amount.trim_end_matches('%')) => Ok(bare),
-            Dimension::Size => {
-                amount.parse().map(|Bytes(bytes)| bytes as f64).map_err(|error| error.to_string())
-            }
-            Dimension::Time => {
-                amount.parse().map(|Seconds(time)| time).map_err(|error| error.to_string())
-            }
-            Dimension::Energy => {
-                amount.parse().map(|Joules(joules)| joules).map_err(|error| error.to_string())
-            }
-            Dimension::Rate => {
-                amount.parse().map(|BitRate(rate)| rate).map_err(|error| error.to_string())
-            }
-            _ => Err(format!("\"{amount}\" is no number; write a limit like 3 or +5%")),
-        };
-        let (factor, offset) = match (amount.strip_suffix('%').and_then(number), sign) {
-            (Some(_), None) if metric.dimension() == Dimension::Percent => (0.0, absolute()?),
-            (Some(percent), _) => (1.0 + sign.unwrap_or(1.0) * percent / 100.0, 0.0),
-            (None, Some(sign)) => (1.0, sign * absolute()?),
-            (None, None) => (0.0, absolute()?),
-        };
-        Ok(Self { text: text.into(), metric, factor, offset })
+        Ok(Self { text: text.into(), metric, limit: Limit::parse(limit.trim(), metric)? })
     }
 }
 
 impl Budget {
-    pub fn needs_old(&self) -> bool {
+    /// A check of this budget's own metric.
+    pub fn check(&self, case: &str, scope: Scope, judgement: Judgement) -> Check {
+        Check {
+            budget: self.text.clone(),
+            case: case.into(),
+            judgement,
+            basis: None,
+            scope,
+            metric: self.metric.key(),
+            dimension: self.metric.dimension(),
+        }
+    }
+
+    /// A check of a power, which this budget on energy implies.
+    pub fn check_power(&self, case: &str, scope: Scope, key: &str, judgement: Judgement) -> Check {
+        Check {
+            metric: key.into(),
+            dimension: Dimension::Power,
+            ..self.check(case, scope, judgement)
+        }
+    }
+}
+
+fn bare_number(text: &str) -> Option<f64> {
+    const ASTRONOMICAL: f64 = 1e18;
+    text.trim().parse().ok().filter(|number| (0.0..ASTRONOMICAL).contains(number))
+}
+
+/// A quantity with its unit, or a bare number in the base unit.
+fn amount(text: &str, dimension: Dimension) -> Result<f64, String> {
+    if let Some(number) = bare_number(text) {
+        return Ok(number);
+    }
+    let parsed: Result<f64, QuantityError> = match dimension {
+        Dimension::Size => text.parse().map(|Bytes(bytes)| bytes as f64),
+        Dimension::Time => text.parse().map(|Seconds(time)| time),
+        Dimension::Energy => text.parse().map(|Joules(joules)| joules),
+        Dimension::Power => text.parse().map(|Watts(watts)| watts),
+        Dimension::Rate => text.parse().map(|BitRate(rate)| rate),
+        _ => return Err(format!("\"{text}\" is no number; write a limit like 3 or +2.5%")),
+    };
+    parsed.map_err(|error| error.to_string())
+}
+
+impl Limit {
+    fn parse(text: &str, metric: Metric) -> Result<Self, String> {
+        let (direction, size) = match text.split_at_checked(1) {
+            Some(("+", size)) => (Some(1.0), size),
+            Some(("-", size)) => (Some(-1.0), size),
+            _ => (None, text),
+        };
+        let dimension = metric.dimension();
+        let (factor, offset) = match (size.strip_suffix('%').and_then(bare_number), direction) {
+            (Some(percent), None) if dimension == Dimension::Percent => (0.0, percent),
+            (Some(percent), _) => (1.0 + direction.unwrap_or(1.0) * percent / 100.0, 0.0),
+            (None, Some(direction)) => (1.0, direction * amount(size, dimension)?),
+            (None, None) => (0.0, amount(size, dimension)?),
+        };
+        Ok(Self { factor, offset, sign: metric.sign() })
+    }
+
+    pub fn is_relative(self) -> bool {
         self.factor != 0.0
     }
 
-    /// With an inconclusive verdict come the repeats that would settle it.
-    pub fn judge(&self, old: Option<&Stats>, new: &Stats) -> (Verdict, Option<u64>) {
-        let (old, limit) = (
-            old.filter(|_| self.needs_old()),
-            self.factor * old.map_or(0.0, |old| old.mean) + self.offset,
-        );
-        let excess = (new.mean - limit) * self.metric.sign();
-        let margin = old.map_or(new.margin(), |old| new.margin_beside(old, self.factor));
-        // One count is exact for what was captured, but one time says nothing of its spread.
-        let is_count = matches!(self.metric.dimension(), Dimension::Size | Dimension::Count);
-        let Some(margin) = margin.or(is_count.then_some(0.0)) else {
-            return (Verdict::Inconclusive, Some(5));
-        };
-        let (rounding, n) = (1e-12 * limit.abs(), new.n.min(old.map_or(new.n, |old| old.n)) as f64);
-        match excess {
-            _ if excess - margin > rounding => (Verdict::Fail, None),
-            _ if excess + margin <= rounding => (Verdict::Pass, None),
-            _ => (
-                Verdict::Inconclusive,
-                Some((n * (margin / excess).powi(2)).ceil().clamp(n + 1.0, 1e6) as u64),
-            ),
+    /// A limit on joules as one on watts, if they are spent once in `period_s`.
+    pub fn spread_over(self, period_s: f64) -> Self {
+        Self { offset: self.offset / period_s, ..self }
+    }
+
+    /// The worst that the new figure may be. A meter's offset can put the old one below zero.
+    pub fn given(self, old: f64) -> f64 {
+        if !self.is_relative() {
+            return self.offset;
         }
+        old + (self.factor - 1.0) * old.abs() + self.offset
+    }
+
+    /// Judges two figures whose difference is known to within `margin`.
+    pub fn judge(self, old: Option<f64>, new: f64, margin: f64) -> Judgement {
+        let limit = self.given(old.unwrap_or(0.0));
+        let excess = (new - limit) * self.sign;
+        let verdict = if excess - margin > ROUNDING * limit.abs() {
+            Verdict::Fail
+        } else if excess + margin <= ROUNDING * limit.abs() {
+            Verdict::Pass
+        } else {
+            Verdict::Inconclusive
+        };
+        Judgement { verdict, old, new, repeats_needed: None }
+    }
+
+    /// Judges two means by their 95% interval. A single value shows no spread, and settles nothing
+    /// unless it `is_exact`.
+    pub fn judge_means(self, old: Option<&Stats>, new: &Stats, is_exact: bool) -> Judgement {
+        let old_mean = old.map(|old| old.mean);
+        let (margin, repeats) = match old {
+            Some(old) if self.is_relative() => {
+                (new.margin_beside(old, self.factor), new.n.min(old.n))
+            }
+            _ => (new.margin(), new.n),
+        };
+        let margin = match margin {
+            Some(margin) => margin,
+            None if is_exact => 0.0,
+            None => {
+                let repeats_needed = Some(FIRST_GUESS_OF_REPEATS);
+                let verdict = Verdict::Inconclusive;
+                return Judgement { verdict, old: old_mean, new: new.mean, repeats_needed };
+            }
+        };
+        let mut judgement = self.judge(old_mean, new.mean, margin);
+        if judgement.verdict == Verdict::Inconclusive {
+            // A margin shrinks with the root of the repeats.
+            let distance = new.mean - self.given(old_mean.unwrap_or(0.0));
+            let needed = (repeats as f64 * (margin / distance).powi(2)).ceil();
+            judgement.repeats_needed =
+                Some((needed.min(MOST_REPEATS) as u64).max(repeats as u64 + 1));
+        }
+        judgement
     }
 }
 
@@ -109,11 +221,15 @@ impl Budget {
 mod tests {
     use super::*;
 
+    fn limit(budget: &str) -> Limit {
+        budget.parse::<Budget>().unwrap().limit
+    }
+
     #[test]
     fn only_a_whole_interval_past_the_limit_fails() {
         let around = |mean: f64| Stats::of(&[mean - 1.0, mean, mean + 1.0]).unwrap();
         let judge = |budget: &str, new: f64| {
-            budget.parse::<Budget>().unwrap().judge(Some(&around(100.0)), &around(new)).0
+            limit(budget).judge_means(Some(&around(100.0)), &around(new), false).verdict
         };
         // The margin of a difference is 2.776 × √(2/3), or about 2.3.
         assert_eq!(
@@ -124,10 +240,13 @@ mod tests {
             ["bytes=0.1kB", "bytes=+20B", "stream.received=-5%"].map(|budget| judge(budget, 110.0)),
             [Verdict::Fail, Verdict::Pass, Verdict::Pass]
         );
-        assert!(
-            ["bytes", "byts=1", "bytes=4ms", "elapsed_s=+%"]
-                .iter()
-                .all(|text| text.parse::<Budget>().is_err())
-        );
+        for text in ["bytes", "byts=1", "bytes=4ms", "elapsed_s=+%", "bytes=+5%%", "bytes=+0,5%"] {
+            assert!(text.parse::<Budget>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_figure_below_zero_may_rise_by_its_share_too() {
+        assert_eq!(limit("floor_w=+25%").given(-4.0), -3.0);
     }
 }

@@ -4,12 +4,17 @@ use wiretoll_phases::Phase;
 use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
 
-use super::{Comparison, Pair, Verdict};
+use super::budget::ROUNDING;
+use super::{Comparison, Pair, Total, Verdict, Wholes};
 use crate::study::{Measure, Metric};
 use crate::{Cell, Page, Table};
 
 const MEASURES: [Measure; 5] =
     [Measure::BytesUp, Measure::BytesDown, Measure::Time, Measure::ModelledTime, Measure::Energy];
+
+fn change(old: f64, new: f64) -> f64 {
+    if (new - old).abs() <= ROUNDING * old.abs() { 0.0 } else { new - old }
+}
 
 fn signed(dimension: Dimension, change: f64) -> Cell {
     Cell::figure(
@@ -22,8 +27,8 @@ impl Pair<'_> {
     /// A table's row, and whether the figure really changed.
     fn line(&self, metric: Metric) -> Option<(Vec<Cell>, bool)> {
         let (old, new) = (self.old.stats(metric)?, self.new.stats(metric)?);
-        let (change, margin, dimension) =
-            (new.mean - old.mean, new.margin_beside(&old, 1.0), metric.dimension());
+        let change = change(old.mean, new.mean);
+        let (margin, dimension) = (new.margin_beside(&old, 1.0), metric.dimension());
         let is_real = change.abs() > margin.unwrap_or(0.0);
         let share = new.over(&old).filter(|_| change != 0.0).map(|ratio| {
             let margin = ratio
@@ -101,38 +106,111 @@ impl Pair<'_> {
 
 impl Comparison<'_> {
     pub fn page(&self, old: &str, new: &str) -> Page {
-        let (mut page, mut details) = (Page::new(format!("{new} against {old}")), Page::default());
-        let changed = self.pairs.iter().filter(|pair| pair.add_to(&mut details)).count();
-        page.lead(match (self.count(Verdict::Fail), self.count(Verdict::Inconclusive)) {
-            _ if self.checks.is_empty() && changed == 0 => {
-                "Nothing changed by more than the noise.".into()
+        let mut details = Page::default();
+        let mut changed = 0;
+        for pair in &self.pairing.pairs {
+            if pair.add_to(&mut details) {
+                changed += 1;
             }
-            _ if self.checks.is_empty() => {
-                format!("{changed} of {} changed.", show::counted(self.pairs.len() as u64, "case"))
-            }
-            (0, 0) => "Every budget holds.".into(),
-            (0, open) => format!(
-                "No budget is exceeded for sure; {open} of {} checks are inconclusive.",
-                self.checks.len()
-            ),
-            (failed, _) => format!("{failed} of {} checks are over budget.", self.checks.len()),
-        });
-        let mut table = Table::new(["budget", "case", "old", "new", "verdict"]);
-        for check in &self.checks {
-            let verdict = match (check.verdict, check.repeats_needed) {
-                (Verdict::Fail, _) => "over budget".into(),
-                (_, Some(repeats)) => {
-                    format!("inconclusive: needs about {}", show::counted(repeats, "repeat"))
-                }
-                _ => String::from("holds"),
-            };
-            let [old, new] = [check.old, Some(check.new)]
-                .map(|mean| Cell::of(check.metric.dimension(), mean).marked(check.basis));
-            table.row([(&check.budget).into(), (&check.case).into(), old, new, verdict.into()]);
         }
-        page.table(table);
+        let mut page = Page::new(format!("{new} against {old}"));
+        page.lead(self.answer(changed));
+        let mut faults = Table::new(["case", "what no longer works"]);
+        for fault in &self.faults {
+            faults.row([Cell::from(&fault.case), Cell::from(&fault.message)]);
+        }
+        page.table(faults);
+        page.table(self.budget_table());
+        self.add_totals(&mut page);
         page.append(details);
-        page.note("± is the 95% interval. Phases are listed where they changed. * is modelled, ~ inferred and ^ emulated.");
+        page.note(
+            "± is the 95% interval. Phases are listed where they changed. * is modelled, \
+             ~ inferred and ^ emulated.",
+        );
         page
     }
+
+    /// `changed` is how many pairs did.
+    fn answer(&self, changed: usize) -> String {
+        let checks = self.checks.len();
+        let failed = self.count(Verdict::Fail);
+        let open = self.count(Verdict::Inconclusive);
+        let faults = show::counted(self.faults.len() as u64, "fault");
+        if failed > 0 && !self.faults.is_empty() {
+            format!("{failed} of {checks} checks are over budget, and the new side has {faults}.")
+        } else if failed > 0 {
+            format!("{failed} of {checks} checks are over budget.")
+        } else if !self.faults.is_empty() {
+            format!("The new side has {faults} that the old one has not.")
+        } else if open > 0 {
+            format!("No budget is exceeded for sure; {open} of {checks} checks are inconclusive.")
+        } else if checks > 0 {
+            "Every budget holds.".into()
+        } else if changed > 0 {
+            format!(
+                "{changed} of {} changed.",
+                show::counted(self.pairing.pairs.len() as u64, "case")
+            )
+        } else if self.totals.iter().any(has_clearly_changed) {
+            "No mean changed by more than the noise, but the totals differ.".into()
+        } else {
+            "Nothing changed by more than the noise.".into()
+        }
+    }
+
+    fn budget_table(&self) -> Table {
+        let mut table = Table::new(["budget", "case", "old", "new", "verdict"]);
+        for check in &self.checks {
+            let judgement = check.judgement;
+            let verdict = match (judgement.verdict, judgement.repeats_needed) {
+                (Verdict::Pass, _) => "holds".into(),
+                (Verdict::Fail, _) => "over budget".into(),
+                (Verdict::Inconclusive, None) => "inconclusive: record for longer".into(),
+                (Verdict::Inconclusive, Some(repeats)) => {
+                    format!("inconclusive: needs about {}", show::counted(repeats, "repeat"))
+                }
+            };
+            let [old, new] = [judgement.old, Some(judgement.new)]
+                .map(|mean| Cell::of(check.dimension, mean).marked(check.basis));
+            table.row([(&check.budget).into(), (&check.case).into(), old, new, verdict.into()]);
+        }
+        table
+    }
+
+    fn add_totals(&self, page: &mut Page) {
+        const OF_A_CAPTURE: [&str; 7] =
+            ["bytes", "bytes_up", "bytes_down", "elapsed_s", "energy_j", "servers", "connections"];
+        let is_shown = |total: &&Total| match self.wholes {
+            Wholes::Captures(_) => OF_A_CAPTURE.contains(&total.key.as_str()),
+            _ => true,
+        };
+        if self.totals.is_empty() {
+            return;
+        }
+        let mut table = Table::new(["figure", "old", "new", "change", "share"]);
+        for total in self.totals.iter().filter(is_shown) {
+            let mut cells = vec![Cell::from(&total.key)];
+            for value in [total.old, total.new] {
+                cells.push(Cell::of(total.dimension, value).marked(total.basis));
+            }
+            let change = change(total.old, total.new);
+            if change != 0.0 {
+                cells.push(signed(total.dimension, change));
+                if total.old > 0.0 {
+                    let share = format!("{:+.1}%", 100.0 * change / total.old);
+                    cells.push(Cell::figure(share, total.new / total.old));
+                }
+            }
+            table.row(cells);
+        }
+        page.heading("The whole recordings");
+        page.table(table);
+    }
+}
+
+/// Times are left out, since a total does not show their noise.
+fn has_clearly_changed(total: &Total) -> bool {
+    const CLEAR_SHARE: f64 = 0.05;
+    total.dimension != Dimension::Time
+        && (total.new - total.old).abs() > CLEAR_SHARE * total.old.abs()
 }

@@ -40,6 +40,7 @@ pub enum Metric {
     RoundTrip,
     PhoneEnergy,
     Messages,
+    Floor,
 }
 
 impl Measure {
@@ -59,6 +60,10 @@ impl Measure {
 }
 
 impl Metric {
+    pub const BYTES: Self = Self::Whole(Measure::Bytes);
+    pub const TIME: Self = Self::Whole(Measure::Time);
+    pub const ENERGY: Self = Self::Whole(Measure::Energy);
+
     pub fn all() -> impl Iterator<Item = Self> {
         let others = [
             Self::Packets,
@@ -82,6 +87,7 @@ impl Metric {
             Self::RoundTrip,
             Self::PhoneEnergy,
             Self::Messages,
+            Self::Floor,
         ];
         let phases = Phase::ALL
             .into_iter()
@@ -94,6 +100,7 @@ impl Metric {
         let key = match key.trim_start_matches("phases.") {
             "duration_s" | "time" => "elapsed_s",
             "energy" | "net_j" => "energy_j",
+            "floor" | "idle_w" => "floor_w",
             "cpu_s" | "cpu" => "cpu_s.client",
             key => key,
         };
@@ -116,6 +123,7 @@ impl Metric {
                 );
             }
             Self::Packets => "packets",
+            Self::Floor => "floor_w",
             Self::Sent => "stream.sent",
             Self::Messages => "handshake.messages",
             Self::Servers => "servers",
@@ -159,8 +167,14 @@ impl Metric {
             Self::ReceptionRate => Dimension::Rate,
             Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy => Dimension::Energy,
             Self::Battery => Dimension::Percent,
+            Self::Floor => Dimension::Power,
             _ => Dimension::Time,
         }
+    }
+
+    /// Whether one value of it is exact for what was captured.
+    pub fn is_count(self) -> bool {
+        matches!(self.dimension(), Dimension::Size | Dimension::Count)
     }
 
     /// -1 where more is better, as for what a stream receives, and 1 for a cost.
@@ -209,6 +223,7 @@ impl Metric {
             }
             Self::Connections => trial.bytes_up.map(|_| trial.connections.len() as f64),
             Self::RoundTrip => trial.round_trip_s,
+            Self::Floor => trial.floor_w,
             Self::Messages => sum(&|connection| {
                 Some(connection.handshake.as_ref().map_or(0, |handshake| handshake.messages.len())
                     as f64)
@@ -247,6 +262,7 @@ impl Metric {
             | Self::LostOnLink
             | Self::Servers
             | Self::Messages
+            | Self::Floor
             | Self::Connections => None,
             Self::Received | Self::LostInReceiver | Self::ReceptionRate | Self::RoundTrip => {
                 of_trial(&self.key())

@@ -10,10 +10,10 @@ use wiretoll_units::show;
 use super::{Measure, Metric, Row, Summary, distinct};
 use crate::{Cell, Page, Table};
 
-pub(super) const BYTES: Metric = Metric::Whole(Measure::Bytes);
-pub(super) const TIME: Metric = Metric::Whole(Measure::Time);
+pub(super) const BYTES: Metric = Metric::BYTES;
+pub(super) const TIME: Metric = Metric::TIME;
 pub(super) const DEVICE_TIME: Metric = Metric::Whole(Measure::ModelledTime);
-pub(super) const ENERGY: Metric = Metric::Whole(Measure::Energy);
+pub(super) const ENERGY: Metric = Metric::ENERGY;
 
 impl Summary<'_> {
     pub fn short_page(&self, results: &Results) -> Page {

@@ -134,6 +134,9 @@ pub struct Run {
     /// Set a key in every case, or with CASE.KEY in one; commas make a list
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// Also run again the folder's trials that failed or were unsupported
+    #[arg(long)]
+    pub retry_failed: bool,
     /// Check the study and list what it would run
     #[arg(long)]
     pub dry_run: bool,
@@ -263,6 +266,9 @@ pub struct Compare {
     /// Exit 1 if a figure is surely past this: +5% or +200B over the old one, or 4kB at most
     #[arg(long, value_name = "METRIC=LIMIT")]
     pub budget: Vec<Budget>,
+    /// For captures and traces, what a relative budget is held against
+    #[arg(long, value_name = "WHAT", default_value = "recording", ignore_case = true)]
+    pub per: Per,
     /// Exit 1 too if the noise leaves a budget undecided
     #[arg(long, requires = "budget")]
     pub fail_inconclusive: bool,
@@ -279,6 +285,16 @@ pub struct Compare {
     pub capture: CaptureFlags,
     #[command(flatten)]
     pub trace: TraceFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Per {
+    /// The whole recordings, and the mean connection or wake-up too
+    #[value(aliases = ["capture", "trace", "total"])]
+    Recording,
+    /// Only the mean connection or wake-up, for recordings of different lengths
+    #[value(alias = "wake-up")]
+    Connection,
 }
 
 #[derive(Args)]

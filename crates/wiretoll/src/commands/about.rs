@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use clap::CommandFactory;
+use clap_mangen::Man;
 use schemars::generate::SchemaSettings;
-use wiretoll_engine::Error;
+use wiretoll_files::{Kind, OutputError, Outputs};
 
 use crate::arguments::{Arguments, Document};
 use crate::output::{Outcome, print};
@@ -32,12 +33,18 @@ pub fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 pub fn man(folder: Option<&Path>) -> Outcome {
-    if let Some(folder) = folder {
-        let written = std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
-        return Ok(written.map_err(|error| {
-            Error::in_file(folder, format!("{error}; give a folder that you may write to"))
-        })?);
+    let Some(folder) = folder else {
+        return Ok(Man::new(Arguments::command()).render(&mut std::io::stdout().lock())?);
+    };
+    std::fs::create_dir_all(folder).map_err(OutputError::at(folder))?;
+    let mut program = Arguments::command().disable_help_subcommand(true);
+    program.build();
+    let commands = program.get_subcommands().filter(|command| !command.is_hide_set());
+    for command in commands.chain([&program]) {
+        let manual = Man::new(command.clone());
+        let mut page = Vec::new();
+        manual.render(&mut page)?;
+        Outputs::default().write(&folder.join(manual.get_filename()), Kind::Manual, &page)?;
     }
-    Ok(clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout().lock())?)
+    Ok(())
 }

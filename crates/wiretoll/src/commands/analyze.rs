@@ -6,11 +6,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use wiretoll_engine::{Analysis, Error, Request};
+use wiretoll_files::{Kind, Outputs};
 use wiretoll_phases::{Filter, Options};
 use wiretoll_report::capture::{Form, Listing, Overview};
 
 use crate::arguments::{Analyze, CaptureFlags};
-use crate::output::{Outcome, Progress, print, save, warn};
+use crate::output::{Outcome, Progress, print, warn};
 
 pub const JSON_OPENING: &[u8] = br#"{"schema":1,"connections":["#;
 
@@ -42,6 +43,11 @@ pub fn request(capture: &Path, arguments: &CaptureFlags) -> Result<Request, Erro
     })
 }
 
+/// Writes outputs that spare the request's files and the profile.
+pub fn outputs_of(request: &Request, device: &Option<String>) -> Outputs {
+    Outputs::sparing(request.files().into_iter().chain(device.as_deref().map(Path::new)))
+}
+
 /// What the JSON says of a capture besides its connections.
 pub fn totals(analysis: &Analysis) -> Value {
     let summary = &analysis.summary;
@@ -71,6 +77,13 @@ pub fn run(arguments: &Analyze) -> Outcome {
     }
     let mut files = super::many::files(&arguments.captures)?;
     let threads = wiretoll_units::parallel::threads(arguments.threads);
+    if let Some(asked) = arguments.threads
+        && asked.get() > threads
+    {
+        warn(&[format!(
+            "--threads {asked} is more than the cores can use; going on with {threads}"
+        )]);
+    }
     let _progress = Progress::over(files.iter().chain(&arguments.meter.power));
     let is_one =
         arguments.rotated || (arguments.captures.len() == 1 && !arguments.captures[0].is_dir());
@@ -91,6 +104,10 @@ pub fn run(arguments: &Analyze) -> Outcome {
 }
 
 fn one(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
+    let outputs = outputs_of(request, &arguments.device);
+    if let Some(path) = &arguments.report {
+        outputs.check(path, Kind::Page)?;
+    }
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     // Nothing is printed before the first connection, so that a file which cannot be read leaves no half of a document.
     let open = |form: Form, out: &mut dyn Write| {
@@ -127,7 +144,7 @@ fn one(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
         let text = page.to_text();
         if let Some(path) = &arguments.report {
             page.warnings(&analysis.warnings);
-            save(path, page.to_html())?;
+            outputs.write(path, Kind::Page, page.to_html().as_bytes())?;
         }
         if form.is_none() {
             print(&text)?;

@@ -1,76 +1,22 @@
-//! `compare`, `advise` and `import`.
+//! `advise`.
 
 use std::path::Path;
 
 use serde_json::json;
 use wiretoll_energy::Profile;
 use wiretoll_engine::{Error, Request};
+use wiretoll_files::{Kind, OutputError, Outputs};
 use wiretoll_report::advice::ranking::{Ranking, Wishes};
 use wiretoll_report::advice::{Advice, Evidence};
-use wiretoll_report::compare::{Comparison, Verdict};
 use wiretoll_report::study::Summary;
 use wiretoll_study::{Results, Study};
-use wiretoll_units::show;
+use wiretoll_units::shell_word;
 
-use super::power::trace_settings;
-use crate::arguments::{Advise, Compare, Import};
-use crate::output::{Failure, Outcome, print, print_json, save, tell, warn};
+use crate::arguments::Advise;
+use crate::output::{Outcome, print, print_json, tell, warn};
 
 pub fn device(name: &Option<String>) -> Result<Option<Profile>, Error> {
     name.as_deref().map(Profile::load).transpose().map_err(Error::input)
-}
-
-pub fn compare(arguments: &Compare) -> Outcome {
-    let request = Request {
-        device: device(&arguments.device)?,
-        ..super::analyze::request(Path::new(""), &arguments.capture)?
-    };
-    let mut warnings = Vec::new();
-    let [old, new] = wiretoll_engine::comparable(
-        [&arguments.old, &arguments.new],
-        &request,
-        &trace_settings(&arguments.trace),
-        &mut warnings,
-    )?;
-    let summaries = [&old, &new].map(|results| Summary::new(&results.trials));
-    let mut comparison =
-        Comparison::new([(&old, &summaries[0]), (&new, &summaries[1])], &arguments.budget)
-            .map_err(Error::Input)?;
-    comparison.warnings.extend(warnings);
-    let mut page =
-        comparison.page(&arguments.old.to_string_lossy(), &arguments.new.to_string_lossy());
-    let text = page.to_text();
-    page.warnings(&comparison.warnings);
-    let file = arguments.markdown.as_ref().filter(|path| *path != Path::new("-"));
-    file.map(|path| save(path, page.to_markdown())).transpose()?;
-    let shown = match (arguments.json, &arguments.markdown) {
-        (true, _) => print_json(&comparison.to_json()),
-        (_, Some(_)) if file.is_none() => print(&page.to_markdown()),
-        _ => print(&text),
-    };
-    warn(&comparison.warnings);
-    // A closed pipe must not hide the verdict.
-    match (comparison.count(Verdict::Fail), comparison.count(Verdict::Inconclusive)) {
-        (failed @ 1.., _) => {
-            Err(Failure::Check(format!("{} over budget", show::counted(failed, "check"))))
-        }
-        (_, open @ 1..) if arguments.fail_inconclusive => Err(Failure::Check(format!(
-            "{} inconclusive; raise repeats",
-            show::counted(open, "check")
-        ))),
-        _ => shown,
-    }
-}
-
-pub fn import(arguments: &Import) -> Outcome {
-    let request = Request { device: device(&arguments.device)?, ..Request::default() };
-    wiretoll_engine::import(
-        &arguments.list,
-        &arguments.output,
-        &request,
-        &trace_settings(&arguments.trace),
-    )?;
-    super::report::publish(&Results::read(&arguments.output).map_err(Error::input)?, arguments.json)
 }
 
 pub fn advise(arguments: &Advise) -> Outcome {
@@ -100,16 +46,7 @@ pub fn advise(arguments: &Advise) -> Outcome {
     );
     let advice = Advice::on(evidence, arguments.every, analysis.warnings);
     if let Some(folder) = &arguments.studies {
-        std::fs::create_dir_all(folder).map_err(|error| {
-            Error::in_file(folder, format!("{error}; give a folder that you may write to"))
-        })?;
-        for (finding, study) in
-            advice.findings.iter().filter_map(|finding| Some((finding, finding.study.as_ref()?)))
-        {
-            let file = folder.join(finding.file_stem() + ".toml");
-            save(&file, study)?;
-            tell(&format!("To check {}: wiretoll run {}", finding.file_stem(), file.display()));
-        }
+        save_studies(&advice, folder, &super::analyze::outputs_of(&request, &arguments.device))?;
     }
     if arguments.json {
         print_json(&json!(advice))
@@ -120,8 +57,24 @@ pub fn advise(arguments: &Advise) -> Outcome {
     Ok(())
 }
 
+fn save_studies(advice: &Advice, folder: &Path, outputs: &Outputs) -> Outcome {
+    std::fs::create_dir_all(folder).map_err(OutputError::at(folder))?;
+    for finding in &advice.findings {
+        let Some(study) = &finding.study else { continue };
+        let file = folder.join(finding.file_stem() + ".toml");
+        outputs.write(&file, Kind::Study, study.as_bytes())?;
+        let mut name = file.to_string_lossy().into_owned();
+        if name.starts_with('-') {
+            name.insert_str(0, "./");
+        }
+        tell(&format!("To check {}: wiretoll run {}", finding.file_stem(), shell_word(&name)));
+    }
+    Ok(())
+}
+
 fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
     let mut results = Results::read(&arguments.input).map_err(Error::input)?;
+    warn(&results.warnings);
     if let Some(profile) = &device {
         results.trials = wiretoll_engine::reprice(&results, profile)?;
     }

@@ -1,6 +1,8 @@
 pub mod about;
 pub mod analyze;
+pub mod compare;
 pub mod decide;
+pub mod import;
 pub mod lists;
 mod many;
 pub mod power;

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 use wiretoll_energy::{Metering, Trace, TraceOptions};
-use wiretoll_engine::{Error, Power};
+use wiretoll_engine::{Error, Power, Request};
+use wiretoll_files::{Kind, Outputs};
 use wiretoll_report::power::{calibration_page, summary_page};
 
 use crate::arguments::{self, Calibrate, MeterFlags, TraceFlags};
-use crate::output::{Outcome, print, print_json, save, warn};
+use crate::output::{Outcome, print, print_json, warn};
 
 fn options(flags: &TraceFlags) -> TraceOptions {
     TraceOptions {
@@ -45,6 +46,10 @@ pub fn request(flags: &MeterFlags) -> Option<Power> {
 }
 
 pub fn run(arguments: &arguments::Power) -> Outcome {
+    let outputs = Outputs::sparing([&arguments.file]);
+    if let Some(path) = &arguments.report {
+        outputs.check(path, Kind::Page)?;
+    }
     let _progress = crate::output::Progress::over([&arguments.file]);
     let trace = Trace::read(&arguments.file, &options(&arguments.trace), Trace::COARSE)
         .map_err(Error::input)?;
@@ -58,7 +63,7 @@ pub fn run(arguments: &arguments::Power) -> Outcome {
     if let Some(path) = &arguments.report {
         let mut page = summary_page(&name, &summary, &trace.wake_up_pictures(&summary));
         page.warnings(&summary.warnings);
-        save(path, page.to_html())?;
+        outputs.write(path, Kind::Page, page.to_html().as_bytes())?;
     }
     if arguments.json {
         print_json(&json!(summary))
@@ -75,23 +80,14 @@ pub fn calibrate(arguments: &Calibrate) -> Outcome {
     let power = request(&arguments.meter)
         .ok_or(Error::input("calibrate needs the meter's trace; add --power TRACE"))?;
     let name = arguments.output.file_stem().unwrap_or_default().to_string_lossy();
-    if [&arguments.capture, &power.trace].iter().any(|input| {
-        input
-            .canonicalize()
-            .is_ok_and(|input| arguments.output.canonicalize().is_ok_and(|output| output == input))
-    }) {
-        return Err(Error::in_file(
-            &arguments.output,
-            "it is one of the inputs; give -o a new file, like my-board.toml",
-        )
-        .into());
-    }
-    let fitted = wiretoll_engine::calibrate(
-        &super::analyze::request(&arguments.capture, &arguments.input)?,
-        &power,
-        &name,
-    )?;
-    save(&arguments.output, &fitted.toml)?;
+    let request = Request {
+        power: Some(power.clone()),
+        ..super::analyze::request(&arguments.capture, &arguments.input)?
+    };
+    let outputs = Outputs::sparing(request.files());
+    outputs.check(&arguments.output, Kind::Profile)?;
+    let fitted = wiretoll_engine::calibrate(&request, &power, &name)?;
+    outputs.write(&arguments.output, Kind::Profile, fitted.toml.as_bytes())?;
     let mut json = json!(fitted);
     json["schema"] = 1.into();
     if arguments.json {

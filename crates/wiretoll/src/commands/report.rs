@@ -1,74 +1,110 @@
 //! `report`, and the files and summary with which `run` ends too.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 use wiretoll_energy::Profile;
 use wiretoll_engine::Error;
+use wiretoll_files::{Kind, Outputs};
+use wiretoll_report::Page;
 use wiretoll_report::study::Summary;
-use wiretoll_study::{Folder, Results};
+use wiretoll_study::{Figure, Results, file_name};
 
 use crate::arguments::Report;
-use crate::output::{Failure, Outcome, print, print_json, save, tell, warn};
+use crate::output::{Outcome, print, print_json, tell, warn};
 
 pub fn run(arguments: &Report) -> Outcome {
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
-    let mut priced = Vec::new();
-    for name in &arguments.device {
-        priced.extend(wiretoll_engine::reprice(
-            &results,
-            &Profile::load(name).map_err(Error::input)?,
-        )?);
-    }
+    warn(&results.warnings);
     if !arguments.device.is_empty() {
+        let mut priced = Vec::new();
+        for profile in profiles(&arguments.device)? {
+            priced.extend(wiretoll_engine::reprice(&results, &profile)?);
+        }
         results.trials = priced;
     }
     if results.trials.is_empty() {
-        return Err(Error::in_file(
-            &results.path,
-            "it holds no trials yet; finish it with `wiretoll run`",
-        )
-        .into());
+        let remedy = "it holds no trials yet; finish it with `wiretoll run`";
+        return Err(Error::in_file(&results.path, remedy).into());
     }
     if arguments.csv {
         return print(&String::from_utf8_lossy(&Summary::new(&results.trials).to_csv()));
     }
-    publish(&results, arguments.json)
+    let profile_files = arguments.device.iter().map(PathBuf::from);
+    save(&results, &Outputs::sparing(profile_files.chain(Results::files_in(&results.path))))?;
+    show(&results, arguments.json)
 }
 
-/// Writes the folder's tables and plots.
-pub fn save_report(results: &Results) -> Result<Summary<'_>, Failure> {
-    let summary = Summary::new(&results.trials);
-    let (page, folder) =
-        (summary.full_page(results, wiretoll_engine::pictures(results)), &results.path);
-    save(&folder.join("summary.csv"), summary.to_csv())?;
-    save(&folder.join("report.html"), page.to_html())?;
-    let plots = page.plots().map(|(name, svg)| {
-        (format!("plots/{}.svg", wiretoll_study::file_name(name)), svg.as_bytes().to_vec())
-    });
-    let tables = (1..).zip(page.tables()).flat_map(|(number, (heading, table))| {
-        let words: Vec<_> =
-            heading.split([':', ',']).next().unwrap_or("").split(' ').take(5).collect();
-        let stem = format!(
-            "tables/{number:02}-{}",
-            wiretoll_study::file_name(&words.join("-").to_lowercase())
-        );
-        [
-            (format!("{stem}.csv"), table.to_csv()),
-            (format!("{stem}.md"), table.to_markdown().into()),
-        ]
-    });
-    Folder::replace_figures(folder, plots.chain(tables)).map_err(Error::input)?;
-    save(&folder.join("summary.md"), summary.short_page(results).to_markdown())?;
-    warn(&summary.warnings());
-    tell(&format!("Plots: {}", folder.join("report.html").display()));
-    Ok(summary)
-}
-
-pub fn publish(results: &Results, as_json: bool) -> Outcome {
-    let summary = save_report(results)?;
-    match as_json {
-        true => print_json(
-            &json!({ "schema": 1, "study": results.name, "folder": results.path.to_string_lossy(), "summary": summary.to_json(), "warnings": summary.warnings() }),
-        ),
-        false => print(&summary.short_page(results).to_text()),
+/// Trials of one device name are averaged, so each profile is taken once, under a name of its own.
+/// An edited copy of a profile often still has the original's, and then goes by its path.
+fn profiles(typed_names: &[String]) -> Result<Vec<Profile>, Error> {
+    let mut profiles: Vec<(&String, Profile)> = Vec::new();
+    for typed in typed_names {
+        let profile = Profile::load(typed).map_err(Error::input)?;
+        let is_same =
+            |other: &Profile| other.name == profile.name && other.figures == profile.figures;
+        if !profiles.iter().any(|(_, other)| is_same(other)) {
+            profiles.push((typed, profile));
+        }
     }
+    let names: Vec<String> = profiles.iter().map(|(_, profile)| profile.name.clone()).collect();
+    for (typed, profile) in &mut profiles {
+        if names.iter().filter(|name| **name == profile.name).count() > 1 {
+            profile.name = typed.clone();
+        }
+    }
+    Ok(profiles.into_iter().map(|(_, profile)| profile).collect())
+}
+
+/// Writes the folder's report, tables and plots.
+pub fn save(results: &Results, outputs: &Outputs) -> Result<(), Error> {
+    let summary = Summary::new(&results.trials);
+    let page = summary.full_page(results, wiretoll_engine::pictures(results));
+    let files = [
+        ("summary.csv", Kind::Table, summary.to_csv()),
+        ("report.html", Kind::Page, page.to_html().into()),
+        ("summary.md", Kind::Markdown, summary.short_page(results).to_markdown().into()),
+    ];
+    for (name, kind, bytes) in files {
+        outputs.write(&results.path.join(name), kind, &bytes).map_err(Error::input)?;
+    }
+    wiretoll_study::replace_figures(&results.path, &figures(&page), outputs).map_err(Error::input)
+}
+
+fn figures(page: &Page) -> Vec<Figure> {
+    const WORDS_IN_A_NAME: usize = 5;
+    let mut figures = Vec::new();
+    for (name, svg) in page.plots() {
+        figures.push(Figure { name: format!("plots/{}.svg", file_name(name)), bytes: svg.into() });
+    }
+    for (number, (heading, table)) in (1..).zip(page.tables()) {
+        let subject = heading.split([':', ',']).next().unwrap_or("").to_lowercase();
+        let words: Vec<_> = subject.split(' ').take(WORDS_IN_A_NAME).collect();
+        let stem = format!("tables/{number:02}-{}", file_name(&words.join("-")));
+        figures.push(Figure { name: format!("{stem}.csv"), bytes: table.to_csv() });
+        figures.push(Figure { name: format!("{stem}.md"), bytes: table.to_markdown().into() });
+    }
+    figures
+}
+
+/// Says where the saved report is, and what is doubtful in it.
+pub fn announce(results: &Results, summary: &Summary) {
+    warn(&summary.warnings());
+    tell(&format!("Plots: {}", results.path.join("report.html").display()));
+}
+
+/// Prints the summary of a folder whose report is saved.
+pub fn show(results: &Results, as_json: bool) -> Outcome {
+    let summary = Summary::new(&results.trials);
+    announce(results, &summary);
+    if !as_json {
+        return print(&summary.short_page(results).to_text());
+    }
+    print_json(&json!({
+        "schema": 1,
+        "study": results.name,
+        "folder": results.path.to_string_lossy(),
+        "summary": summary.to_json(),
+        "warnings": ([summary.warnings(), results.warnings.clone()].concat()),
+    }))
 }

@@ -29,6 +29,7 @@ pub fn lab() -> Result<Lab, Error> {
 
 pub fn run(arguments: &Run) -> Outcome {
     let study = Study::load(&arguments.study, &arguments.set).map_err(Error::input)?;
+    warn(&study.warnings);
     let mut lab = lab()?;
     let obstacles = wiretoll_engine::unsupported(&study, &mut lab);
     let mut warnings: Vec<_> = study
@@ -46,13 +47,17 @@ pub fn run(arguments: &Run) -> Outcome {
     }
     let folder = match &arguments.output {
         Some(path) => Folder::open(path, &study),
-        None => Folder::under(Path::new("results"), &study),
+        None => Folder::under(Path::new("results"), &study, arguments.retry_failed),
     };
     let mut folder = folder.map_err(Error::input)?;
-    let end = with_progress(&study, &mut folder, &mut lab)?;
+    warn(&folder.warnings);
+    let end = with_progress(&study, &mut folder, &mut lab, arguments.retry_failed)?;
     drop(lab);
+    folder.drop_superseded_lines().map_err(Error::input)?;
 
-    let results = Results::read(&folder.path).map_err(Error::input)?;
+    let mut results = Results::read(&folder.path).map_err(Error::input)?;
+    warn(&results.warnings);
+    results.warnings.extend_from_slice(&study.warnings);
     let count =
         |status| results.trials.iter().filter(|trial| trial.status == status).count() as u64;
     if end == RunEnd::Interrupted {
@@ -75,9 +80,10 @@ pub fn run(arguments: &Run) -> Outcome {
         )
         .into());
     }
-    match (super::report::publish(&results, arguments.json), count(Status::Failed)) {
+    super::report::save(&results, &folder.outputs)?;
+    match (super::report::show(&results, arguments.json), count(Status::Failed)) {
         (Ok(()) | Err(Failure::ClosedPipe), failed @ 1..) => Err(Failure::Check(format!(
-            "{} failed; each reason is in {}",
+            "{} failed; each reason is in {}, and --retry-failed runs them again",
             show::counted(failed, "trial"),
             folder.path.join("trials.jsonl").display()
         ))),
@@ -85,39 +91,45 @@ pub fn run(arguments: &Run) -> Outcome {
     }
 }
 
-fn with_progress(study: &Study, folder: &mut Folder, lab: &mut Lab) -> Result<RunEnd, Error> {
+fn with_progress(
+    study: &Study,
+    folder: &mut Folder,
+    lab: &mut Lab,
+    retries: bool,
+) -> Result<RunEnd, Error> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} trials, {eta} left  {wide_msg}")
         .unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style);
     let path = folder.path.clone();
-    let end = wiretoll_engine::run(study, folder, lab, stop_flag(), |progress| match progress {
-        Progress::Began { total, done } => {
-            let resumed =
-                if done > 0 { format!(", of which {done} are done") } else { String::new() };
-            tell(&format!(
-                "{} into {}{resumed}",
-                show::counted(total as u64, "trial"),
-                path.display()
-            ));
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-            bar.reset_eta();
-        }
-        Progress::Note(note) => bar.suspend(|| tell(&note)),
-        Progress::Starting(case) => bar.set_message(printable(case)),
-        Progress::Ended(trial) => {
-            if trial.status == Status::Failed {
-                bar.suspend(|| {
-                    tell(&format!(
-                        "warning: a trial of {} failed: {}",
-                        trial.case,
-                        trial.reason.as_deref().unwrap_or("")
-                    ))
-                });
+    let end =
+        wiretoll_engine::run(study, folder, lab, retries, stop_flag(), |progress| match progress {
+            Progress::Began { total, done } => {
+                let resumed =
+                    if done > 0 { format!(", of which {done} are done") } else { String::new() };
+                tell(&format!(
+                    "{} into {}{resumed}",
+                    show::counted(total as u64, "trial"),
+                    path.display()
+                ));
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+                bar.reset_eta();
             }
-            bar.inc(1);
-        }
-    });
+            Progress::Note(note) => bar.suspend(|| tell(&note)),
+            Progress::Starting(case) => bar.set_message(printable(case)),
+            Progress::Ended(trial) => {
+                if trial.status == Status::Failed {
+                    bar.suspend(|| {
+                        tell(&format!(
+                            "warning: a trial of {} failed: {}",
+                            trial.case,
+                            trial.reason.as_deref().unwrap_or("")
+                        ))
+                    });
+                }
+                bar.inc(1);
+            }
+        });
     bar.finish_and_clear();
     end
 }
@@ -125,10 +137,16 @@ fn with_progress(study: &Study, folder: &mut Folder, lab: &mut Lab) -> Result<Ru
 fn dry_run(study: &Study, obstacles: &[Option<String>], as_json: bool) -> Outcome {
     let trials = study.order().len();
     if as_json {
-        let cases = study.variants.iter().zip(obstacles).map(|(variant, why)| json!({ "case": variant.case, "params": variant.params, "unsupported": why }));
-        return print_json(
-            &json!({ "schema": 1, "study": study.name, "trials": trials, "cases": cases.collect::<Vec<_>>() }),
-        );
+        let cases = study.variants.iter().zip(obstacles).map(|(variant, why)| {
+            json!({ "case": variant.case, "params": variant.params, "unsupported": why })
+        });
+        return print_json(&json!({
+            "schema": 1,
+            "study": study.name,
+            "trials": trials,
+            "cases": cases.collect::<Vec<_>>(),
+            "warnings": study.warnings,
+        }));
     }
     let shown: Vec<_> = study.variants.iter().map(|variant| variant.params.shown()).collect();
     let is_shared = |pair: &&(String, String)| shown.iter().all(|pairs| pairs.contains(pair));

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use wiretoll_engine::{Error, Offer, Serving};
+use wiretoll_files::{Kind, Outputs};
+use wiretoll_report::study::Summary;
 use wiretoll_report::{Cell, Page, Table};
 use wiretoll_study::{Folder, Results, Study, Trial, Variant};
 use wiretoll_units::show::{self, Dimension};
 
 use crate::arguments::Serve;
-use crate::output::{Failure, Outcome, print, print_json, tell};
+use crate::output::{Outcome, print, print_json, tell, warn};
 
 const DEFAULT_STUDY: &str = "name = 'serve'\nsize = '1 kB'\n[[case]]\nname = 'plain'\n[[case]]\nname = 'tls'\nsecurity = 'tls'\n";
 
@@ -34,9 +36,12 @@ pub fn run(arguments: &Serve) -> Outcome {
         None => Study::parse(DEFAULT_STUDY, "serve", Path::new(""), &arguments.set),
     };
     let study = study.map_err(Error::input)?;
+    warn(&study.warnings);
     let path =
         arguments.output.clone().unwrap_or_else(|| Folder::unused(Path::new("results"), "serve"));
     let mut folder = Folder::open(&path, &study).map_err(Error::input)?;
+    warn(&folder.warnings);
+    let outputs = folder.outputs.clone();
     let (mut outcome, mut left) = (Ok(()), arguments.count.unwrap_or(usize::MAX));
     wiretoll_engine::serve(
         &study,
@@ -49,7 +54,7 @@ pub fn run(arguments: &Serve) -> Outcome {
                     tell(&note);
                     Ok(())
                 }
-                Serving::Ready(offers) => announce(&offers, &path, arguments.json),
+                Serving::Ready(offers) => announce(&offers, &path, &outputs, arguments.json),
                 Serving::Ended(trial) => {
                     left = left.saturating_sub(1);
                     if arguments.json {
@@ -64,23 +69,29 @@ pub fn run(arguments: &Serve) -> Outcome {
     )?;
     let results = Results::read(&path).map_err(Error::input)?;
     if !results.trials.is_empty() {
-        super::report::save_report(&results)?;
+        super::report::save(&results, &outputs)?;
+        super::report::announce(&results, &Summary::new(&results.trials));
     }
     outcome
 }
 
-fn announce(offers: &[(&Variant, Offer)], folder: &Path, as_json: bool) -> Outcome {
+fn announce(
+    offers: &[(&Variant, Offer)],
+    folder: &Path,
+    outputs: &Outputs,
+    as_json: bool,
+) -> Outcome {
     let mut servers = Vec::new();
     for (index, (variant, offer)) in offers.iter().enumerate() {
         let save = |kind: &str, pem: &Option<String>| {
             let path = folder.join(format!("{kind}-{}.pem", index + 1));
             pem.as_ref()
                 .map(|pem| {
-                    Folder::write_private(&path, pem.as_bytes())
+                    outputs
+                        .write(&path, Kind::Pem, pem.as_bytes())
                         .map(|()| path.to_string_lossy().into_owned())
                 })
                 .transpose()
-                .map_err(|error| Failure::from(Error::input(error)))
         };
         servers.push(json!({
             "case": variant.case, "url": offer.url, "server_name": offer.server_name, "ca": save("ca", &offer.ca)?, "client_pem": save("client", &offer.client_pem)?,

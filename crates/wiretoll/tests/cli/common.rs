@@ -215,6 +215,16 @@ impl Scratch {
             .into()
     }
 
+    /// Runs a line of bash in this folder, with `wiretoll` on the path.
+    pub fn shell(&self, line: &str) -> Ran {
+        let programs = Path::new(env!("CARGO_BIN_EXE_wiretoll")).parent().unwrap();
+        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("bash");
+        shell.args(["-c", line]).current_dir(self.0.path());
+        shell.env("PATH", path).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        shell.output().unwrap().into()
+    }
+
     pub fn trials(&self) -> Vec<Value> {
         json_lines(self.path("out/trials.jsonl"))
     }

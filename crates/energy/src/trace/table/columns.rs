@@ -1,6 +1,6 @@
 //! What each column holds, and which ones give the time and the power.
 
-use wiretoll_units::{Amps, Seconds, Volts, Watts, did_you_mean};
+use wiretoll_units::{Amps, Seconds, Volts, Watts, did_you_mean, printable, shell_word};
 
 use super::layout::Layout;
 use super::stamps::is_clock_time;
@@ -22,13 +22,14 @@ enum Quantity {
 }
 
 #[derive(Clone, Debug)]
-struct Column {
+pub(super) struct Column {
     index: usize,
     name: String,
     quantity: Option<Quantity>,
     /// The size of its unit, if that is known.
-    scale: Option<f64>,
-    is_users: bool,
+    pub scale: Option<f64>,
+    /// The user gave that unit.
+    pub is_users: bool,
 }
 
 /// Where a factor comes from.
@@ -58,8 +59,7 @@ pub(super) struct Plan {
     pub indices: [usize; ROLES],
     /// How many cells of a row are needed.
     pub width: usize,
-    /// The time column's name, the size of its unit, and whether the user gave that.
-    pub time: Option<(String, Option<f64>, bool)>,
+    pub time: Option<Column>,
     pub load: Load,
     /// The marker's place in PPK2's `D0-D7` column.
     pub marker_character: Option<usize>,
@@ -224,8 +224,16 @@ fn columns(layout: &Layout, format: &str, file_name: &str) -> Vec<Column> {
 
 impl Column {
     /// How `--column` names it.
-    fn handle(&self) -> String {
+    pub fn handle(&self) -> String {
         if self.name.is_empty() { (self.index + 1).to_string() } else { self.name.clone() }
+    }
+
+    /// The flag that gives it this unit, ready to paste into a shell.
+    pub fn flag(&self, unit: &str) -> String {
+        // A shell would get such a name as a flag, or with its control characters spelled out.
+        let is_awkward = self.name.starts_with('-') || printable(&self.name) != self.name;
+        let handle = if is_awkward { (self.index + 1).to_string() } else { self.handle() };
+        format!("--column {}", shell_word(&format!("{handle}={unit}")))
     }
 
     /// The user's own come first, and a meter's side channels and extremes last.
@@ -316,14 +324,7 @@ impl Plan {
             marker,
         ];
         let width = indices.into_iter().filter(|index| *index != UNUSED).max().unwrap_or(0) + 1;
-        Ok(Self {
-            format,
-            indices,
-            width,
-            time: time.map(|time| (time.handle(), time.scale, time.is_users)),
-            load,
-            marker_character,
-        })
+        Ok(Self { format, indices, width, time: time.cloned(), load, marker_character })
     }
 
     /// Watts and amps from the load's reading.
@@ -388,7 +389,11 @@ fn load(
         .into_iter()
         .find(|voltage| drop.is_none() || (options.voltage.is_none() && is_steady(voltage)));
     if let Some((column, _)) = measured.filter(|_| options.voltage.is_some()) {
-        warnings.push(format!("--voltage is not used, since column {} has the measured one; --column '{0}=ignore' changes that", column.handle()));
+        warnings.push(format!(
+            "--voltage is not used, since column {} has the measured one; {} changes that",
+            column.handle(),
+            column.flag("ignore")
+        ));
     }
     let volts =
         measured.map(|(_, scale)| Factor::Column(scale)).or(options.voltage.map(Factor::Fixed));
@@ -424,7 +429,7 @@ fn missing_load(columns: &[Column]) -> String {
     match likely {
         Some(column) => {
             let example = if column.quantity == Some(Quantity::Power) { "mW" } else { "mA" };
-            format!("no column has a unit of current or power; add it, like --column '{}={example}'", column.handle())
+            format!("no column has a unit of current or power; add it, like {}", column.flag(example))
         }
         None if columns.iter().any(|column| matches!(column.quantity, Some(Quantity::Voltage | Quantity::Drop))) => {
             "it holds only volts; if they were measured across a shunt, add its resistance and the supply, like --shunt 0.1 --voltage 3.3".into()

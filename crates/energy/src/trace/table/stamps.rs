@@ -79,9 +79,10 @@ impl Stamps {
     ) -> Result<Self, Problem> {
         let counted =
             options.sample_rate.or(layout.declared_rate()).map(|rate| Self::Counted(rate, 0));
-        let Some((name, declared, is_users)) = plan.time.clone() else {
+        let Some(time) = &plan.time else {
             return counted.ok_or("it has no time column; add the rate, like --sample-rate 5000, or name the column, like --column 1=s".into());
         };
+        let (name, declared, is_users) = (time.handle(), time.scale, time.is_users);
         let column = plan.indices[0];
         let first = layout.rows[0][column].as_bytes();
         if let Some((origin, is_local)) = dated(first) {
@@ -143,12 +144,18 @@ impl Stamps {
             series.wall_clock = WallClock::plausible(origin * scale + fraction, false);
             return Ok(Self::Number { origin, scale, start: -fraction });
         }
-        let mut scale = declared.ok_or_else(|| format!("column {name} has no unit; add it, like --column '{name}=s' or --column '{name}=ms'"))?;
+        let mut scale = declared.ok_or_else(|| {
+            format!(
+                "column {name} has no unit; add it, like {} or {}",
+                time.flag("s"),
+                time.flag("ms")
+            )
+        })?;
         let rate = (values.len() - 1) as f64 / ((last - origin) * scale);
         let fastest =
             if plan.format == "pymonsoon" { FASTEST_MONSOON_HZ } else { FASTEST_METER_HZ };
         if scale == 1e-3 && !is_users && options.shunt.is_none() && rate > fastest {
-            series.warnings.push(format!("column {name} is read as seconds, since in milliseconds it would be faster than the meter; --column '{name}=ms' overrides that"));
+            series.warnings.push(format!("column {name} is read as seconds, since in milliseconds it would be faster than the meter; {} overrides that", time.flag("ms")));
             scale = 1.0;
         }
         Ok(Self::Number { origin: 0.0, scale, start: 0.0 })

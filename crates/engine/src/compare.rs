@@ -1,0 +1,153 @@
+//! Reads two result folders, captures or traces as trials that can be paired.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use wiretoll_capture::Other;
+use wiretoll_energy::Trace;
+use wiretoll_phases::{Connection, Summary, Tally};
+use wiretoll_study::{Compared, Recording, Results, Trial, WholeCapture, WholeTrace};
+use wiretoll_units::Basis;
+
+use crate::analyse::priced;
+use crate::recorded::{about_file, bare_params, environment, of_connections, of_wake_ups};
+use crate::{Analysis, Error, Power, Request};
+
+/// `request` and `power` say how to read a capture and a trace.
+pub fn comparable(
+    [old_path, new_path]: [&Path; 2],
+    request: &Request,
+    power: &Power,
+) -> Result<[Compared; 2], Error> {
+    let mut sides = [read_side(old_path, request, power)?, read_side(new_path, request, power)?];
+    let [old_kind, new_kind] = sides.each_ref().map(|side| match side.recording {
+        None => "a result folder",
+        Some(Recording::Capture(_)) => "a capture",
+        Some(Recording::Trace(_)) => "a trace",
+    });
+    if old_kind != new_kind {
+        return Err(Error::input(format!(
+            "{} is {old_kind} and {} {new_kind}; give two of a kind",
+            old_path.display(),
+            new_path.display()
+        )));
+    }
+    if matches!(sides[0].recording, Some(Recording::Capture(_))) {
+        leave_out_chatter(&mut sides);
+        number_servers(&mut sides);
+    }
+    Ok(sides)
+}
+
+fn read_side(path: &Path, request: &Request, power: &Power) -> Result<Compared, Error> {
+    if path.is_dir() {
+        let mut results = Results::read(path).map_err(Error::input)?;
+        if let Some(profile) = &request.device {
+            results.trials = crate::reprice(&results, profile)?;
+        }
+        return Ok(Compared { results, recording: None });
+    }
+    let as_capture = match priced(&Request { capture: path.into(), ..request.clone() }) {
+        Ok((connections, analysis)) => return capture_side(path, connections, analysis),
+        Err(error) if !path.is_file() => return Err(error),
+        Err(error) => error,
+    };
+    match (Power { trace: path.into(), ..power.clone() }).read(Trace::COARSE) {
+        Ok(trace) => Ok(trace_side(path, &trace)),
+        Err(as_trace) => {
+            Err(Error::input(format!("as a trace, {as_trace}; as a capture, {as_capture}")))
+        }
+    }
+}
+
+fn side(path: &Path, trials: Vec<Trial>, warnings: &[String], recording: Recording) -> Compared {
+    let results = Results {
+        path: path.into(),
+        environment: environment(),
+        trials,
+        warnings: about_file(path, warnings),
+        ..Results::default()
+    };
+    Compared { results, recording: Some(recording) }
+}
+
+fn trace_side(path: &Path, trace: &Trace) -> Compared {
+    let summary = trace.summary();
+    let trials = of_wake_ups("wake-ups", &summary);
+    let warnings = summary.warnings.clone();
+    let whole = WholeTrace { summary, floors_w: trace.floors_w() };
+    side(path, trials, &warnings, Recording::Trace(Box::new(whole)))
+}
+
+fn capture_side(
+    path: &Path,
+    connections: Vec<Connection>,
+    analysis: Analysis,
+) -> Result<Compared, Error> {
+    if let Some(damage) = analysis.damage {
+        return Err(Error::Input(damage));
+    }
+    if connections.is_empty() {
+        return Err(Error::in_file(path, "it holds no connection; check the filters"));
+    }
+    let trials: Vec<Trial> = connections.into_iter().map(of_connection).collect();
+    let all = trials.iter().flat_map(|trial| trial.connections.clone()).collect();
+    let whole = WholeCapture {
+        trial: of_connections("all", all, analysis.energy),
+        outside: outside_connections(&analysis.summary),
+    };
+    Ok(side(path, trials, &analysis.warnings, Recording::Capture(Box::new(whole))))
+}
+
+/// A connection as a trial, with its server as its case.
+fn of_connection(connection: Connection) -> Trial {
+    let energy_j = connection.energy_j();
+    let is_modelled = connection.basis.contains_key("phases.data.energy_j");
+    let server = connection.server_name().to_owned();
+    let mut trial = of_connections(&server, vec![connection], None);
+    if is_modelled {
+        trial.basis.insert("energy_j".into(), Basis::Modelled);
+    }
+    Trial { energy_j, params: bare_params(), ..trial }
+}
+
+/// ARP and beacons follow a recording's length and its neighbours more than the firmware.
+fn outside_connections(summary: &Summary) -> Tally {
+    let mut sum = Tally::default();
+    for (what, tally) in &summary.other {
+        if !matches!(what, Other::Arp | Other::LinkControl | Other::Filtered | Other::DecryptedCopy)
+        {
+            sum.frames += tally.frames;
+            sum.bytes += tally.bytes;
+        }
+    }
+    sum
+}
+
+/// DNS and the like would blur the means, unless they are all that there is. The totals keep them.
+fn leave_out_chatter(sides: &mut [Compared; 2]) {
+    let is_chatter = |trial: &Trial| trial.connections.iter().all(Connection::is_chatter);
+    if sides.iter().all(|side| side.results.trials.iter().all(is_chatter)) {
+        return;
+    }
+    for side in sides {
+        side.results.trials.retain(|trial| !is_chatter(trial));
+    }
+}
+
+/// Makes each server a variant, or all of them one if the two sides share none.
+fn number_servers(sides: &mut [Compared; 2]) {
+    let [old, new] = sides.each_ref().map(|side| -> BTreeSet<String> {
+        side.results.trials.iter().map(|trial| trial.case.clone()).collect()
+    });
+    // New firmware may call a new address.
+    let is_pooled = old.is_disjoint(&new);
+    let servers: Vec<_> = old.union(&new).collect();
+    for trial in sides.iter_mut().flat_map(|side| &mut side.results.trials) {
+        if is_pooled {
+            trial.case = "all connections".into();
+        } else {
+            trial.variant = servers.binary_search(&&trial.case).unwrap_or(0);
+        }
+    }
+}

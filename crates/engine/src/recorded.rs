@@ -1,0 +1,91 @@
+//! The user's own connections and wake-ups as trials, for `import` and for `compare`.
+
+use wiretoll_energy::{Energy, PowerSummary};
+use wiretoll_phases::{Connection, Security, Side};
+use wiretoll_study::{Credential, Environment, FORMAT, LabKind, Params, Resume, Status, Trial};
+
+use crate::trial;
+
+pub(crate) fn environment() -> Environment {
+    Environment {
+        format: FORMAT,
+        wiretoll: env!("CARGO_PKG_VERSION").into(),
+        lab: LabKind::Imported.name().into(),
+        ..Environment::default()
+    }
+}
+
+pub(crate) fn bare_params() -> Params {
+    Params { lab: LabKind::Imported, connections: 1, ..Params::default() }
+}
+
+/// The keys that the largest connection shows.
+fn params_of(connections: &[Connection]) -> Params {
+    let mut params = bare_params();
+    let Some(main) = connections.iter().max_by_key(|connection| connection.bytes()) else {
+        return params;
+    };
+    let cipher = main.cipher_suite.as_deref().map(String::from);
+    if main.security == Security::Ipsec {
+        params.esp = cipher;
+    } else {
+        params.cipher_suite = cipher;
+    }
+    let mut certificates = main.handshake.iter().flat_map(|handshake| &handshake.certificates);
+    let leaf = certificates.find(|certificate| certificate.from == Side::Server);
+    let number = main.version.as_deref().and_then(|version| version.split(' ').nth(1));
+    Params {
+        security: main.security,
+        version: number.and_then(|number| number.replace("3.0", "1.0").parse().ok()),
+        group: main.group.as_deref().map(Into::into),
+        certificate: leaf.and_then(|leaf| leaf.key).map(Credential::Key),
+        mutual: main.mutual,
+        resume: main.resumed.map(|resumed| if resumed { Resume::Ticket } else { Resume::None }),
+        ..params
+    }
+}
+
+/// `energy` is that of the whole capture.
+pub(crate) fn of_connections(
+    case: &str,
+    connections: Vec<Connection>,
+    energy: Option<Energy>,
+) -> Trial {
+    let mut trial = Trial {
+        case: case.into(),
+        params: params_of(&connections),
+        status: Status::Ok,
+        ..Trial::default()
+    };
+    trial::enter(&mut trial, connections, None);
+    if let Some(energy) = energy {
+        if let Some(basis) = energy.basis.get("net_j") {
+            trial.basis.insert("energy_j".into(), *basis);
+        }
+        trial.params.device = energy.device.clone();
+        trial.energy_j = Some(energy.net_j);
+        trial.energy = Some(energy);
+    }
+    trial
+}
+
+/// A trial for each whole wake-up, or failing those for each, with its energy above the floor.
+pub(crate) fn of_wake_ups(case: &str, summary: &PowerSummary) -> Vec<Trial> {
+    let has_whole = summary.events.iter().any(|event| !event.truncated);
+    let idle_w = summary.idle_w.unwrap_or(0.0);
+    let events = summary.events.iter().filter(|event| !has_whole || !event.truncated);
+    events
+        .map(|event| Trial {
+            case: case.into(),
+            params: bare_params(),
+            status: Status::Ok,
+            elapsed_s: Some(event.duration_s),
+            energy_j: Some(event.energy_j - idle_w * event.duration_s),
+            ..Trial::default()
+        })
+        .collect()
+}
+
+pub(crate) fn about_file(path: &std::path::Path, warnings: &[String]) -> Vec<String> {
+    warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect()
+}

@@ -1,0 +1,87 @@
+//! Prices recorded trials again, from their captures.
+
+use std::path::Path;
+
+use wiretoll_energy::Profile;
+use wiretoll_study::{Folder, Results, Status, Study, Trial, Variant};
+
+use crate::{Error, trial};
+
+/// The folder's trials as `profile`'s device would have run them.
+pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
+    let price = |recorded: &Trial| {
+        let mut priced = priced_on(profile, recorded, &results.path)?;
+        priced.params.device = Some(profile.name.clone());
+        priced.params.figures.clear();
+        Ok(priced)
+    };
+    results.trials.iter().map(price).collect()
+}
+
+fn priced_on(profile: &Profile, recorded: &Trial, folder: &Path) -> Result<Trial, Error> {
+    let mut priced = recorded.clone();
+    if let (Some(capture), Status::Ok) = (&recorded.capture, recorded.status) {
+        let (connections, _) = trial::read(&folder.join(capture), &recorded.params)?;
+        trial::enter(&mut priced, connections, Some(profile));
+    }
+    Ok(priced)
+}
+
+/// Before more trials join those that recorded no digests of their inputs, one of them is priced
+/// again: it must cost what it did. Returns warnings about what cannot be checked in this way.
+pub(crate) fn check_earlier_trials(study: &Study, folder: &Folder) -> Result<Vec<String>, Error> {
+    let mut warnings = Vec::new();
+    for (index, earlier) in &folder.without_digests {
+        let variant = &study.variants[*index];
+        if let Some(what) = changed_input(variant, earlier, &folder.path)? {
+            return Err(Error::input(folder.other_input(earlier, what)));
+        }
+        for (_, file) in variant.params.files() {
+            let warning = format!(
+                "the earlier trials do not record what {} held; if it has changed, give another \
+                 folder with -o",
+                file.display()
+            );
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+    }
+    Ok(warnings)
+}
+
+fn changed_input(
+    variant: &Variant,
+    earlier: &Trial,
+    folder: &Path,
+) -> Result<Option<&'static str>, Error> {
+    const ROUNDING: f64 = 1e-9;
+    let differ = |then: Option<f64>, now: Option<f64>| match (then, now) {
+        (Some(then), Some(now)) => (now - then).abs() > ROUNDING * then.abs(),
+        _ => then.is_some() != now.is_some(),
+    };
+    if variant.params.har.is_some() && variant.params.size != earlier.params.size {
+        return Ok(Some("har"));
+    }
+    if let Some(profile) = &variant.profile
+        && earlier.trace.is_none()
+    {
+        let now = priced_on(profile, earlier, folder)?;
+        let battery = |trial: &Trial| trial.energy.as_ref()?.battery_percent;
+        if differ(earlier.energy_j, now.energy_j)
+            || differ(earlier.modelled_elapsed_s, now.modelled_elapsed_s)
+            || differ(battery(earlier), battery(&now))
+        {
+            return Ok(Some("device"));
+        }
+    }
+    if let Some(phone) = &variant.phone {
+        let mut now = earlier.clone();
+        trial::enter_phone(&mut now, folder, phone)?;
+        let energy_j = |trial: &Trial| trial.phone.as_ref()?.energy_j;
+        if differ(energy_j(earlier), energy_j(&now)) {
+            return Ok(Some("phone"));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,35 @@
+//! `import`.
+
+use std::path::Path;
+
+use wiretoll_engine::{Error, Import, Request};
+use wiretoll_files::{NewFolder, Outputs};
+use wiretoll_study::Results;
+
+use super::power::trace_settings;
+use crate::arguments;
+use crate::output::{Outcome, warn};
+
+pub fn run(arguments: &arguments::Import) -> Outcome {
+    let output = &arguments.output;
+    let request =
+        Request { device: super::decide::device(&arguments.device)?, ..Request::default() };
+    NewFolder::check(output)?;
+    let import = Import::read(&arguments.list, &request, &trace_settings(&arguments.trace))?;
+    warn(&import.warnings);
+
+    let folder = NewFolder::begin(output)?;
+    let mut results = fill(folder.path(), &import)
+        .map_err(|error| Error::Input(folder.renamed_in(&error.to_string())))?;
+    folder.finish()?;
+    results.path = output.clone();
+    results.warnings = import.warnings;
+    super::report::show(&results, arguments.json)
+}
+
+fn fill(folder: &Path, import: &Import) -> Result<Results, Error> {
+    import.write(folder)?;
+    let results = Results::read(folder).map_err(Error::input)?;
+    super::report::save(&results, &Outputs::default())?;
+    Ok(results)
+}

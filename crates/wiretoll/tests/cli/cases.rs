@@ -1,0 +1,20 @@
+//! The folders of cases that lie beside the checkout, each with its right results.
+
+use std::process::Command;
+
+use crate::common::*;
+
+#[test]
+fn every_safety_case_holds() {
+    let (Some(runner), Some(cases)) = (shared("tools/run_cases.py"), shared("cases/safety")) else {
+        return;
+    };
+    if !has("python3") || !has_kernel_lab() {
+        return;
+    }
+    let mut command = Command::new("python3");
+    command.arg(runner).arg(env!("CARGO_BIN_EXE_wiretoll")).arg(cases);
+    let ran =
+        Ran::from(command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap());
+    assert!(ran.code == 0 && ran.out.ends_with(" 0 do not\n"), "{}{}", ran.out, ran.err);
+}
