@@ -1,0 +1,1 @@
+//! Internal to wiretoll: statistics, comparisons, budgets and advice.

@@ -1,0 +1,1 @@
+//! Internal to wiretoll: a profile, and its radio and CPU as state machines.

@@ -1,0 +1,1 @@
+//! Internal to wiretoll: frames through rate, delay, loss, queue and NAT.

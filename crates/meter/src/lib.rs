@@ -1,0 +1,1 @@
+//! Internal to wiretoll: a meter's file to samples and wake-ups.

@@ -1,0 +1,1 @@
+//! Internal to wiretoll: clients and servers over supplied sockets, clock and randomness.
