@@ -8,11 +8,17 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use futures_util::{Stream, stream};
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::UdpSocket;
 use tokio::sync::mpsc;
 
 use super::Wire;
+
+/// In datagrams. A long chain of post-quantum certificates on a small MTU takes some hundreds.
+const LONGEST_FLIGHT: usize = 1024;
+/// What the kernel needs to hold such a flight. It grants no more than `net.core.rmem_max`.
+const SOCKET_BYTES: usize = 4 << 20;
 
 struct Datagrams {
     socket: Rc<UdpSocket>,
@@ -27,12 +33,14 @@ pub fn to_async(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
 }
 
 pub fn connect(socket: std::net::UdpSocket, peer: SocketAddr) -> io::Result<Wire> {
+    SockRef::from(&socket).set_recv_buffer_size(SOCKET_BYTES)?;
     socket.connect(peer)?;
     Ok(Box::new(Datagrams { socket: Rc::new(to_async(socket)?), peer, inbox: None }))
 }
 
 /// Yields each new sender, and while it is polled, passes on what the known ones send.
 pub fn peers(socket: std::net::UdpSocket) -> io::Result<impl Stream<Item = (SocketAddr, Wire)>> {
+    SockRef::from(&socket).set_recv_buffer_size(SOCKET_BYTES)?;
     let (socket, mut buffer) = (Rc::new(to_async(socket)?), vec![0; 1 << 16]);
     let mut inboxes: HashMap<SocketAddr, mpsc::Sender<Vec<u8>>> = HashMap::new();
     Ok(stream::poll_fn(move |context| {
@@ -45,7 +53,7 @@ pub fn peers(socket: std::net::UdpSocket) -> io::Result<impl Stream<Item = (Sock
                 continue;
             }
             inboxes.retain(|_, inbox| !inbox.is_closed());
-            let (sender, inbox) = mpsc::channel(64);
+            let (sender, inbox) = mpsc::channel(LONGEST_FLIGHT);
             sender.try_send(datagram.filled().into()).ok();
             inboxes.insert(peer, sender);
             return Poll::Ready(Some((

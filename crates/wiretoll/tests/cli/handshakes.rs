@@ -255,3 +255,29 @@ fn a_missing_stack_is_unsupported_with_its_remedy_and_the_rest_runs() {
     assert!(ran.err.contains("no shared libssl"));
     assert_eq!(scratch.trials().iter().filter(|trial| trial["status"] == "unsupported").count(), 1);
 }
+
+#[test]
+fn a_long_chain_crosses_a_small_mtu_in_every_stack_and_lab() {
+    let mut study = String::from(
+        "repeats = 1\nsize = '1 kB'\nmtu = 128\nchain = 8\nsecurity = 'tls'\n\
+         mutual = [false, true]\n\
+         [[case]]\nstack = ['openssl', 'rustls']\nversion = ['1.2', '1.3']\n\
+         [[case]]\ncertificate = 'ml-dsa-87'\n\
+         [[case]]\nresume = '0-rtt'\nworkload = ['get', 'post']\nsize = '50 kB'\n",
+    );
+    if can("stack = external") {
+        study += "[[case]]\nstack = 'external'\nversion = '1.2'\ngroup = 'secp256r1'\n";
+    }
+    let all_are_ok = |study: &str, lab: &str| {
+        let scratch = Scratch::new();
+        scratch.run(study, &[lab]).ok();
+        for trial in scratch.trials() {
+            assert_eq!(trial["status"], "ok", "{trial}");
+        }
+    };
+    all_are_ok(&study, "lab=embedded");
+    if has_kernel_lab() {
+        study += "[[case]]\nsecurity = 'dtls'\n[[case]]\nprotocol = 'http/3'\nmtu = 1228\n";
+        all_are_ok(&study, "lab=kernel");
+    }
+}

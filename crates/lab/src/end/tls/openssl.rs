@@ -1,17 +1,18 @@
 //! The vendored OpenSSL. Everything that changes a byte count is set here, not by the host.
 
+use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use openssl::pkey::PKey;
 use openssl::ssl::{
-    Ssl, SslContext, SslContextBuilder, SslMethod, SslMode, SslOptions, SslSession,
+    self, Ssl, SslContext, SslContextBuilder, SslMethod, SslMode, SslOptions, SslSession,
     SslSessionCacheMode, SslVerifyMode, SslVersion,
 };
 use openssl::x509::verify::X509VerifyFlags;
@@ -249,13 +250,17 @@ impl Stack for OpenSsl {
         async {
             let mut ssl = Ssl::new(&self.context)?;
             let session = lock(&self.memory).clone();
-            self.datagram_mtu.map(|mtu| ssl.set_mtu(mtu)).transpose()?;
-if self.side == Side::Client {
-if self.server_name.parse::<std::net::IpAddr>().is_err() { ssl.set_hostname(&self.server_name)?; }
+            if let Some(mtu) = self.datagram_mtu {
+                ssl.set_mtu(mtu)?;
+            }
+            if self.side == Side::Client {
+                if self.server_name.parse::<std::net::IpAddr>().is_err() {
+                    ssl.set_hostname(&self.server_name)?;
+                }
                 ssl.set_connect_state();
-                session
-                    .iter()
-                    .try_for_each(|session| wiretoll_crypto::offer_session(&mut ssl, session))?;
+                if let Some(session) = &session {
+                    wiretoll_crypto::offer_session(&mut ssl, session)?;
+                }
             } else {
                 ssl.set_accept_state();
             }
@@ -269,15 +274,7 @@ if self.server_name.parse::<std::net::IpAddr>().is_err() { ssl.set_hostname(&sel
                     reader: None,
                 }) as Wire);
             }
-            // DTLS resends a flight when it is called after its own timer has run out.
-let recall = Duration::from_millis(if self.datagram_mtu.is_some() { 100 } else { 1 << 30 });
-loop {
-if let Ok(done) = tokio::time::timeout(recall, Pin::new(&mut stream).do_handshake()).await {
-let verdict = stream.ssl().verify_result();
-done.map_err(|error| if verdict == X509VerifyResult::OK { error.into() } else { anyhow::anyhow!("the certificate is refused ({verdict}); for your own server, name its CA with `ca`") })?;
-break;
-}
-}
+            shake_hands(&mut stream, self.datagram_mtu.is_some()).await?;
             Ok(Box::new(stream) as Wire)
         }
         .boxed_local()
@@ -290,6 +287,37 @@ break;
     fn forget_sessions(&self) {
         *lock(&self.memory) = None;
     }
+}
+
+async fn shake_hands(stream: &mut SslStream<Wire>, is_dtls: bool) -> Result<()> {
+    /// DTLS resends a flight only when it is called after its own timer has run out.
+    const RECALL: Duration = Duration::from_millis(100);
+    let mut handshake =
+        poll_fn(|context| pending_if_blocked(Pin::new(&mut *stream).poll_do_handshake(context)));
+    let done = loop {
+        if !is_dtls {
+            break handshake.await;
+        }
+        if let Ok(done) = tokio::time::timeout(RECALL, &mut handshake).await {
+            break done;
+        }
+    };
+    let verdict = stream.ssl().verify_result();
+    if done.is_err() && verdict != X509VerifyResult::OK {
+        bail!("the certificate is refused ({verdict}); for your own server, name its CA with `ca`");
+    }
+    Ok(done?)
+}
+
+/// OpenSSL flushes each flight, and the `openssl` crate reports a flush that has to wait as an
+/// error. The wire has taken the waker by then, and the same call may be made again.
+fn pending_if_blocked<T>(polled: Poll<Result<T, ssl::Error>>) -> Poll<Result<T, ssl::Error>> {
+    if let Poll::Ready(Err(error)) = &polled
+        && error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
+    {
+        return Poll::Pending;
+    }
+    polled
 }
 
 /// A stream whose handshake runs beneath its first request: the client sends that as early data,
@@ -314,10 +342,10 @@ impl AsyncRead for EarlyData {
             return Poll::Pending;
         }
         if self.is_early {
-            let len = ready!(
+            let len = ready!(pending_if_blocked(
                 Pin::new(&mut self.stream)
                     .poll_read_early_data(context, buffer.initialize_unfilled())
-            )
+            ))
             .map_err(io::Error::other)?;
             buffer.advance(len);
             if len > 0 {
@@ -327,7 +355,7 @@ impl AsyncRead for EarlyData {
         }
         if !self.stream.ssl().is_init_finished() {
             // Left to itself, a read would leave room for more early data and never send the Finished.
-            ready!(Pin::new(&mut self.stream).poll_do_handshake(context))
+            ready!(pending_if_blocked(Pin::new(&mut self.stream).poll_do_handshake(context)))
                 .map_err(io::Error::other)?;
         }
         Pin::new(&mut self.stream).poll_read(context, buffer)
@@ -342,15 +370,19 @@ impl AsyncWrite for EarlyData {
     ) -> Poll<io::Result<usize>> {
         if self.is_early && self.written < EARLY_BYTES {
             let part = &bytes[..bytes.len().min(EARLY_BYTES - self.written)];
-            let len = ready!(Pin::new(&mut self.stream).poll_write_early_data(context, part))
-                .map_err(io::Error::other)?;
+            let len = ready!(pending_if_blocked(
+                Pin::new(&mut self.stream).poll_write_early_data(context, part)
+            ))
+            .map_err(io::Error::other)?;
             self.written += len;
             return Poll::Ready(Ok(len));
         }
         if self.is_early {
             // The client's one early request has been read, so that only its end can follow.
-            ready!(Pin::new(&mut self.stream).poll_read_early_data(context, &mut [0]))
-                .map_err(io::Error::other)?;
+            ready!(pending_if_blocked(
+                Pin::new(&mut self.stream).poll_read_early_data(context, &mut [0])
+            ))
+            .map_err(io::Error::other)?;
             self.is_early = false;
         }
         Pin::new(&mut self.stream).poll_write(context, bytes)
