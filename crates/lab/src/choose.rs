@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicBool;
 use wiretoll_study::{Accel, Client, Ike, LabKind, Mode, Params};
 
 use crate::meter::Meter;
-use crate::{Lab, Outcome, end, governor, guest, programs, tunnel};
+use crate::needs::Lack;
+use crate::{Lab, Outcome, end, governor, guest, needs, tunnel};
 
 impl Lab {
     /// For each variant, its parameters with the lab and the TLS stack filled in, or why it cannot
@@ -32,7 +33,7 @@ impl Lab {
     }
 
     /// Why the host's kernel cannot make this tunnel. Only trying it tells.
-    fn tunnel_refusal(&mut self, params: &Params) -> Option<String> {
+    pub(crate) fn tunnel_refusal(&mut self, params: &Params) -> Option<String> {
         if let Some(why) = self.kernel_refusal() {
             return Some(why.into());
         }
@@ -43,7 +44,11 @@ impl Lab {
             // Keys that are set by hand fail at once, where a daemon would keep trying.
             let bare =
                 Params { ike: Some(Ike::None), mode: Some(Mode::Transport), ..whole.clone() };
-            let refusal = [bare, whole].iter().find_map(|params| {
+            let mut tries = vec![bare];
+            if needs::tunnel(&whole).is_ok() {
+                tries.push(whole);
+            }
+            let refusal = tries.iter().find_map(|params| {
                 match self.submit(
                     &crate::Job::new(params, Vec::new()).rehearsal(),
                     &AtomicBool::new(false),
@@ -75,13 +80,12 @@ impl Lab {
             given => given,
         };
         if asked.client == Some(Client::Chromium) && asked.remote.is_none() {
-            programs::chromium()
-                .map_err(|why| format!("{why}; add it with: sudo apt install chromium"))?;
+            needs::chromium()?;
         }
         if lab.is_real() {
             return self.resolve_real(asked);
         }
-        tunnel::check_programs(asked)?;
+        needs::tunnel(asked)?;
         if lab == LabKind::Guest {
             check_guest(asked)?
         } else {
@@ -117,12 +121,15 @@ impl Lab {
             asked.meter.as_deref().map(Meter::find).transpose()?;
         }
         if asked.remote.is_some() {
+            if asked.lab == LabKind::Ssh {
+                needs::ssh()?;
+            } else {
+                needs::adb()?;
+            }
             self.rig(crate::RigKey::of(asked)).map_err(|why| format!("{why:#}"))?;
         } else {
             self.check_host(asked, asked.lab)?;
-            crate::linux::Sniffer::start((crate::CLIENT, 0).into(), true).map_err(|why| {
-                format!("packets cannot be captured ({why}); {}", crate::CAPTURE_REMEDY)
-            })?;
+            crate::linux::may_capture().map_err(needs::right_to_capture)?;
         }
         Ok(Params { stack: end::tls::choose_stack(asked)?, ..asked.unshaped() })
     }
@@ -171,9 +178,14 @@ fn check_guest(asked: &Params) -> Result<(), String> {
     } else if asked.accel == Some(Accel::Kvm) && !Path::new("/dev/kvm").exists() {
         "this machine has no /dev/kvm; leave accel out"
     } else {
-        return guest::Parts::find().map(drop).map_err(|why| {
-            format!("the guest lab cannot run here, since {why}; add it with: {}", guest::INSTALL)
+        return guest_for(asked).map_err(|lack| {
+            format!("the guest lab cannot run here, since {}", String::from(lack))
         });
     };
     Err(refusal.into())
+}
+
+/// Whether there is a guest, and one whose kernel has these parameters' tunnel.
+pub(crate) fn guest_for(params: &Params) -> Result<(), Lack> {
+    guest::Parts::find()?.check_modules(tunnel::modules(params))
 }

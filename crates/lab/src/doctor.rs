@@ -1,10 +1,24 @@
 //! What this machine can run.
 
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
+use wiretoll_study::Study;
 
 use crate::end::tls::{self, BUILD_MBEDTLS, STACKS, external};
 use crate::meter::Meter;
-use crate::{Lab, guest, programs, tunnel};
+use crate::needs::{self, Lack};
+use crate::{Lab, choose, guest, linux};
+
+const ALLOW_NAMESPACES: &str = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0   \
+    # Ubuntu; in Docker, run with --privileged";
+/// Each with a study that uses it.
+const TUNNELS: [(&str, &str); 4] = [
+    ("security = ipsec", "security = 'ipsec'"),
+    ("security = wireguard", "security = 'wireguard'"),
+    ("ike = v1, v2", "security = 'ipsec'\nike = 'v2'"),
+    ("mode = l2tp", "security = 'ipsec'\nmode = 'l2tp'"),
+];
 
 #[derive(Serialize)]
 pub struct Capability {
@@ -16,76 +30,91 @@ pub struct Capability {
     pub remedy: Option<String>,
 }
 
+impl Capability {
+    fn new(name: &str, found: Result<String, Lack>) -> Self {
+        let name = name.into();
+        match found {
+            Ok(detail) => Self { name, available: true, detail, remedy: None },
+            Err(Lack { why, remedy }) => Self { name, available: false, detail: why, remedy },
+        }
+    }
+}
+
 impl Lab {
     pub fn capabilities(&mut self) -> Vec<Capability> {
-        let part = |name: String, found: Result<String, String>, remedy: Option<&str>| Capability {
-            name,
-            available: found.is_ok(),
-            remedy: remedy.filter(|_| found.is_err()).map(Into::into),
-            detail: found.unwrap_or_else(|why| why),
-        };
-        let allow = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0   # Ubuntu; in Docker, run with --privileged";
-        let kernel = self
-            .kernel_refusal()
-            .map_or(Ok("Linux TCP in network namespaces".into()), |why| Err(why.into()));
+        let guest =
+            guest::Parts::find().map(|parts| format!("Linux {} under QEMU", parts.release()));
         let mut all = vec![
-            part("lab = kernel".into(), kernel, cfg!(target_os = "linux").then_some(allow)),
-            part("lab = embedded".into(), Ok("smoltcp's TCP".into()), None),
+            Capability::new("lab = kernel", self.kernel_lab()),
+            Capability::new("lab = embedded", Ok("smoltcp's TCP".into())),
+            Capability::new("lab = guest", guest),
         ];
-        let guest = guest::Parts::find()
-            .map(|parts| format!("Linux {} under QEMU, with ESP and WireGuard", parts.release()));
-        all.push(part(
-            "lab = guest".into(),
-            guest.map_err(|why| why.to_string()),
-            Some(guest::INSTALL),
-        ));
-        for (name, program, remedy) in [
-            ("ike = v1, v2", "charon", tunnel::INSTALL_IKE),
-            ("mode = l2tp", "xl2tpd", tunnel::INSTALL_L2TP),
-        ] {
-            let found = programs::find(program).map(|path| path.display().to_string());
-            all.push(part(name.into(), found.map_err(|why| why.to_string()), Some(remedy)));
+        for (name, study) in TUNNELS {
+            all.push(Capability::new(name, self.tunnel(study)));
         }
-        let capture = crate::linux::Sniffer::start((crate::CLIENT, 0).into(), true)
-            .map(|_| "may capture packets, as serve must too".into());
-        all.push(part(
-            "lab = host".into(),
-            capture.map_err(|why| format!("cannot capture packets: {why}")),
-            crate::CAPTURE_REMEDY.split(": ").last(),
-        ));
-        let others = [
-            ("lab = ssh://", programs::find("ssh"), "sudo apt install openssh-client"),
-            ("lab = adb://", programs::find("adb"), "sudo apt install adb"),
-            ("client = chromium", programs::chromium(), "sudo apt install chromium"),
-        ];
-        for (name, found, remedy) in others {
-            all.push(part(
-                name.into(),
-                found.map(|path| path.display().to_string()).map_err(|why| why.to_string()),
-                Some(remedy),
-            ));
+        let capture =
+            linux::may_capture().map(|()| "may capture packets, as serve must too".into());
+        let shown = |path: PathBuf| path.display().to_string();
+        all.extend([
+            Capability::new("lab = host", capture.map_err(needs::right_to_capture)),
+            Capability::new("lab = ssh://", needs::ssh().map(shown)),
+            Capability::new("lab = adb://", needs::adb().map(shown)),
+            Capability::new("client = chromium", needs::chromium().map(shown)),
+        ]);
+        for name in STACKS {
+            all.push(Capability::new(&format!("stack = {name}"), stack(name)));
         }
-        for stack in STACKS {
-            let (lack, remedy) = if stack == "mbedtls" {
-                ("not built in", BUILD_MBEDTLS)
-            } else {
-                ("none found; static DH and ECDH need OpenSSL 1.0.2", external::INSTALL)
-            };
-            all.push(part(
-                format!("stack = {stack}"),
-                tls::version(stack).map_err(|_| lack.into()),
-                Some(remedy),
-            ));
-        }
-        for meter in ["rapl", "hwmon", "power_supply"] {
-            all.push(part(
-                format!("meter = {meter}"),
-                Meter::find(meter)
-                    .map(|_| "readable".into())
-                    .map_err(|_| "no such sensor, or only root may read it".into()),
-                None,
-            ));
+        for name in ["rapl", "hwmon", "power_supply"] {
+            all.push(Capability::new(&format!("meter = {name}"), meter(name)));
         }
         all
+    }
+
+    fn kernel_lab(&mut self) -> Result<String, Lack> {
+        let Some(why) = self.kernel_refusal() else {
+            return Ok("Linux TCP in network namespaces".into());
+        };
+        let remedy = cfg!(target_os = "linux").then(|| ALLOW_NAMESPACES.into());
+        Err(Lack { why: why.into(), remedy })
+    }
+
+    /// A tunnel needs its programs, and a kernel that has it: the guest's or this machine's.
+    fn tunnel(&mut self, study: &str) -> Result<String, Lack> {
+        let study = Study::parse(study, "doctor", Path::new(""), &[])
+            .map_err(|error| Lack { why: error.to_string(), remedy: None })?;
+        let params = &study.variants[0].params;
+        needs::tunnel(params)?;
+        let Err(no_guest) = choose::guest_for(params) else {
+            return Ok("in the guest, or on this kernel if it can".into());
+        };
+        if self.tunnel_refusal(params).is_none() {
+            return Ok("on this machine's kernel".into());
+        }
+        let why = format!("this kernel cannot make it, and for the guest {}", no_guest.why);
+        Err(Lack { why, ..no_guest })
+    }
+}
+
+fn stack(name: &str) -> Result<String, Lack> {
+    let error = match tls::version(name) {
+        Ok(version) => return Ok(version),
+        Err(error) => error,
+    };
+    if name == "mbedtls" {
+        return Err(Lack { why: "not built in".into(), remedy: Some(BUILD_MBEDTLS.into()) });
+    }
+    let why = match external::find(name) {
+        Some(_) => format!("{error:#}"),
+        None => "none found; static DH and ECDH need OpenSSL 1.0.2, from conda-forge".into(),
+    };
+    Err(Lack { why, remedy: Some(external::INSTALL.into()) })
+}
+
+fn meter(name: &str) -> Result<String, Lack> {
+    match Meter::find(name) {
+        Ok(_) => Ok("readable".into()),
+        Err(_) => {
+            Err(Lack { why: "no such sensor, or only root may read it".into(), remedy: None })
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::io::{Cursor, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use cpio::NewcBuilder;
@@ -15,9 +16,16 @@ use tempfile::TempDir;
 use wiretoll_study::{Accel, Params};
 
 use crate::CHILD_COMMAND;
+use crate::needs::{self, Lack};
 use crate::programs::find as program;
 
-pub const INSTALL: &str = "sudo apt install qemu-system-x86 busybox-static iproute2 wireguard-tools && apt download $(apt-cache depends linux-image-amd64 | awk '/Depends:/ {print $2; exit}') && mkdir -p ~/.local/share/wiretoll && dpkg -x linux-image-*.deb ~/.local/share/wiretoll/kernel";
+const PACKAGES: &str = "qemu-system-x86 busybox-static iproute2 wireguard-tools";
+const UNPACK_KERNEL: &str = "kernel=$(apt-cache depends linux-image-amd64 | \
+    awk '/Depends:/ {print $2; exit}') && apt download \"$kernel\" && \
+    mkdir -p ~/.local/share/wiretoll && dpkg -x \"$kernel\"_*.deb ~/.local/share/wiretoll/kernel";
+/// Without these the guest cannot reach the host's files, take orders or make a link.
+const BASIC_MODULES: [&str; 6] =
+    ["virtio_pci", "virtio_console", "9pnet_virtio", "9p", "veth", "af_packet"];
 /// Where the guest finds the one folder that it may write to.
 pub const EXCHANGE: &str = "/run";
 const QEMU: &str = "qemu-system-x86_64";
@@ -44,6 +52,9 @@ pub struct Parts {
     kernel: PathBuf,
     modules: PathBuf,
     busybox: PathBuf,
+    /// The kernel's modules, by name.
+    available: Vec<(String, PathBuf)>,
+    built_in: Vec<String>,
 }
 
 /// The virtual hardware.
@@ -95,13 +106,35 @@ impl Exchange {
 }
 
 impl Parts {
-    pub fn find() -> Result<Self> {
-        ensure!(
-            cfg!(all(target_os = "linux", target_arch = "x86_64")),
-            "it needs a Linux host on x86_64"
-        );
+    pub fn find() -> Result<&'static Self, Lack> {
+        // Each of a study's cases asks, and a kernel has thousands of modules.
+        static FOUND: OnceLock<Result<Parts, Lack>> = OnceLock::new();
+        if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+            return Err(Lack { why: "it needs a Linux host on x86_64".into(), remedy: None });
+        }
+        let parts = FOUND.get_or_init(|| Self::search().map_err(lack));
+        let parts = parts.as_ref().map_err(Lack::clone)?;
+        parts.check_modules(&BASIC_MODULES)?;
+        Ok(parts)
+    }
+
+    pub fn check_modules(&self, names: &[&str]) -> Result<(), Lack> {
+        for name in names {
+            let is_file = self.available.iter().any(|(known, _)| known == name);
+            if !is_file && !self.built_in.iter().any(|known| known == name) {
+                let folder = self.modules.display();
+                return Err(lack(format!(
+                    "{folder} has no uncompressed module {name}, as Debian 12's kernel has"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn search() -> Result<Self> {
         program(QEMU)?;
         let busybox = program("busybox")?;
+        ensure!(is_static(&fs::read(&busybox)?), "{} is not a static build", busybox.display());
         let roots = [
             std::env::var_os("WIRETOLL_KERNEL").map(PathBuf::from),
             dirs::home_dir().map(|home| home.join(".local/share/wiretoll/kernel")),
@@ -124,7 +157,11 @@ impl Parts {
             .flatten()
             .find_map(within)
             .context("no unpacked Debian kernel was found")?;
-        Ok(Self { kernel, modules, busybox })
+        fs::File::open(&kernel).with_context(|| format!("{} is unreadable", kernel.display()))?;
+        let mut available = Vec::new();
+        list_modules(&modules, &mut available);
+        let built_in = built_in_modules(&modules);
+        Ok(Self { kernel, modules, busybox, available, built_in })
     }
 
     pub fn release(&self) -> String {
@@ -213,18 +250,12 @@ impl Parts {
     }
 
     fn initramfs(&self, aes_ni: bool) -> Result<Vec<u8>> {
-        let (mut available, mut modules) = (Vec::new(), Vec::new());
-        list_modules(&self.modules, &mut available);
-        ensure!(
-            !available.is_empty(),
-            "{} has no uncompressed modules; unpack Debian 12's kernel",
-            self.modules.display()
-        );
+        let mut modules = Vec::new();
         let accelerated = if aes_ni { "aesni_intel ghash_clmulni_intel" } else { "" };
         accelerated
             .split_whitespace()
             .chain(MODULES.split_whitespace())
-            .try_for_each(|name| load_order(name, &available, &mut modules))?;
+            .try_for_each(|name| load_order(name, &self.available, &mut modules))?;
         let names: Vec<_> = modules.iter().map(|(name, _)| name.as_str()).collect();
         let script = INIT.replace("MODULES", &names.join(" ")).replace("COMMAND", CHILD_COMMAND);
         let own =
@@ -236,6 +267,24 @@ impl Parts {
         });
         Ok(cpio::write_cpio(entries, Vec::new())?)
     }
+}
+
+fn lack(why: impl ToString) -> Lack {
+    let remedy = format!("{} && {UNPACK_KERNEL}", needs::install(PACKAGES));
+    Lack { why: why.to_string(), remedy: Some(remedy) }
+}
+
+/// The initramfs has no libraries, and a program that needs some names their loader near its start.
+fn is_static(program: &[u8]) -> bool {
+    const FIRST_PAGE: usize = 4096;
+    let start = String::from_utf8_lossy(program.get(..FIRST_PAGE).unwrap_or(program));
+    !start.contains("/ld-linux") && !start.contains("/ld-musl")
+}
+
+fn built_in_modules(folder: &Path) -> Vec<String> {
+    let list = fs::read_to_string(folder.join("modules.builtin")).unwrap_or_default();
+    let names = list.lines().filter_map(|line| Path::new(line).file_stem());
+    names.map(|name| name.to_string_lossy().replace('-', "_")).collect()
 }
 
 fn list_modules(folder: &Path, out: &mut Vec<(String, PathBuf)>) {

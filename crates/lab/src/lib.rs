@@ -18,6 +18,7 @@ mod linux;
 mod machine;
 mod messages;
 mod meter;
+mod needs;
 mod peer;
 mod pki;
 mod primitives;
@@ -50,8 +51,6 @@ use wiretoll_study::{LabKind, Params, WebPage, Workload};
 pub const CHILD_COMMAND: &str = "lab-process";
 
 pub const PHONE: std::net::Ipv4Addr = Role::Phone.address();
-const CAPTURE_REMEDY: &str =
-    "that needs root or CAP_NET_RAW: sudo setcap cap_net_raw+ep $(command -v wiretoll)";
 pub const CLIENT: std::net::Ipv4Addr = messages::ADDRESSES.client;
 
 #[derive(Debug)]
@@ -232,7 +231,9 @@ impl Lab {
         let (mut command, mut exchange, mut patience) = (Command::new(&self.program), None, 30);
         command.args([CHILD_COMMAND, "rig", key.lab.name()]).args(&key.remote);
         if let Some(machine) = key.guest {
-            let (boot, folder) = guest::Parts::find()?.command(&self.program, machine)?;
+            let (boot, folder) = guest::Parts::find()
+                .map_err(|lack| anyhow::anyhow!(String::from(lack)))?
+                .command(&self.program, machine)?;
             (command, exchange, patience) = (boot, Some(folder), 240);
         }
         // In a group of its own the rig misses the terminal's Ctrl-C, which is ours to handle.

@@ -58,6 +58,10 @@ pub fn use_cores(_: Option<u32>) -> Result<()> {
     Ok(())
 }
 
+pub fn may_capture() -> std::io::Result<()> {
+    Err(std::io::Error::other("wiretoll captures only on Linux"))
+}
+
 pub enum Sniffer {}
 
 impl Sniffer {

@@ -3,11 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 /// Where administrators' programs are, which a user's own path often lacks.
-const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin:/usr/lib/ipsec:/usr/libexec/ipsec";
+const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin:\
+    /usr/lib/ipsec:/usr/libexec/ipsec";
+/// Many times what a daemon needs.
+const START_TIME: Duration = Duration::from_secs(20);
 
 pub fn find(name: &str) -> Result<PathBuf> {
     let own = std::env::var_os("PATH").unwrap_or_default();
@@ -47,12 +51,17 @@ impl Daemon {
         name: &str,
         attempt: impl AsyncFn() -> std::io::Result<T>,
     ) -> Result<T> {
+        let deadline = Instant::now() + START_TIME;
         loop {
             if let Ok(ready) = attempt().await {
                 return Ok(ready);
             }
             ensure!(self.0.try_wait()?.is_none(), "{name} ended as it started");
-            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+            ensure!(
+                Instant::now() < deadline,
+                "{name} runs but takes no orders; `wiretoll doctor` says what it lacks"
+            );
+            tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::linux::Sniffer;
 use crate::messages::{Job, Role};
 use crate::meter::{self, Meter, Recording, Sample};
 use crate::pki::Authority;
-use crate::{CAPTURE_REMEDY, rig};
+use crate::{needs, rig};
 
 /// For the frames that follow the server's own close.
 const AFTERMATH_S: f64 = 0.3;
@@ -98,9 +98,8 @@ pub fn serve(
                 end::network(Role::Server, LabKind::Host)?,
                 &mut Stacks::default(),
             )?;
-            let sniffer = Sniffer::start(stage.job.server(0), false).map_err(|why| {
-                anyhow::anyhow!("packets cannot be captured ({why}); {CAPTURE_REMEDY}")
-            })?;
+            let sniffer = Sniffer::start(stage.job.server(0), false)
+                .map_err(|why| anyhow::anyhow!(String::from(needs::right_to_capture(why))))?;
             stages.push((stage, sniffer));
         }
         let meter = servers

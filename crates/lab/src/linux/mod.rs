@@ -99,6 +99,10 @@ pub fn family_cpu_seconds(pid: u32) -> f64 {
     children.split_whitespace().flat_map(str::parse).chain([pid]).map(process_cpu_seconds).sum()
 }
 
+pub fn may_capture() -> std::io::Result<()> {
+    socket2::Socket::new(socket2::Domain::PACKET, socket2::Type::DGRAM, None).map(drop)
+}
+
 /// By default a sleep may overrun by 50 µs.
 pub fn sharpen_timers() {
     rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000)).ok();

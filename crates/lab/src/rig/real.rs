@@ -13,7 +13,7 @@ use super::{Reports, Rig, answer, local_end, rest, timed_out, wait};
 use crate::machine::epoch_nanos;
 use crate::messages::{Job, Measured, Order, Report, RigReply, Role};
 use crate::peer::Peer;
-use crate::{CAPTURE_REMEDY, programs};
+use crate::{needs, programs};
 
 /// For the last ACKs, which the kernel sends after the client has ended.
 const AFTERMATH: Duration = Duration::from_millis(50);
@@ -112,7 +112,7 @@ impl Real {
         }
         let cannot_capture = ask(&mut self.client, &prepare(&job))?.cannot_capture;
         if let Some(why) = cannot_capture.as_ref().filter(|_| !server_captures) {
-            return Err(anyhow!("packets cannot be captured ({why}); {CAPTURE_REMEDY}"));
+            return Err(anyhow!(String::from(needs::right_to_capture(why))));
         }
         let mut ends: Vec<_> = [&mut self.client].into_iter().chain(server).collect();
         let rest = if crate::meter::Meter::is_on_device(&job.params) {

@@ -20,21 +20,17 @@ const NAT_PORT: u16 = 4500;
 /// The ends' addresses inside WireGuard and L2TP, from another range of RFC 5737.
 pub const INNER: PerSide<Ipv4Addr> =
     PerSide { client: Ipv4Addr::new(198, 51, 100, 2), server: Ipv4Addr::new(198, 51, 100, 1) };
-pub const INSTALL_IKE: &str =
-    "sudo apt install --no-install-recommends strongswan-charon libstrongswan-standard-plugins";
-pub const INSTALL_L2TP: &str = "sudo apt install xl2tpd ppp";
 
-/// Why this machine's programs cannot make the tunnel, with the remedy.
-pub fn check_programs(params: &Params) -> Result<(), String> {
-    let needs = [
-        (params.negotiates(), "charon", INSTALL_IKE),
-        (params.mode == Some(Mode::L2tp), "xl2tpd", INSTALL_L2TP),
-        (params.is_tunnelled(), "ip", "sudo apt install iproute2"),
-        (params.security == Security::Wireguard, "wg", "sudo apt install wireguard-tools"),
-    ];
-    needs.into_iter().filter(|need| need.0).try_for_each(|(_, program, remedy)| {
-        programs::find(program).map(drop).map_err(|why| format!("{why}; add it with: {remedy}"))
-    })
+/// The kernel's modules that a tunnel needs, whatever its cipher.
+pub fn modules(params: &Params) -> &'static [&'static str] {
+    match params.security {
+        Security::Wireguard => &["wireguard"],
+        Security::Ipsec if params.mode == Some(Mode::L2tp) => {
+            &["esp4", "xfrm_user", "ppp_async", "l2tp_ppp"]
+        }
+        Security::Ipsec => &["esp4", "xfrm_user"],
+        _ => &[],
+    }
 }
 
 /// Tunnels of one kind run the same code.

@@ -80,7 +80,12 @@ security = "wireguard"
 
 #[test]
 fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
-    if !can("lab = guest") || !can("ike = v1, v2") || !can("mode = l2tp") || !has("tshark") {
+    if !can("lab = guest")
+        || !can("ike = v1, v2")
+        || !can("mode = l2tp")
+        || !can("security = wireguard")
+        || !has("tshark")
+    {
         return;
     }
     let scratch = Scratch::new();
@@ -166,6 +171,9 @@ fn in_the_guest_a_command_s_own_work_is_not_the_kernel_s_too() {
 #[test]
 #[ignore = "takes five minutes"]
 fn every_suite_runs_in_every_mode_and_counts_repeat() {
+    if !can("lab = guest") || !can("security = ipsec") || !has("tshark") {
+        return;
+    }
     let (scratch, hashes) = (Scratch::new(), ["md5", "sha1", "sha256"]);
     let paired = ["null", "des", "3des", "aes128", "aes128ctr"]
         .into_iter()
@@ -278,4 +286,63 @@ fn a_bulk_trial_keeps_headers_and_still_counts_every_byte() {
         analyze(scratch.capture(trial), &[])["connections"][0]["bytes_down"],
         trial["bytes_down"]
     );
+}
+
+/// Checks that `doctor` and a study both say what is lacking, with this variable set.
+fn assert_lacking(variable: (&str, &str), part: &str, study: &str, words: &[&str]) {
+    let ran = |arguments: &[&str]| {
+        Ran::from(command(arguments).env(variable.0, variable.1).output().unwrap())
+    };
+    let doctor = ran(&["doctor", "--json"]).json();
+    let parts = doctor["capabilities"].as_array().unwrap();
+    let found = parts.iter().find(|found| found["name"] == part).unwrap();
+    assert_eq!(found["available"], false);
+    for word in words {
+        assert!(found.to_string().contains(word), "{found}");
+    }
+    let scratch = Scratch::new();
+    ran(&["run", &scratch.file("study.toml", study), "-o", &scratch.path("out")]).fails(3, words);
+    assert_eq!(scratch.trials()[0]["status"], "unsupported");
+}
+
+#[test]
+fn a_charon_without_its_vici_plug_in_is_lacking() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("plugins")).unwrap();
+    scratch.file("charon", "");
+    for name in ["random", "nonce", "hmac", "kernel-netlink", "socket-default", "openssl"] {
+        scratch.file(&format!("plugins/libstrongswan-{name}.so"), "");
+    }
+    let words = ["vici plug-in", "strongswan-swanctl"];
+    let path = scratch.path("");
+    assert_lacking(("PATH", &path), "ike = v1, v2", "security = 'ipsec'\nike = 'v2'", &words);
+    assert_lacking(("PATH", &path), "mode = l2tp", "security = 'ipsec'\nmode = 'l2tp'", &words);
+}
+
+#[test]
+fn a_guest_that_could_not_boot_is_lacking() {
+    if !can("lab = guest") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let folder = scratch.path("");
+    std::fs::copy("/bin/sh", scratch.path("busybox")).unwrap();
+    let words = ["not a static build", "busybox-static"];
+    assert_lacking(("PATH", &folder), "lab = guest", "lab = 'guest'", &words);
+
+    for inner in ["boot", "lib/modules/6.12"] {
+        std::fs::create_dir_all(scratch.path(inner)).unwrap();
+    }
+    scratch.file("boot/vmlinuz-6.12", "");
+    scratch.file("lib/modules/6.12/virtio_pci.ko.xz", "");
+    let words = ["no uncompressed module virtio_pci", "dpkg -x"];
+    assert_lacking(("WIRETOLL_KERNEL", &folder), "lab = guest", "lab = 'guest'", &words);
+}
+
+#[test]
+fn a_chromium_that_does_not_start_is_lacking() {
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink("/bin/false", scratch.path("chromium")).unwrap();
+    let study = "workload = 'page'\nclient = 'chromium'";
+    assert_lacking(("PATH", &scratch.path("")), "client = chromium", study, &["apt install"]);
 }
