@@ -39,6 +39,8 @@ pub struct Variant {
     pub params: Params,
     pub profile: Option<Profile>,
     pub phone: Option<Profile>,
+    /// Whether `timeout` is the study's own, and not the default for a trial in the lab.
+    pub sets_timeout: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -238,6 +240,7 @@ fn multiply(
                 case: case.name.clone(),
                 profile: profile(&choice, &params)?,
                 phone: phone(&choice, &params)?,
+                sets_timeout: choice.text("timeout").is_some(),
                 params,
             });
         }
