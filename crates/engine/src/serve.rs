@@ -24,10 +24,14 @@ pub fn serve(
 ) -> Result<(), Error> {
     let (mut variants, mut servers) = (Vec::new(), Vec::new());
     for (index, variant) in study.variants.iter().enumerate() {
-        match wiretoll_lab::servable(&variant.params, address) {
-            Ok(params) => {
+        match wiretoll_lab::servable(variant, address) {
+            Ok(server) => {
+                if let Some(keys) = left_out(&variant.params) {
+                    let case = &variant.case;
+                    each(Serving::Note(format!("warning: serve leaves out {case}'s {keys}")));
+                }
                 variants.push(index);
-                servers.push(params);
+                servers.push(server);
             }
             Err(why) => {
                 _ = each(Serving::Note(format!("warning: {} is not served: {why}", variant.case)))
@@ -45,15 +49,20 @@ pub fn serve(
         each(Serving::Note(format!("warning: {warning}")));
     }
     folder
-        .set_environment(&wiretoll_lab::environment(LabKind::Host, servers.iter()))
+        .set_environment(&wiretoll_lab::environment(
+            LabKind::Host,
+            servers.iter().map(|server| &server.params),
+        ))
         .map_err(Error::input)?;
     let mut failure = Ok(());
-    let served = wiretoll_lab::serve(&servers, stop, &mut |event| match event {
+    let path = folder.path.clone();
+    let served = wiretoll_lab::serve(&servers, &path, stop, &mut |event| match event {
         Served::Ready(offers) => each(Serving::Ready(
             variants.iter().map(|index| &study.variants[*index]).zip(offers).collect(),
         )),
         Served::Ended(call) => {
-            match record(study, variants[call.server], &servers[call.server], &call, folder) {
+            match record(study, variants[call.server], &servers[call.server].params, *call, folder)
+            {
                 Ok(trial) => each(Serving::Ended(&trial)),
                 Err(error) => std::mem::replace(&mut failure, Err(error)).is_err(),
             }
@@ -66,11 +75,23 @@ pub fn serve(
         .and(failure)
 }
 
+/// The keys of a case that describe a network of the lab's own.
+fn left_out(params: &Params) -> Option<String> {
+    let keys = [
+        ("link, rate, rtt and loss", *params != params.unshaped()),
+        ("servers", params.servers > Some(1)),
+        ("via", params.is_relayed()),
+        ("nat_timeout", params.nat_timeout.is_some()),
+    ];
+    let set: Vec<_> = keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| *key).collect();
+    (!set.is_empty()).then(|| set.join(", "))
+}
+
 fn record(
     study: &Study,
     variant: usize,
     params: &Params,
-    call: &Call,
+    mut call: Call,
     folder: &mut Folder,
 ) -> Result<Trial, Error> {
     let repeat =
@@ -79,23 +100,24 @@ fn record(
         (Folder::capture_name(study, Planned { variant, repeat }), &study.variants[variant]);
     let trace_name = name.replace(".pcapng", ".csv");
     let (capture, trace) = (folder.path.join(&name), folder.path.join(&trace_name));
-    let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
-    let (mut connections, summary) = trial::read(&capture, params)?;
     let mut record = Trial {
         case: case.clone(),
         variant,
         params: params.clone(),
         repeat,
-        capture: Some(name),
-        warnings: summary.warnings(),
+        status: if call.failure.is_some() { Status::Failed } else { Status::Ok },
+        reason: call.failure.take(),
+        warnings: std::mem::take(&mut call.warnings),
         ..Trial::default()
     };
-    // Firmware often closes without a goodbye, which takes nothing from its figures.
-    record.reason = call
-        .problem
-        .clone()
-        .filter(|_| connections.iter().all(|connection| connection.layers.application == 0));
-    record.status = if record.reason.is_some() { Status::Failed } else { Status::Ok };
+    if !call.has_frames() {
+        folder.append(&record).map_err(Error::input)?;
+        return Ok(record);
+    }
+    let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
+    let (mut connections, summary) = trial::read(&capture, params)?;
+    record.capture = Some(name);
+    record.warnings.extend(summary.warnings());
     if is_metered {
         let metered =
             trial::meter(&mut record, &mut connections, &summary, &trace, profile.as_ref());

@@ -19,6 +19,7 @@ mod machine;
 mod messages;
 mod meter;
 mod needs;
+mod packet;
 mod peer;
 mod pki;
 mod primitives;
@@ -43,7 +44,7 @@ use peer::Peer;
 use pki::Authority;
 pub use primitives::time_operation;
 use rig::recorder::create_private;
-pub use serve::{Call, Offer, Served, servable, serve};
+pub use serve::{Call, Offer, Served, Server, servable, serve};
 
 use wiretoll_study::{LabKind, Params, WebPage, Workload};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Group, Key, PerSide, Security, Side};
@@ -77,13 +78,33 @@ pub struct Job {
     pub seed: u64,
     /// `None` for a run that is not recorded.
     pub capture: Option<PathBuf>,
+    /// Only for a server that firmware calls.
+    pub patience: Option<Patience>,
+}
+
+/// How long a device may be silent.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Patience {
+    /// In a handshake, a request or a response.
+    pub midway: Duration,
+    /// Between them. TCP then asks whether the device is still there, and a UDP session ends.
+    pub idle: Duration,
 }
 
 impl Job {
     /// An unrecorded one.
     pub fn new(params: &Params, tls: Vec<TlsSetup>) -> Self {
         let tunnel = params.is_tunnelled().then(TunnelKeys::random);
-        Self { params: params.clone(), tls, tunnel, page: None, site: None, seed: 0, capture: None }
+        Self {
+            params: params.clone(),
+            tls,
+            tunnel,
+            page: None,
+            site: None,
+            seed: 0,
+            capture: None,
+            patience: None,
+        }
     }
 
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.

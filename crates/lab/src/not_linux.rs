@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 
-use crate::end::witness::Sniffed;
 use crate::messages::Role;
 use crate::rig::port::Port;
 
@@ -62,18 +61,22 @@ pub fn may_capture() -> std::io::Result<()> {
     Err(std::io::Error::other("wiretoll captures only on Linux"))
 }
 
-pub enum Sniffer {}
+pub enum Tap {}
 
-impl Sniffer {
-    pub fn start(_: std::net::SocketAddr, _: bool) -> std::io::Result<Self> {
+impl Tap {
+    pub fn open(_: &[u16], _: usize) -> std::io::Result<Self> {
         Err(std::io::Error::other("wiretoll captures only on Linux"))
     }
 
-    pub fn take(&self, _: impl Fn(std::net::SocketAddr) -> bool) -> Vec<Sniffed> {
+    pub fn read(&self, _: &mut dyn FnMut(i64, &[u8], usize)) -> Option<i64> {
         match *self {}
     }
 
-    pub fn finish(self) -> std::io::Result<Vec<Sniffed>> {
-        match self {}
+    pub fn dropped(&self) -> std::io::Result<u32> {
+        match *self {}
+    }
+
+    pub fn is_behind(&self) -> bool {
+        match *self {}
     }
 }

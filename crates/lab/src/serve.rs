@@ -1,30 +1,40 @@
-//! A study's servers on a real address, for firmware to call. Each connection is handed over as it ends.
+//! A study's servers on a real address, for firmware to call. Each connection is handed over as it
+//! ends.
+//!
+//! Three threads keep out of each other's way: one answers, one keeps the books of the captured
+//! frames, and the caller's own saves and analyses each connection.
 
-use std::net::{IpAddr, SocketAddr};
+mod answering;
+mod books;
+mod flow;
+mod seats;
+mod tcp;
+
+use std::net::IpAddr;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use futures_util::future::try_join_all;
-use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep, sleep_until};
-use wiretoll_study::{LabKind, Params, Workload};
+use anyhow::{Context, Result, anyhow, ensure};
+use wiretoll_study::{LabKind, Params, Variant, Workload};
 
-use crate::end::stage::{Stacks, Stage};
+use crate::end::kernel::LONGEST_KEEP_ALIVE;
 use crate::end::tls::{self, PSK};
-use crate::end::witness::Sniffed;
-use crate::end::{self, server};
-use crate::linux::Sniffer;
-use crate::messages::{Job, Role};
+use crate::messages::{Job, Patience};
 use crate::meter::{self, Meter, Recording, Sample};
-use crate::pki::Authority;
-use crate::{needs, rig};
+use books::Books;
+use flow::Record;
 
-/// For the frames that follow the server's own close.
-const AFTERMATH_S: f64 = 0.3;
 /// A device may rest between its connection's packets for this long before its meter's samples go.
 const SAMPLES_KEPT_S: f64 = 3600.0;
+const METER_CHECK: Duration = Duration::from_millis(50);
+
+/// Longer than the 93 s after which CoAP gives a message up (RFC 7252, 4.8.2).
+const MIDWAY: Duration = Duration::from_secs(120);
+const TCP_IDLE: Duration = Duration::from_secs(300);
+/// DTLS and QUIC are not probed, so that only a long silence tells that a device has gone.
+const UDP_IDLE: Duration = Duration::from_secs(24 * 3600);
 
 /// What firmware needs to call one of the servers. Certificates and keys are PEM.
 pub struct Offer {
@@ -40,17 +50,24 @@ pub struct Offer {
 pub struct Call {
     /// Which of the servers it came to.
     pub server: usize,
-    pub client: SocketAddr,
-    pub problem: Option<String>,
-    frames: Vec<Sniffed>,
+    /// Why its figures are not those of a whole exchange.
+    pub failure: Option<String>,
+    pub warnings: Vec<String>,
+    record: Option<Record>,
     key_log: String,
     samples: Vec<Sample>,
 }
 
 impl Call {
+    pub fn has_frames(&self) -> bool {
+        self.record.is_some()
+    }
+
     /// Returns whether there was a trace to write too.
-    pub fn save(&self, capture: &Path, trace: &Path) -> Result<bool, String> {
-        rig::recorder::write_sniffed(capture, &self.frames, &self.key_log)?;
+    pub fn save(self, capture: &Path, trace: &Path) -> Result<bool, String> {
+        if let Some(record) = self.record {
+            record.recorder.finish(capture, &self.key_log)?;
+        }
         if !self.samples.is_empty() {
             meter::write_trace(trace, &self.samples)
                 .map_err(|error| crate::no_space(trace, &error))?;
@@ -61,13 +78,29 @@ impl Call {
 
 pub enum Served {
     Ready(Vec<Offer>),
-    Ended(Call),
+    Ended(Box<Call>),
 }
 
-/// Why `serve` cannot offer these parameters, or else the parameters with their TLS stack.
-pub fn servable(asked: &Params, address: IpAddr) -> Result<Params, String> {
+/// One case as `serve` offers it.
+pub struct Server {
+    pub params: Params,
+    patience: Patience,
+}
+
+/// Why `serve` cannot offer this case, or else its server.
+pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
+    let asked = &variant.params;
     if asked.is_tunnelled() || asked.workload == Workload::Stream || asked.url.is_some() {
         return Err("serve offers HTTP, MQTT and CoAP, plain or with TLS or DTLS".into());
+    }
+    let mut patience =
+        Patience { midway: MIDWAY, idle: if asked.uses_udp() { UDP_IDLE } else { TCP_IDLE } };
+    if variant.sets_timeout {
+        let timeout = Duration::from_secs_f64(asked.timeout);
+        if timeout > LONGEST_KEEP_ALIVE && !asked.uses_udp() {
+            return Err("TCP waits at most 32767 s for a silent device; lower timeout".into());
+        }
+        patience = Patience { midway: timeout, idle: timeout };
     }
     let params = Params {
         workload: Workload::Command,
@@ -77,126 +110,79 @@ pub fn servable(asked: &Params, address: IpAddr) -> Result<Params, String> {
         via: None,
         ..asked.unshaped()
     };
-    Ok(Params { stack: tls::choose_stack(&params)?, ..params })
+    Ok(Server { params: Params { stack: tls::choose_stack(&params)?, ..params }, patience })
 }
 
-/// Serves until `stop`, or until `each` returns false. The parameters come from [`servable`].
+/// Serves until `stop`, or until `each` returns false. Large captures wait in `folder`.
 pub fn serve(
-    servers: &[Params],
+    servers: &[Server],
+    folder: &Path,
     stop: &AtomicBool,
     each: &mut dyn FnMut(Served) -> bool,
 ) -> Result<(), String> {
-    let served = end::run_locally(async {
-        let (mut authority, mut stages) = (Authority::default(), Vec::new());
-        for params in servers {
-            let site =
-                SocketAddr::new(params.listen.context("no address")?, params.standard_port());
-            let job = Job { site: Some(site), ..Job::new(params, authority.setups(params)?) };
-            let stage = Stage::new(
-                job,
-                Role::Server,
-                end::network(Role::Server, LabKind::Host)?,
-                &mut Stacks::default(),
-            )?;
-            let sniffer = Sniffer::start(stage.job.server(0), false)
-                .map_err(|why| anyhow::anyhow!(String::from(needs::right_to_capture(why))))?;
-            stages.push((stage, sniffer));
-        }
-        let meter = servers
-            .iter()
-            .find_map(|params| params.meter.as_deref())
-            .map(Meter::find)
-            .transpose()
-            .map_err(anyhow::Error::msg)?;
-        let recording =
-            meter.map(|meter| meter.record()).transpose().context("the meter failed")?;
-        each(Served::Ready(stages.iter().map(|(stage, _)| offer(&stage.job)).collect()));
-        let (ended, endings) = mpsc::unbounded_channel();
-        let serving = stages.iter().enumerate().map(async |(index, (stage, _))| {
-            let report = |client: Option<SocketAddr>, result: &Result<()>| {
-                client.map(|client| {
-                    ended.send((
-                        Instant::now(),
-                        index,
-                        client,
-                        result.as_ref().err().map(tls::explain),
-                    ))
-                });
-            };
-            server::serve(stage, std::future::pending(), &report).await
-        });
-        tokio::select! {
-            failed = try_join_all(serving) => failed.map(drop),
-            () = hand_over(&stages, recording.as_ref(), endings, stop, each) => Ok(()),
-        }
-    });
-    served.map_err(|error| tls::explain(&error))
+    run(servers, folder, stop, each).map_err(|error| tls::explain(&error))
 }
 
-type Ending = (Instant, usize, SocketAddr, Option<String>);
-
-async fn hand_over(
-    stages: &[(Stage, Sniffer)],
-    recording: Option<&Recording>,
-    mut endings: mpsc::UnboundedReceiver<Ending>,
+fn run(
+    servers: &[Server],
+    folder: &Path,
     stop: &AtomicBool,
     each: &mut dyn FnMut(Served) -> bool,
+) -> Result<()> {
+    let recording = start_meter(servers)?;
+    let (ready, readiness) = mpsc::channel();
+    let (news, heard) = mpsc::channel();
+    let (ended, calls) = mpsc::channel();
+    let is_over = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let answering = scope.spawn(|| answering::run(servers, ready, news, &is_over));
+        let mut kept = Ok(());
+        if let Ok(answering::Ready { jobs, tap }) = readiness.recv() {
+            let offers = jobs.iter().map(offer).collect();
+            let books = Books::new(jobs, folder, ended);
+            let is_over = &is_over;
+            let keeping = scope.spawn(move || books.keep(&tap, &heard, stop, is_over));
+            if each(Served::Ready(offers)) {
+                hand_over(servers, recording.as_ref(), &calls, each);
+            }
+            is_over.store(true, Ordering::Relaxed);
+            kept = keeping.join().unwrap_or_else(|_| Err(anyhow!("the capture broke off")));
+        }
+        answering.join().unwrap_or_else(|_| Err(anyhow!("the server broke off"))).and(kept)
+    })
+}
+
+fn start_meter(servers: &[Server]) -> Result<Option<Recording>> {
+    let mut names = servers.iter().filter_map(|server| server.params.meter.as_deref());
+    let Some(name) = names.next() else { return Ok(None) };
+    ensure!(names.all(|other| other == name), "serve reads one meter; give every case the same");
+    let meter = Meter::find(name).map_err(anyhow::Error::msg)?;
+    Ok(Some(meter.record().context("the meter failed")?))
+}
+
+fn hand_over(
+    servers: &[Server],
+    recording: Option<&Recording>,
+    calls: &Receiver<Call>,
+    each: &mut dyn FnMut(Served) -> bool,
 ) {
-    let mut key_logs = vec![String::new(); stages.len()];
-    let mut call = |server: usize, client: SocketAddr, problem, frames: Vec<Sniffed>| {
-        let (stage, key_log) = (&stages[server].0, &mut key_logs[server]);
-        *key_log += &stage.take_key_log();
-        let Some((first, last)) = frames.first().zip(frames.last()) else { return true };
-        let rest = (stage.job.params.rest.unwrap_or(0.0) * 1e9) as i64;
-        let samples = recording
-            .map(|recording| recording.between(first.time - rest, last.time + rest))
-            .unwrap_or_default();
-        each(Served::Ended(Call {
-            server,
-            client,
-            problem,
-            key_log: take_own_keys(key_log, &frames),
-            frames,
-            samples,
-        }))
-    };
-    while !stop.load(Ordering::Relaxed) {
-        let Ok((at, server, client, problem)) = endings.try_recv() else {
-            recording.inspect(|recording| recording.forget_older_than(SAMPLES_KEPT_S));
-            sleep(Duration::from_millis(50)).await;
-            continue;
+    loop {
+        if let Some(recording) = recording {
+            recording.forget_older_than(SAMPLES_KEPT_S);
+        }
+        let mut call = match calls.recv_timeout(METER_CHECK) {
+            Ok(call) => call,
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
         };
-        let (stage, sniffer) = &stages[server];
-        sleep_until(
-            at + Duration::from_secs_f64(stage.job.params.rest.unwrap_or(0.0).max(AFTERMATH_S)),
-        )
-        .await;
-        let is_own = |other: SocketAddr| {
-            other.ip() == client.ip() && [client.port(), 0].contains(&other.port())
-        };
-        if !call(server, client, problem, sniffer.take(is_own)) {
+        if let Some((recording, record)) = recording.zip(call.record.as_ref()) {
+            let rest = (servers[call.server].params.rest.unwrap_or(0.0) * 1e9) as i64;
+            call.samples = recording.between(record.first - rest, record.last + rest);
+        }
+        if !each(Served::Ended(Box::new(call))) {
             return;
         }
     }
-    // Connections that are still open are accounted as far as they got.
-    for (server, (_, sniffer)) in stages.iter().enumerate() {
-        let mut frames = sniffer.take(|client| client.port() != 0);
-        frames.sort_by_key(|frame| frame.client);
-        frames
-            .chunk_by(|a, b| a.client == b.client)
-            .all(|own| call(server, own[0].client, None, own.to_vec()));
-    }
-}
-
-/// Takes the lines whose client random is in these frames. QUIC hides its hello, and gets all that are left.
-fn take_own_keys(key_log: &mut String, frames: &[Sniffed]) -> String {
-    let opening: String = frames.iter().take(16).map(|frame| hex::encode(&frame.bytes)).collect();
-    let is_own =
-        |line: &&str| line.split(' ').nth(1).is_some_and(|random| opening.contains(random));
-    let (own, others): (Vec<_>, Vec<_>) = key_log.split_inclusive('\n').partition(is_own);
-    let own = if own.is_empty() { others.concat() } else { own.concat() };
-    *key_log = others[others.len().saturating_sub(1000)..].concat();
-    own
 }
 
 fn offer(job: &Job) -> Offer {

@@ -14,6 +14,7 @@ use tokio::net::UdpSocket;
 use tokio::sync::mpsc;
 
 use super::Wire;
+use crate::packet::dtls_client_random;
 
 /// In datagrams. A long chain of post-quantum certificates on a small MTU takes some hundreds.
 const LONGEST_FLIGHT: usize = 1024;
@@ -25,6 +26,13 @@ struct Datagrams {
     peer: SocketAddr,
     /// A server's share of its socket. A client has its own.
     inbox: Option<mpsc::Receiver<Vec<u8>>>,
+}
+
+/// One whom a server knows.
+struct Sender {
+    inbox: mpsc::Sender<Vec<u8>>,
+    /// From the hello of its DTLS session.
+    random: Option<[u8; 32]>,
 }
 
 pub fn to_async(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
@@ -42,20 +50,25 @@ pub fn connect(socket: std::net::UdpSocket, peer: SocketAddr) -> io::Result<Wire
 pub fn peers(socket: std::net::UdpSocket) -> io::Result<impl Stream<Item = (SocketAddr, Wire)>> {
     SockRef::from(&socket).set_recv_buffer_size(SOCKET_BYTES)?;
     let (socket, mut buffer) = (Rc::new(to_async(socket)?), vec![0; 1 << 16]);
-    let mut inboxes: HashMap<SocketAddr, mpsc::Sender<Vec<u8>>> = HashMap::new();
+    let mut known: HashMap<SocketAddr, Sender> = HashMap::new();
     Ok(stream::poll_fn(move |context| {
         loop {
             let mut datagram = ReadBuf::new(&mut buffer);
             let Ok(peer) = ready!(socket.poll_recv_from(context, &mut datagram)) else { continue };
-            if let Some(inbox) = inboxes.get(&peer).filter(|inbox| !inbox.is_closed()) {
+            let random = dtls_client_random(datagram.filled());
+            if let Some(sender) = known.get(&peer)
+                && !sender.inbox.is_closed()
+                && (random.is_none() || random == sender.random)
+            {
                 // A full inbox loses the datagram, as a full socket would.
-                inbox.try_send(datagram.filled().into()).ok();
+                sender.inbox.try_send(datagram.filled().into()).ok();
                 continue;
             }
-            inboxes.retain(|_, inbox| !inbox.is_closed());
+            known.retain(|_, sender| !sender.inbox.is_closed());
             let (sender, inbox) = mpsc::channel(LONGEST_FLIGHT);
             sender.try_send(datagram.filled().into()).ok();
-            inboxes.insert(peer, sender);
+            // This ends an earlier session from the same address.
+            known.insert(peer, Sender { inbox: sender, random });
             return Poll::Ready(Some((
                 peer,
                 Box::new(Datagrams { socket: socket.clone(), peer, inbox: Some(inbox) }) as Wire,

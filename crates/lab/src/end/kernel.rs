@@ -14,10 +14,20 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use super::stage::on_free_port;
 use super::{Accepted, Network, Wire};
 use crate::linux;
-use crate::messages::{Job, Role};
+use crate::messages::{Job, Patience, Role};
 
 /// Older sockets than these have long been closed by both ends.
 const REMEMBERED: usize = 128;
+/// Linux counts the silence before a probe in whole seconds, up to this.
+pub const LONGEST_KEEP_ALIVE: Duration = Duration::from_secs(32_767);
+/// So many unanswered probes end a device's connection.
+const PROBES: u32 = 5;
+const ACCEPT_AGAIN: Duration = Duration::from_millis(50);
+
+/// The period that TCP keeps when it is asked for this one.
+pub fn keep_alive_period(asked: Duration) -> Duration {
+    Duration::from_secs(asked.as_secs().max(1)).min(LONGEST_KEEP_ALIVE)
+}
 
 pub struct Kernel {
     role: Role,
@@ -27,6 +37,7 @@ pub struct Kernel {
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
+    patience: Option<Patience>,
 }
 
 impl Kernel {
@@ -34,12 +45,37 @@ impl Kernel {
         if is_isolated {
             linux::enter_end_namespace()?;
         }
-        Ok(Self { role, is_isolated, configured: None, listener: None, opened: RefCell::default() })
+        Ok(Self {
+            role,
+            is_isolated,
+            configured: None,
+            listener: None,
+            opened: RefCell::default(),
+            patience: None,
+        })
+    }
+
+    async fn accept_from(&self, listener: &TcpListener) -> Result<Accepted> {
+        let (stream, peer) = listener.accept().await?;
+        Ok(Accepted {
+            local: stream.local_addr()?.ip(),
+            peer: Some(peer),
+            wire: self.wire(stream)?,
+        })
     }
 
     fn wire(&self, stream: TcpStream) -> Result<Wire> {
         stream.set_nodelay(true)?;
         let mut opened = self.opened.borrow_mut();
+        if let Some(patience) = self.patience {
+            let probing = TcpKeepalive::new()
+                .with_time(keep_alive_period(patience.idle))
+                .with_interval(keep_alive_period(patience.idle / PROBES))
+                .with_retries(PROBES);
+            SockRef::from(&stream).set_tcp_keepalive(&probing)?;
+            // Such a server never settles, and must not keep the sockets that it has done with.
+            return Ok(Box::new(stream));
+        }
         if opened.len() == REMEMBERED {
             opened.remove(0);
         }
@@ -57,6 +93,7 @@ impl Network for Kernel {
             linux::configure_end(self.role, wanted.0, wanted.1)?;
         }
         self.listener = None;
+        self.patience = job.patience;
         let bind = |address: SocketAddr| {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
@@ -79,10 +116,7 @@ impl Network for Kernel {
     ) -> LocalBoxFuture<'_, Result<(Wire, u16)>> {
         async move {
             let stream = TcpStream::connect(to).await?;
-            // TCP counts this in whole seconds.
-            if let Some(time) =
-                keep_alive.map(|time| Duration::from_secs(time.as_secs().clamp(1, 32_767)))
-            {
+            if let Some(time) = keep_alive.map(keep_alive_period) {
                 SockRef::from(&stream)
                     .set_tcp_keepalive(&TcpKeepalive::new().with_time(time).with_interval(time))?;
             }
@@ -94,12 +128,15 @@ impl Network for Kernel {
 
     fn accept(&self) -> LocalBoxFuture<'_, Result<Accepted>> {
         async {
-            let (stream, peer) = self.listener.as_ref().context("not listening")?.accept().await?;
-            Ok(Accepted {
-                local: stream.local_addr()?.ip(),
-                peer: Some(peer),
-                wire: self.wire(stream)?,
-            })
+            let listener = self.listener.as_ref().context("not listening")?;
+            loop {
+                let accepted = self.accept_from(listener).await;
+                // A client that has left already, or a lack of descriptors, ends no server of firmware.
+                if accepted.is_ok() || self.patience.is_none() {
+                    return accepted;
+                }
+                tokio::time::sleep(ACCEPT_AGAIN).await;
+            }
         }
         .boxed_local()
     }

@@ -4,13 +4,16 @@
 mod client;
 mod datagrams;
 mod embedded;
-mod kernel;
+pub mod kernel;
 mod program;
+pub mod progress;
 mod protocols;
 pub mod server;
+mod sniffer;
 pub mod stage;
 mod stream;
 pub mod tls;
+mod watch;
 pub mod witness;
 
 use std::io::BufRead;
@@ -210,7 +213,7 @@ impl End {
         match (self.role.side(), params.workload) {
             (Side::Server, Workload::Stream) => report.stream = Some(stream::send(stage).await?),
             (Side::Client, Workload::Stream) => report.stream = Some(stream::receive(stage).await?),
-            (Side::Server, _) => server::serve(stage, stop.notified(), &|_, _| {}).await?,
+            (Side::Server, _) => server::serve(stage, stop.notified()).await?,
             _ if params.has_foreign_client() => {
                 (program_cpu_s, report.key_log) = program::run(job).await?
             }

@@ -9,6 +9,7 @@ use futures_util::stream::{self, FuturesUnordered, LocalBoxStream};
 use futures_util::{FutureExt, StreamExt};
 use wiretoll_study::Protocol;
 
+use super::progress::Progress;
 use super::protocols::{self, quic};
 use super::stage::Stage;
 use super::{Accepted, datagrams};
@@ -18,14 +19,13 @@ use crate::messages::Role;
 const MAX_OPEN: usize = 1024;
 
 /// A client, and the work of answering it.
-pub type Visit<'a> = (Option<SocketAddr>, LocalBoxFuture<'a, Result<()>>);
+pub struct Visit<'a> {
+    pub client: Option<SocketAddr>,
+    pub progress: Progress,
+    pub work: LocalBoxFuture<'a, Result<()>>,
+}
 
-/// Calls `ended` for each connection, with its client and what went wrong.
-pub async fn serve(
-    stage: &Stage,
-    stop: impl Future<Output = ()>,
-    ended: &dyn Fn(Option<SocketAddr>, &Result<()>),
-) -> Result<()> {
+pub async fn serve(stage: &Stage, stop: impl Future<Output = ()>) -> Result<()> {
     let params = &stage.job.params;
     // Other clients close as they please, and a NAT cuts connections off.
     let is_strict =
@@ -36,19 +36,13 @@ pub async fn serve(
         (_, true) => 60.0,
         _ => 1.0 + 8.0 * params.rtt,
     };
-    let judge = |(peer, result): (_, Result<()>)| {
-        ended(peer, &result);
-        result.or_else(|error| if is_strict { Err(error) } else { Ok(()) })
-    };
+    let judge = |result: Result<()>| if is_strict { result } else { Ok(()) };
     tokio::pin!(stop);
     loop {
         tokio::select! {
             biased;
             Some(done) = open.next() => judge(done)?,
-            Some(visit) = visits.next(), if open.len() < MAX_OPEN => {
-                let (peer, work) = visit?;
-                open.push(work.map(move |result| (peer, result)));
-            }
+            Some(visit) = visits.next(), if open.len() < MAX_OPEN => open.push(visit?.work),
             () = &mut stop => break,
         }
     }
@@ -59,9 +53,13 @@ pub async fn serve(
     Ok(())
 }
 
-fn visits(stage: &Stage) -> Result<LocalBoxStream<'_, Result<Visit<'_>>>> {
+pub fn visits(stage: &Stage) -> Result<LocalBoxStream<'_, Result<Visit<'_>>>> {
     let (job, hosts) = (&stage.job, (0..).zip(&stage.sockets));
-    let answer = move |host, wire| protocols::answer(stage, host, wire).boxed_local();
+    let visit = move |client, host, wire| {
+        let progress = Progress::default();
+        let work = protocols::answer(stage, host, wire, progress.clone()).boxed_local();
+        Visit { client, progress, work }
+    };
     let by_host: Result<Vec<_>> = match job.params.protocol.filter(|_| stage.role == Role::Server) {
         Some(Protocol::Http3) => {
             hosts.map(|(host, socket)| quic::visits(stage, host, socket.try_clone()?)).collect()
@@ -69,18 +67,17 @@ fn visits(stage: &Stage) -> Result<LocalBoxStream<'_, Result<Visit<'_>>>> {
         Some(Protocol::Coap) => hosts
             .map(|(host, socket)| {
                 let peers = datagrams::peers(socket.try_clone()?)?;
-                Ok(peers
-                    .map(move |(peer, wire)| Ok((Some(peer), answer(host, wire))))
-                    .boxed_local())
+                Ok(peers.map(move |(peer, wire)| Ok(visit(Some(peer), host, wire))).boxed_local())
             })
             .collect(),
         _ => {
             let next = move |()| async move {
-                let visit = stage.network.accept().await.map(|Accepted { wire, local, peer }| {
-                    let host = (1..job.servers()).find(|host| job.server(*host).ip() == local);
-                    (peer, answer(host.unwrap_or(0), protocols::buffered(wire)))
-                });
-                Some((visit, ()))
+                let accepted =
+                    stage.network.accept().await.map(|Accepted { wire, local, peer }| {
+                        let host = (1..job.servers()).find(|host| job.server(*host).ip() == local);
+                        visit(peer, host.unwrap_or(0), wire)
+                    });
+                Some((accepted, ()))
             };
             Ok(vec![stream::unfold((), next).boxed_local()])
         }

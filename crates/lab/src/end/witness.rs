@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wiretoll_capture::Nanos;
 
-use crate::linux::Sniffer;
+use super::sniffer::Sniffer;
 use crate::messages::{Job, Role};
 use crate::meter::{Meter, Recording, Sample};
 

@@ -1,9 +1,10 @@
 //! Everything that only Linux has: namespaces, veth pairs and packet sockets.
 
+mod filter;
 mod netlink;
 mod ring;
-mod sniffer;
 mod sys;
+mod tap;
 
 use std::fs;
 use std::sync::LazyLock;
@@ -11,8 +12,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use netlink::Netlink;
 use rustix::thread::{CpuSet, UnshareFlags};
-pub use sniffer::Sniffer;
 pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
+pub use tap::Tap;
 
 use crate::messages::{Role, host_address};
 use crate::rig::port::Port;

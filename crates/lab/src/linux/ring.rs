@@ -10,7 +10,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, socket_with};
 use wiretoll_capture::Nanos;
 
-use super::sys::set_option;
+use super::sys::{dropped_frames, set_option};
 use crate::rig::port::Port;
 
 pub const LARGEST_MTU: u32 = 9000;
@@ -111,6 +111,10 @@ impl Port for PacketPort {
             }
             self.next_slot = (self.next_slot + 1) % (BLOCKS * SLOTS_IN_BLOCK);
         }
+    }
+
+    fn dropped(&self) -> io::Result<u32> {
+        dropped_frames(&self.socket)
     }
 
     fn send(&mut self, frame: &[u8]) -> io::Result<()> {

@@ -67,6 +67,23 @@ pub fn set_option<T>(
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
+/// How many frames a packet socket had no room for since the last call.
+pub fn dropped_frames(socket: &impl AsRawFd) -> io::Result<u32> {
+    let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
+    let mut len = size_of_val(&counts) as libc::socklen_t;
+    // SAFETY: the kernel writes no more than `len` bytes of `counts`.
+    let result = unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_PACKET,
+            libc::PACKET_STATISTICS,
+            (&raw mut counts).cast(),
+            &mut len,
+        )
+    };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(counts.tp_drops) }
+}
+
 /// Makes this thread run only when no other can.
 pub fn yield_to_all() -> io::Result<()> {
     // SAFETY: the parameter is whole, and is only read.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use command_fds::{CommandFdExt, FdMapping};
 use wiretoll_capture::Nanos;
 use wiretoll_study::LabKind;
@@ -10,6 +10,7 @@ use wiretoll_study::LabKind;
 use super::kernel_clock::KernelClock;
 use super::path::Path;
 use super::port::{Port, SocketPort};
+use super::recorder::dropped_frames;
 use super::{Reports, Rig, answer, local_end, timed_out, wait};
 use crate::linux;
 
@@ -81,14 +82,14 @@ impl Emulated {
         Ok(Self { lab, ends: vec![End::start(Role::Client, lab)?, End::start(Role::Server, lab)?] })
     }
 
-    /// Returns the keys that IKE agreed on.
+    /// Returns the keys that IKE agreed on, and a warning.
     fn play(
         &mut self,
         job: &Job,
         fresh: bool,
         path: &mut Path,
         reports: &mut Reports,
-    ) -> Result<Option<String>> {
+    ) -> Result<(Option<String>, Option<String>)> {
         if self.ends.len() < job.roles().len() {
             self.ends.push(End::start(Role::Phone, self.lab)?);
         }
@@ -108,9 +109,11 @@ impl Emulated {
         for end in &mut *ends {
             end.kernel_s = 0.0;
             end.port.drain(&mut |_, _| {});
+            end.port.dropped()?;
         }
         carry(ends, job, path, reports, &clock)?;
-        Ok(order(ends, &Order::Finish)?.swap_remove(0).esp_sa)
+        let warning = check_drops(ends, job)?;
+        Ok((order(ends, &Order::Finish)?.swap_remove(0).esp_sa, warning))
     }
 }
 
@@ -127,11 +130,29 @@ impl Rig for Emulated {
         match (result, path.write_captures(&reports.key_log())) {
             (_, Err(reason)) => RigReply::Unwritable(reason),
             (Err(error), _) => RigReply::Failed(format!("{error:#}")),
-            (Ok(esp_sa), _) => {
-                RigReply::Done(Measured { esp_sa, ..reports.measured(job, kernel_s) })
+            (Ok((esp_sa, warning)), _) => {
+                RigReply::Done(Measured { esp_sa, warning, ..reports.measured(job, kernel_s) })
             }
         }
     }
+}
+
+/// A frame that the client or the phone sent and the rig missed is missing from their captures.
+/// One of the server's never reached them, as if a queue had been full, and gives a warning.
+fn check_drops(ends: &[End], job: &Job) -> Result<Option<String>> {
+    let mut warning = None;
+    for end in ends {
+        let dropped = end.port.dropped()?;
+        if dropped == 0 || job.capture.is_none() {
+            continue;
+        }
+        ensure!(end.role == Role::Server, dropped_frames(dropped.into()));
+        warning = Some(format!(
+            "the link could not keep up with the server, and lost {dropped} frames beyond `loss`; \
+             set a lower rate"
+        ));
+    }
+    Ok(warning)
 }
 
 fn order(ends: &mut [End], order: &Order) -> Result<Vec<Report>> {

@@ -2,6 +2,7 @@
 //! It records what the client and the phone send and receive.
 
 use std::io;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use wiretoll_capture::Nanos;
@@ -22,10 +23,16 @@ struct Leg {
     retry_at: Nanos,
 }
 
+struct Capture {
+    at: Role,
+    file: PathBuf,
+    recorder: Recorder,
+}
+
 pub struct Path {
     legs: Vec<Leg>,
     nat: Option<Nat>,
-    recorders: Vec<(Role, Recorder)>,
+    recorders: Vec<Capture>,
     /// The steady and the wall clock when the run began. The links' times count from there.
     began: (Nanos, Nanos),
 }
@@ -61,9 +68,12 @@ impl Path {
         let captures = job.capture.iter().flat_map(|path| {
             [(Role::Client, path.clone()), (Role::Phone, crate::phone_capture_beside(path))]
         });
-        let recorders = captures
-            .filter(|(role, _)| job.roles().contains(role))
-            .map(|(role, path)| (role, Recorder::new(&path, params.keeps_headers_only())));
+        let recorders =
+            captures.filter(|(role, _)| job.roles().contains(role)).map(|(at, file)| Capture {
+                at,
+                recorder: Recorder::new(&file, params.keeps_headers_only()),
+                file,
+            });
         Self {
             legs: legs.collect(),
             nat: params.nat_timeout.map(Nat::new),
@@ -129,13 +139,12 @@ impl Path {
     }
 
     pub fn write_captures(self, key_log: &str) -> Result<(), String> {
-        self.recorders.into_iter().try_for_each(|(_, recorder)| recorder.finish(key_log))
+        self.recorders.into_iter().try_for_each(|own| own.recorder.finish(&own.file, key_log))
     }
 }
 
-fn record(recorders: &mut [(Role, Recorder)], at: Role, time: Nanos, frame: &[u8]) {
-    recorders
-        .iter_mut()
-        .filter(|(role, _)| *role == at)
-        .for_each(|(_, recorder)| recorder.frame(time, frame, frame.len()));
+fn record(captures: &mut [Capture], at: Role, time: Nanos, frame: &[u8]) {
+    for capture in captures.iter_mut().filter(|capture| capture.at == at) {
+        capture.recorder.frame(time, frame, frame.len());
+    }
 }

@@ -9,6 +9,8 @@ use wiretoll_capture::Nanos;
 pub trait Port: AsFd {
     /// Hands on each waiting frame, with its wall-clock time if the kernel stamped it.
     fn drain(&mut self, each: &mut dyn FnMut(Option<Nanos>, &[u8]));
+    /// How many of the end's frames found no room since the last call.
+    fn dropped(&self) -> io::Result<u32>;
     /// `WouldBlock` means that the end is behind, and the frame must be offered again.
     fn send(&mut self, frame: &[u8]) -> io::Result<()>;
 }
@@ -43,6 +45,11 @@ impl Port for SocketPort {
         while let Ok(len) = self.socket.recv(&mut self.buffer) {
             each(None, &self.buffer[..len]);
         }
+    }
+
+    /// An end waits while its socket is full.
+    fn dropped(&self) -> io::Result<u32> {
+        Ok(0)
     }
 
     fn send(&mut self, frame: &[u8]) -> io::Result<()> {

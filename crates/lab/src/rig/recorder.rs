@@ -4,17 +4,27 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tempfile::SpooledTempFile;
 use wiretoll_capture::{Nanos, PcapngWriter};
 
 const IN_MEMORY: usize = 16 << 20;
+const WRITTEN_AT_ONCE: usize = 256 << 10;
 /// A bulk trial keeps this much whole, for its handshakes. After that it cuts large frames to
 /// their headers; small ones hold the requests and alerts that mark the phases.
 const WHOLE_BYTES: u64 = 256_000;
 const HEADERS: usize = 80;
 const SMALL_FRAME: usize = 160;
+
+/// Why a trial is not `ok`.
+pub fn dropped_frames(count: u64) -> String {
+    format!(
+        "the capture could not keep up and dropped {}, so that its counts are too low; \
+         use a lower rate or a quieter machine",
+        wiretoll_units::show::counted(count, "frame")
+    )
+}
 
 /// A file for keys, which only its owner may read.
 pub fn create_private(path: &Path) -> io::Result<File> {
@@ -42,11 +52,10 @@ pub fn write_sniffed(
 ) -> Result<(), String> {
     let mut recorder = Recorder::new(path, false);
     frames.iter().for_each(|frame| recorder.frame(frame.time, &frame.bytes, frame.len));
-    recorder.finish(key_log)
+    recorder.finish(path, key_log)
 }
 
 pub struct Recorder {
-    path: PathBuf,
     packets: PcapngWriter<BufWriter<SpooledTempFile>>,
     latest: Nanos,
     cutter: Cutter,
@@ -55,11 +64,15 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(path: &Path, headers_only: bool) -> Self {
-        let spool =
-            tempfile::spooled_tempfile_in(IN_MEMORY, path.parent().unwrap_or(Path::new(".")));
+        Self::spooling(path.parent().unwrap_or(Path::new(".")), IN_MEMORY, headers_only)
+    }
+
+    /// Beyond `in_memory` bytes, the packets wait in a nameless file in `folder`.
+    pub fn spooling(folder: &Path, in_memory: usize, headers_only: bool) -> Self {
+        let spool = tempfile::spooled_tempfile_in(in_memory, folder);
+        let buffer = BufWriter::with_capacity(in_memory.min(WRITTEN_AT_ONCE), spool);
         Self {
-            path: path.into(),
-            packets: PcapngWriter::headless(BufWriter::with_capacity(1 << 18, spool)),
+            packets: PcapngWriter::headless(buffer),
             latest: 0,
             cutter: Cutter::new(headers_only),
             error: None,
@@ -75,17 +88,17 @@ impl Recorder {
         }
     }
 
-    pub fn finish(self, key_log: &str) -> Result<(), String> {
+    pub fn finish(self, path: &Path, key_log: &str) -> Result<(), String> {
         let write = || {
             self.error.map_or(Ok(()), Err)?;
             let mut packets = self.packets.into_inner().into_inner()?;
             packets.rewind()?;
 
-            let file = create_private(&self.path)?;
+            let file = create_private(path)?;
             let mut file = PcapngWriter::new(BufWriter::new(file), key_log)?.into_inner();
             io::copy(&mut packets, &mut file)?;
             file.flush()
         };
-        write().map_err(|error| crate::no_space(&self.path, &error))
+        write().map_err(|error| crate::no_space(path, &error))
     }
 }

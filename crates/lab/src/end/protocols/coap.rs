@@ -1,5 +1,6 @@
 //! CoAP (RFC 7252) with block-wise bodies (RFC 7959), in coap-lite's messages.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -17,11 +18,13 @@ use wiretoll_study::Params;
 use super::site::{Check, Filler, Site};
 use super::{Exchange, Speaker};
 use crate::end::Wire;
+use crate::end::progress::Progress;
 use crate::messages::Job;
 
 /// RFC 7252's ACK_TIMEOUT times the middle of its random factor, and its MAX_RETRANSMIT.
 const FIRST_TIMEOUT: Duration = Duration::from_millis(2500);
 const RETRANSMISSIONS: u32 = 4;
+const PLAIN_SILENCE: Duration = Duration::from_secs(3);
 
 /// The largest block that fits one packet with IP, UDP, DTLS and CoAP around it.
 fn block_size(params: &Params) -> usize {
@@ -189,12 +192,42 @@ impl Speaker for Client {
     }
 }
 
+/// A server's block-wise transfers with one client.
+#[derive(Default)]
+struct Transfers {
+    /// By path.
+    unfinished: HashSet<String>,
+    has_begun: bool,
+}
+
+impl Transfers {
+    fn note(&mut self, path: String, block: usize, has_more: bool, progress: &Progress) {
+        if block > 0 && !self.has_begun {
+            progress.fail("the client began midway through a block-wise transfer");
+        }
+        self.has_begun = true;
+        if has_more {
+            self.unfinished.insert(path);
+        } else {
+            self.unfinished.remove(&path);
+        }
+        progress.state().open_exchanges = self.unfinished.len();
+    }
+}
+
 /// Every request can be answered again, so that repeats need no memory.
-pub async fn serve(wire: Wire, job: &Job) -> Result<()> {
+pub async fn serve(wire: Wire, job: &Job, progress: &Progress) -> Result<()> {
     let (mut messages, site) = (Messages(wire, vec![0; 1 << 16]), Site::of(job));
-    // Plain CoAP has no goodbye, and no state to lose.
-    let silence = Duration::from_secs(if job.params.has_handshake() { 10_000_000 } else { 3 });
-    while let Some(packet) = timeout(silence, messages.next()).await.unwrap_or(Ok(None))? {
+    let mut transfers = Transfers::default();
+    loop {
+        // Plain CoAP has no goodbye. Between blocks, a silence may be that before a repeat.
+        let may_rest = job.params.has_handshake() || !transfers.unfinished.is_empty();
+        let next = if may_rest {
+            messages.next().await
+        } else {
+            timeout(PLAIN_SILENCE, messages.next()).await.unwrap_or(Ok(None))
+        };
+        let Some(packet) = next? else { break };
         let Some(CoapResponse { message: mut answer }) = CoapResponse::new(&packet) else {
             continue;
         };
@@ -204,8 +237,10 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<()> {
                 let step =
                     asked.as_ref().map_or(block_size(&job.params), |asked| asked.size().min(1024));
                 let number = asked.map_or(0, |asked| usize::from(asked.num));
-                let size = site.size_at(&CoapRequest::from_packet(packet, ()).get_path()) as usize;
+                let path = CoapRequest::from_packet(packet, ()).get_path();
+                let size = site.size_at(&path) as usize;
                 let left = size.saturating_sub(number * step);
+                transfers.note(path, number, left > step, progress);
                 if size > step {
                     answer.add_option_as(
                         CoapOption::Block2,
@@ -217,6 +252,9 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<()> {
             MessageClass::Request(_) => {
                 let part = block(&packet, CoapOption::Block1);
                 let has_more = part.as_ref().is_some_and(|part| part.more);
+                let number = part.as_ref().map_or(0, |part| usize::from(part.num));
+                let path = CoapRequest::from_packet(packet, ()).get_path();
+                transfers.note(path, number, has_more, progress);
                 answer.header.code = MessageClass::Response(if has_more {
                     ResponseType::Continue
                 } else {
@@ -227,6 +265,7 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<()> {
             _ => answer = empty(MessageType::Reset, packet.header.message_id),
         }
         messages.send(&answer).await?;
+        progress.state().answers += 1;
     }
     Ok(messages.0.shutdown().await?)
 }

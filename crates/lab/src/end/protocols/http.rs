@@ -1,13 +1,18 @@
 //! HTTP/1.1 and HTTP/2, from hyper.
 
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{self, Poll};
+
 use anyhow::{Context, Result};
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::client::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper::{Request, Response, server};
+use hyper::{Method, Request, Response, server};
 use hyper_util::rt::TokioIo;
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::spawn_local;
@@ -16,6 +21,7 @@ use super::lent::lend;
 use super::site::{self, Check, Filler, Site};
 use super::{Exchange, Session, Speaker, hang_up};
 use crate::end::Wire;
+use crate::end::progress::Progress;
 use crate::end::stage::Stage;
 use crate::messages::Job;
 
@@ -93,6 +99,8 @@ async fn respond(site: Site, request: Request<Incoming>) -> Result<Response<Fill
     let (head, body) = request.into_parts();
     if site::is_upload(&head.method) {
         read(body, site.upload_check(head.uri.path())).await?;
+    } else if !body.is_end_stream() {
+        read(body, Check::anything()).await?;
     }
     let (head, body) = site.response(&head.method, head.uri.path());
     Ok(head.body(body)?)
@@ -103,16 +111,71 @@ fn http1_server() -> server::conn::http1::Builder {
 }
 
 /// Answers requests until the client closes.
-pub async fn serve(wire: Wire, job: &Job, is_http2: bool) -> Result<Wire> {
+pub async fn serve_http2(wire: Wire, job: &Job) -> Result<Wire> {
     let ((lent, wire), site) = (lend(wire), Site::of(job));
-    let (io, service) =
-        (TokioIo::new(lent), service_fn(move |request| respond(site.clone(), request)));
-    match is_http2 {
-        true => server::conn::http2::Builder::new(Local).serve_connection(io, service).await,
-        false => http1_server().serve_connection(io, service).await,
-    }
-    .context("the connection broke")?;
+    let service = service_fn(move |request| respond(site.clone(), request));
+    server::conn::http2::Builder::new(Local)
+        .serve_connection(TokioIo::new(lent), service)
+        .await
+        .context("the connection broke")?;
     Ok(wire.await?)
+}
+
+pub async fn serve_http1(wire: Wire, job: &Job, progress: &Progress) -> Result<Wire> {
+    let ((lent, wire), site) = (lend(wire), Site::of(job));
+    let answer = async |request: Request<Incoming>| {
+        let is_head = request.method() == Method::HEAD;
+        progress.state().open_exchanges += 1;
+        let response = respond(site.clone(), request).await?;
+        progress.state().in_request = false;
+        anyhow::Ok(response.map(|body| Answer { body, is_head, progress: progress.clone() }))
+    };
+    // Some firmware closes its own half once it has sent its request.
+    let mut server = http1_server();
+    server.half_close(job.patience.is_some());
+    let served = server.serve_connection(TokioIo::new(lent), service_fn(&answer)).await;
+    if served.as_ref().is_err_and(|error| error.is_parse() || error.is_incomplete_message()) {
+        progress.state().in_request = true;
+    }
+    served.context("the connection broke")?;
+    Ok(wire.await?)
+}
+
+/// A body that notes, when hyper lets go of it, whether all of it was taken.
+struct Answer {
+    body: Filler,
+    is_head: bool,
+    progress: Progress,
+}
+
+impl Body for Answer {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut task::Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        Pin::new(&mut self.body).poll_frame(context)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        Body::size_hint(&self.body)
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        if self.is_head || self.body.is_end_stream() {
+            let mut state = self.progress.state();
+            state.open_exchanges -= 1;
+            state.answered();
+        }
+    }
 }
 
 /// The phone: it takes a whole body from one hop before it sends it over the other.

@@ -12,12 +12,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::future::LocalBoxFuture;
 use tokio::io::{AsyncWriteExt, BufWriter};
-use wiretoll_study::{Protocol, Resume, Workload};
+use wiretoll_study::{Protocol, Resume, Version, Workload};
 
 pub use lent::in_pieces;
 
+use super::progress::Progress;
 use super::stage::Stage;
-use super::{Wire, datagrams};
+use super::{Wire, datagrams, watch};
 use crate::messages::{Job, RELAY, Role};
 
 /// One request and its answer.
@@ -147,16 +148,39 @@ impl Speaker for Silent {
 }
 
 /// Answers one client over TCP or DTLS until it has gone.
-pub async fn answer(stage: &Stage, host: u32, wire: Wire) -> Result<()> {
+pub async fn answer(stage: &Stage, host: u32, mut wire: Wire, progress: Progress) -> Result<()> {
     if stage.role == Role::Phone {
-        return hang_up(http::relay(stage, wire).await?).await;
+        return hang_up(http::relay(stage, buffered(wire)).await?).await;
     }
-    let (job, protocol) = (&stage.job, stage.job.params.protocol.unwrap_or_default());
-    let wire = stage.secure(host, wire).await?;
+    let (job, params) = (&stage.job, &stage.job.params);
+    let protocol = params.protocol.unwrap_or_default();
+    // The lab's own trials have a client that reports, and a server whose CPU time is measured.
+    let is_watched = job.patience.is_some() && !params.uses_udp();
+    if is_watched {
+        wire = watch::socket(wire, &progress, params.has_handshake());
+    }
+    if !params.uses_udp() {
+        wire = buffered(wire);
+    }
+    progress.state().in_handshake = params.has_handshake();
+    wire = stage.secure(host, wire).await?;
+    // With early data the handshake goes on beneath the first read.
+    if params.resume != Some(Resume::ZeroRtt) {
+        let mut state = progress.state();
+        state.in_handshake = false;
+        // Before TLS 1.3 a handshake may end with a flight of the server's.
+        if params.version < Some(Version::V1_3) {
+            state.owed_bytes = state.sent_bytes;
+        }
+    }
+    if is_watched {
+        wire = watch::application(wire, &progress, protocol);
+    }
     match protocol {
-        Protocol::Coap => coap::serve(wire, job).await,
-        Protocol::Mqtt => hang_up(mqtt::serve(wire, job).await?).await,
-        _ => hang_up(http::serve(wire, job, protocol == Protocol::Http2).await?).await,
+        Protocol::Coap => coap::serve(wire, job, &progress).await,
+        Protocol::Mqtt => hang_up(mqtt::serve(wire, job, progress).await?).await,
+        Protocol::Http2 => hang_up(http::serve_http2(wire, job).await?).await,
+        _ => hang_up(http::serve_http1(wire, job, &progress).await?).await,
     }
 }
 

@@ -1,9 +1,9 @@
 //! MQTT 3.1.1, from mqtt-protocol-core. An upload is a PUBLISH at QoS 1. A download is a SUBSCRIBE
 //! to the topic `N`, whose retained message has N bytes.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use mqtt_protocol_core::mqtt::common::Cursor;
@@ -17,6 +17,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::site::{Check, Filler, Site};
 use super::{Exchange, Speaker, hang_up};
 use crate::end::Wire;
+use crate::end::progress::Progress;
 use crate::messages::Job;
 
 const LARGEST_MESSAGE: u64 = 100_000_000;
@@ -27,6 +28,8 @@ pub struct Client {
     state: Connection<role::Any>,
     received: VecDeque<Packet>,
     buffer: Vec<u8>,
+    /// Only a broker's is looked at.
+    progress: Progress,
 }
 
 fn refused(error: impl std::fmt::Debug) -> anyhow::Error {
@@ -38,7 +41,13 @@ impl Client {
         let mut state = Connection::new(Version::V3_1_1);
         state.set_auto_pub_response(true);
         state.set_auto_ping_response(true);
-        Self { wire, state, received: VecDeque::new(), buffer: vec![0; 1 << 14] }
+        Self {
+            wire,
+            state,
+            received: VecDeque::new(),
+            buffer: vec![0; 1 << 14],
+            progress: Progress::default(),
+        }
     }
 
     pub async fn new(wire: Wire, keep_alive: Option<f64>) -> Result<Self> {
@@ -72,10 +81,16 @@ impl Client {
         for event in events {
             match event {
                 Event::RequestSendPacket { packet, .. } => {
+                    if !matches!(packet, Packet::V3_1_1Pingresp(_)) {
+                        self.progress.state().answered();
+                    }
                     self.wire.write_all(&packet.to_continuous_buffer()).await?
                 }
                 Event::NotifyPacketReceived(packet) => self.received.push_back(packet),
-                Event::NotifyError(error) => return Err(refused(error)),
+                Event::NotifyError(error) => {
+                    self.progress.fail(&refused(error).to_string());
+                    return Err(refused(error));
+                }
                 _ => {}
             }
         }
@@ -94,7 +109,10 @@ impl Client {
             while bytes.position() < len as u64
                 && !events.iter().any(|event| matches!(event, Event::NotifyError(_)))
             {
-                events.extend(self.state.recv(&mut bytes));
+                let more = self.state.recv(&mut bytes);
+                // Only a whole packet gives events.
+                self.progress.state().in_request = more.is_empty();
+                events.extend(more);
             }
             self.handle(events).await?;
         }
@@ -173,8 +191,11 @@ impl Speaker for Client {
     }
 }
 
-pub async fn serve(wire: Wire, job: &Job) -> Result<Wire> {
-    let (mut broker, site) = (Client::on(wire), Site::of(job));
+pub async fn serve(wire: Wire, job: &Job, progress: Progress) -> Result<Wire> {
+    let mut broker = Client { progress: progress.clone(), ..Client::on(wire) };
+    let site = Site::of(job);
+    // The publications at QoS 2 whose second round trip is still to come.
+    let mut unreleased = HashSet::new();
     while let Some(packet) = broker.next().await? {
         match packet {
             Packet::V3_1_1Connect(_) => {
@@ -187,6 +208,12 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<Wire> {
                 let mut check = site.upload_check(message.topic_name());
                 check.feed(message.payload().as_slice())?;
                 check.finish()?;
+                if message.qos() == Qos::ExactlyOnce {
+                    unreleased.extend(message.packet_id());
+                }
+            }
+            Packet::V3_1_1Pubrel(release) => {
+                unreleased.remove(&release.packet_id());
             }
             Packet::V3_1_1Subscribe(request) => {
                 let granted = vec![SubackReturnCode::SuccessMaximumQos0; request.entries().len()];
@@ -205,7 +232,11 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<Wire> {
                     .map(|entry| entry.topic_filter().replace(['#', '+'], "any"))
                 {
                     let size = site.size_at(&topic);
-                    ensure!(size <= LARGEST_MESSAGE, "a message of {size} bytes was asked for");
+                    if size > LARGEST_MESSAGE {
+                        let why = format!("a message of {size} bytes was asked for, over 100 MB");
+                        progress.fail(&why);
+                        bail!(why);
+                    }
                     let message =
                         v3::Publish::builder().topic_name(topic).map_err(refused)?.retain(true);
                     broker
@@ -221,6 +252,7 @@ pub async fn serve(wire: Wire, job: &Job) -> Result<Wire> {
             Packet::V3_1_1Disconnect(_) => break,
             _ => {}
         }
+        progress.state().open_exchanges = unreleased.len();
     }
     Ok(broker.wire)
 }

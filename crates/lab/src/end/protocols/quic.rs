@@ -1,5 +1,6 @@
 //! HTTP/3, from h3 over quinn and rustls.
 
+use std::cell::Cell;
 use std::io;
 use std::net::UdpSocket;
 use std::pin::Pin;
@@ -15,21 +16,26 @@ use quinn::{
     AsyncTimer, AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, TokioRuntime, TransportConfig,
 };
 use tokio::task::JoinSet;
-use wiretoll_study::Params;
 
 use super::site::{self, Check, Filler, Site};
 use super::{Exchange, Speaker};
+use crate::end::progress::Progress;
 use crate::end::server::Visit;
 use crate::end::stage::Stage;
 use crate::end::tls::Quic;
+use crate::messages::Job;
 
 const H3_NO_ERROR: u32 = 0x100;
 /// What IPv6 and UDP leave of an Ethernet frame, which is what QUIC stacks aim for.
 const LARGEST_DATAGRAM: u32 = 1452;
 
-fn transport(params: &Params, keep_alive: Option<f64>) -> Result<Arc<TransportConfig>> {
+fn transport(job: &Job, keep_alive: Option<f64>) -> Result<Arc<TransportConfig>> {
+    let params = &job.params;
     let mut transport = TransportConfig::default();
-    let idle = Duration::from_secs_f64(30.0 + 8.0 * params.rtt + params.interval.unwrap_or(0.0));
+    let idle = match job.patience {
+        Some(patience) => patience.idle,
+        None => Duration::from_secs_f64(30.0 + 8.0 * params.rtt + params.interval.unwrap_or(0.0)),
+    };
     // The lab knows its MTU, and probes for it would be counted as the workload's bytes.
     let mtu = if params.lab.is_real() { 1200 } else { (params.mtu - 28).min(LARGEST_DATAGRAM) };
     transport.initial_mtu(mtu as u16).mtu_discovery_config(None).enable_segmentation_offload(false);
@@ -95,7 +101,7 @@ impl Client {
         else {
             anyhow::bail!("this stack has no QUIC")
         };
-        config.transport_config(transport(&job.params, job.params.keep_alive)?);
+        config.transport_config(transport(job, job.params.keep_alive)?);
         let endpoint = endpoint(stage, stage.client_socket(server)?, None)?;
         let connection = stage
             .as_handshake(async {
@@ -152,20 +158,59 @@ pub fn visits(
     let Some(Quic::Server(mut config)) = stage.stack(host).and_then(|stack| stack.quic()) else {
         anyhow::bail!("this stack has no QUIC")
     };
-    config.transport_config(transport(&stage.job.params, None)?);
+    config.transport_config(transport(&stage.job, None)?);
     let next = move |endpoint: Endpoint| async move {
         let incoming = endpoint.accept().await?;
-        Some((
-            Ok((Some(incoming.remote_address()), serve(stage, incoming).boxed_local())),
-            endpoint,
-        ))
+        let (client, progress) = (Some(incoming.remote_address()), Progress::default());
+        let work = serve(stage, incoming, progress.clone()).boxed_local();
+        Some((Ok(Visit { client, progress, work }), endpoint))
     };
     Ok(stream::unfold(endpoint(stage, socket, Some(config))?, next).boxed_local())
 }
 
-async fn serve(stage: &Stage, incoming: quinn::Incoming) -> Result<()> {
-    let (site, connection) =
-        (Site::of(&stage.job), stage.as_handshake(async { Ok(incoming.await?) }).await?);
+async fn serve(stage: &Stage, incoming: quinn::Incoming, progress: Progress) -> Result<()> {
+    let client = incoming.remote_address();
+    progress.state().in_handshake = true;
+    let connection = stage.as_handshake(async { Ok(incoming.await?) }).await?;
+    progress.state().in_handshake = false;
+    let audit = Audit {
+        client,
+        before: connection.stats().udp_tx,
+        connection: connection.clone(),
+        body_bytes: Cell::new(0),
+        progress,
+    };
+    answer(Site::of(&stage.job), connection, &audit).await
+}
+
+/// Looks at a connection as it ends, however it ends.
+struct Audit {
+    client: std::net::SocketAddr,
+    connection: quinn::Connection,
+    /// What had been sent at the end of the handshake.
+    before: quinn::UdpStats,
+    /// What quinn has taken for sending.
+    body_bytes: Cell<u64>,
+    progress: Progress,
+}
+
+impl Drop for Audit {
+    fn drop(&mut self) {
+        /// A short header with no connection id, a packet number, a frame's type, and the tag.
+        const LEAST_OVERHEAD: u64 = 19;
+        if self.connection.remote_address() != self.client {
+            self.progress.fail("the client moved to another address, which was not captured");
+        }
+        // h3 does not tell when a stream has left quinn's buffer, but the datagrams' sizes bound it.
+        let sent = self.connection.stats().udp_tx;
+        let overhead = LEAST_OVERHEAD * (sent.datagrams - self.before.datagrams);
+        if sent.bytes - self.before.bytes < self.body_bytes.get() + overhead {
+            self.progress.state().is_unflushed = true;
+        }
+    }
+}
+
+async fn answer(site: Site, connection: quinn::Connection, audit: &Audit) -> Result<()> {
     let mut connection = h3::server::builder()
         .send_grease(false)
         .build::<_, Bytes>(h3_quinn::Connection::new(connection))
@@ -174,7 +219,7 @@ async fn serve(stage: &Stage, incoming: quinn::Incoming) -> Result<()> {
         let (request, mut stream) = resolver.resolve_request().await?;
         let (method, path) = (request.method(), request.uri().path());
         let mut check =
-            if site::is_upload(method) { site.upload_check(path) } else { Check::new(None) };
+            if site::is_upload(method) { site.upload_check(path) } else { Check::anything() };
         while let Some(piece) = stream.recv_data().await? {
             check.feed(Buf::chunk(&piece))?;
         }
@@ -182,17 +227,27 @@ async fn serve(stage: &Stage, incoming: quinn::Incoming) -> Result<()> {
         let (head, body) = site.response(method, path);
         stream.send_response(head.body(())?).await?;
         for piece in body {
+            audit.body_bytes.update(|bytes| bytes + piece.len() as u64);
             stream.send_data(piece).await?;
         }
-        anyhow::Ok(stream.finish().await?)
+        stream.finish().await?;
+        let mut state = audit.progress.state();
+        state.open_exchanges -= 1;
+        state.answers += 1;
+        anyhow::Ok(())
     };
     let mut responses = FuturesUnordered::new();
     loop {
         tokio::select! {
             Some(done) = responses.next() => done?,
             next = connection.accept() => match next {
-                Ok(Some(resolver)) => responses.push(respond(resolver)),
-                Err(error) if !error.is_h3_no_error() => return Err(error).context("the connection broke"),
+                Ok(Some(resolver)) => {
+                    audit.progress.state().open_exchanges += 1;
+                    responses.push(respond(resolver));
+                }
+                Err(error) if !error.is_h3_no_error() => {
+                    return Err(error).context("the connection broke");
+                }
                 _ => return Ok(()),
             },
         }

@@ -83,16 +83,22 @@ pub struct Check {
     expected: Option<u64>,
     received: u64,
     kept: Vec<u8>,
+    most_kept: usize,
 }
 
 impl Check {
     pub fn new(expected: Option<u64>) -> Self {
-        Self { expected, received: 0, kept: Vec::new() }
+        Self { expected, received: 0, kept: Vec::new(), most_kept: MAX_KEPT_BYTES }
+    }
+
+    /// Takes any body, and keeps none of it.
+    pub fn anything() -> Self {
+        Self { most_kept: 0, ..Self::new(None) }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) -> Result<()> {
         if self.expected.is_none() {
-            self.kept.extend(&bytes[..bytes.len().min(MAX_KEPT_BYTES - self.kept.len())]);
+            self.kept.extend(&bytes[..bytes.len().min(self.most_kept - self.kept.len())]);
             return Ok(());
         }
         while !bytes.is_empty() {
@@ -150,7 +156,7 @@ impl Site {
     }
 
     pub fn upload_check(&self, path: &str) -> Check {
-        Check::new(self.checks_uploads.then(|| self.size_at(path)))
+        if self.checks_uploads { Check::new(Some(self.size_at(path))) } else { Check::anything() }
     }
 
     pub fn response(&self, method: &Method, path: &str) -> (response::Builder, Filler) {
