@@ -7,7 +7,7 @@ use wiretoll_study::{Accel, Client, Ike, LabKind, Mode, Params};
 
 use crate::meter::Meter;
 use crate::needs::Lack;
-use crate::{Lab, Outcome, end, governor, guest, needs, tunnel};
+use crate::{Lab, Outcome, end, governor, guest, limits, needs, tunnel};
 
 impl Lab {
     /// For each variant, its parameters with the lab and the TLS stack filled in, or why it cannot
@@ -82,6 +82,7 @@ impl Lab {
         if asked.client == Some(Client::Chromium) && asked.remote.is_none() {
             needs::chromium()?;
         }
+        limits::check(&Params { lab, ..asked.clone() })?;
         if lab.is_real() {
             return self.resolve_real(asked);
         }

@@ -10,6 +10,7 @@ mod doctor;
 mod end;
 mod governor;
 mod guest;
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -150,12 +151,17 @@ impl Lab {
         {
             return Outcome::Interrupted;
         }
-        let outcome = match params.meter.as_deref().zip(trace) {
+        let mut outcome = match params.meter.as_deref().zip(trace) {
             Some((meter, trace)) => self
                 .metered(&job, meter, trace, stop)
                 .unwrap_or_else(|error| Outcome::Failed(format!("the meter failed: {error}"))),
             None => self.submit(&job, stop),
         };
+        if let Outcome::Done(measured) = &mut outcome {
+            let all: Vec<_> =
+                measured.warning.take().into_iter().chain(limits::warnings(params)).collect();
+            measured.warning = (!all.is_empty()).then(|| all.join(". Also, "));
+        }
         let agreed =
             if let Outcome::Done(measured) = &outcome { measured.esp_sa.clone() } else { None };
         let (lines, path) =

@@ -30,20 +30,18 @@ pub struct Real {
 fn agent(lab: LabKind, remote: &str) -> Result<Command> {
     let place = remote.split_once("://").map_or(remote, |(_, place)| place);
     let (device, path) = place.split_once('/').unwrap_or((place, ""));
-    let quoted = |path: &str| format!("'{}'", path.replace('\'', "'\\''"));
-    let own = std::env::current_exe()?
-        .parent()
-        .map(|folder| quoted(&folder.to_string_lossy()))
-        .unwrap_or_default();
+    let own = std::env::current_exe()?.with_file_name("");
+    let own = shlex::try_quote(&own.to_string_lossy())?.into_owned();
     let line = match path {
         "" => format!(
             "PATH=\"$PATH:$HOME/.cargo/bin:$HOME/.local/bin:/data/local/tmp\":{own}; exec wiretoll agent"
         ),
-        path => format!("exec {} agent", quoted(&format!("/{path}"))),
+        path => format!("exec {} agent", shlex::try_quote(&format!("/{path}"))?),
     };
     let mut command = Command::new(programs::find(lab.name())?);
     if lab == LabKind::Ssh {
-        command.args(std::env::var("WIRETOLL_SSH_OPTIONS").unwrap_or_default().split_whitespace());
+        let flags = std::env::var("WIRETOLL_SSH_OPTIONS").unwrap_or_default();
+        command.args(shlex::split(&flags).context("$WIRETOLL_SSH_OPTIONS has an unclosed quote")?);
         let options = [
             "BatchMode=yes",
             "ConnectTimeout=10",

@@ -219,3 +219,20 @@ fn a_quic_connection_that_still_drains_is_not_in_the_next_trial_s_way() {
         Scratch::new().run(study, &[]).ok();
     }
 }
+
+#[test]
+fn a_keep_alive_that_tcp_or_mqtt_cannot_keep_is_not_changed_in_silence() {
+    if !has_kernel_lab() {
+        return;
+    }
+    let study = "repeats = 1\nsize = '10 B'\nrequests = 2";
+    let scratch = Scratch::new();
+    scratch.run(study, &["interval=10ms", "keep_alive=2.5s"]).ok();
+    assert!(scratch.trials()[0]["warnings"][0].as_str().unwrap().contains("ran as 2 s"));
+    // Linux's MAX_TCP_KEEPIDLE, and the two bytes of MQTT's field.
+    for (protocol, longest) in [("protocol=http/1.1", "32767 s"), ("protocol=mqtt", "65535 s")] {
+        Scratch::new()
+            .run(study, &["interval=90000s", "keep_alive=70000s", protocol])
+            .fails(3, &[longest, "shorter keep_alive"]);
+    }
+}
