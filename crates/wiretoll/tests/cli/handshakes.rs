@@ -261,9 +261,10 @@ fn a_long_chain_crosses_a_small_mtu_in_every_stack_and_lab() {
     let mut study = String::from(
         "repeats = 1\nsize = '1 kB'\nmtu = 128\nchain = 8\nsecurity = 'tls'\n\
          mutual = [false, true]\n\
-         [[case]]\nstack = ['openssl', 'rustls']\nversion = ['1.2', '1.3']\n\
+         [[case]]\nversion = ['1.2', '1.3']\n\
+         [[case]]\nstack = 'rustls'\nchain = 7\nversion = ['1.2', '1.3']\n\
          [[case]]\ncertificate = 'ml-dsa-87'\n\
-         [[case]]\nresume = '0-rtt'\nworkload = ['get', 'post']\nsize = '50 kB'\n",
+         [[case]]\nresume = '0-rtt'\nsize = '50 kB'\n",
     );
     if can("stack = external") {
         study += "[[case]]\nstack = 'external'\nversion = '1.2'\ngroup = 'secp256r1'\n";
@@ -276,8 +277,10 @@ fn a_long_chain_crosses_a_small_mtu_in_every_stack_and_lab() {
         }
     };
     all_are_ok(&study, "lab=embedded");
+    Scratch::new().run("security = 'tls'\nstack = 'rustls'\nchain = 8", &[]).fails(3, &["over 7"]);
     if has_kernel_lab() {
-        study += "[[case]]\nsecurity = 'dtls'\n[[case]]\nprotocol = 'http/3'\nmtu = 1228\n";
+        study += "[[case]]\nsecurity = 'dtls'\n";
+        study += "[[case]]\nprotocol = 'http/3'\nmtu = 1228\nchain = 7\n";
         all_are_ok(&study, "lab=kernel");
     }
 }

@@ -24,6 +24,8 @@ pub const VERSION: &str = "rustls 0.23 with ring";
 
 /// An error says what rustls lacks for these parameters.
 pub fn check(params: &Params, setup: &TlsSetup) -> Result<()> {
+    /// A leaf, and the six intermediates that webpki follows.
+    const LONGEST_CHAIN: u32 = 7;
     let signs =
         |key: Key| matches!(key, Key::Rsa(2048..=4096) | Key::Curve(23 | 24) | Key::Ed25519);
     ensure!(!setup.uses_psk, "it has no external PSK");
@@ -36,6 +38,11 @@ pub fn check(params: &Params, setup: &TlsSetup) -> Result<()> {
         "it takes only RSA-2048 to 4096, P-256, P-384 and Ed25519 keys"
     );
     ensure!(setup.resume != Resume::ZeroRtt, "its 0-RTT is not wired into the lab");
+    let verifies = !params.has_foreign_client() || params.mutual == Some(true);
+    ensure!(
+        !verifies || params.chain <= Some(LONGEST_CHAIN),
+        "it verifies no chain of over {LONGEST_CHAIN} certificates"
+    );
     provider(setup).map(drop)
 }
 
