@@ -91,7 +91,7 @@ impl Missing {
         }
         let verb = if self.names.len() == 1 { "is" } else { "are" };
         Err(Lack {
-            why: format!("{} {verb} not installed", self.names.join(" and ")),
+            why: format!("{} {verb} not installed", self.names.join(", ")),
             remedy: Some(install(&self.packages.join(" "))),
         })
     }

@@ -96,10 +96,11 @@ impl AsyncWrite for Datagrams {
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        if self.inbox.is_some() {
-            self.socket.poll_send_to(context, bytes, self.peer)
-        } else {
-            self.socket.poll_send(context, bytes)
+        match &self.inbox {
+            // Its address now belongs to a new session, which must not get this one's goodbye.
+            Some(inbox) if inbox.is_closed() => Poll::Ready(Ok(bytes.len())),
+            Some(_) => self.socket.poll_send_to(context, bytes, self.peer),
+            None => self.socket.poll_send(context, bytes),
         }
     }
 

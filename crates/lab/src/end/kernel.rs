@@ -131,7 +131,7 @@ impl Network for Kernel {
             let listener = self.listener.as_ref().context("not listening")?;
             loop {
                 let accepted = self.accept_from(listener).await;
-                // A client that has left already, or a lack of descriptors, ends no server of firmware.
+                // Neither a client that has left nor a lack of descriptors may end `serve`.
                 if accepted.is_ok() || self.patience.is_none() {
                     return accepted;
                 }

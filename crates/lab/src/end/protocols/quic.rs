@@ -201,7 +201,7 @@ impl Drop for Audit {
         if self.connection.remote_address() != self.client {
             self.progress.fail("the client moved to another address, which was not captured");
         }
-        // h3 does not tell when a stream has left quinn's buffer, but the datagrams' sizes bound it.
+        // h3 does not tell when a stream has left quinn's buffer, but the bytes sent bound it.
         let sent = self.connection.stats().udp_tx;
         let overhead = LEAST_OVERHEAD * (sent.datagrams - self.before.datagrams);
         if sent.bytes - self.before.bytes < self.body_bytes.get() + overhead {
