@@ -196,3 +196,19 @@ fn the_watch_is_priced_as_its_study_s_own_rates_and_powers_work_out() {
     assert_near(float(&https["energy"]["tail_j"]), 0.2 * 0.2, 1e-6, "tail");
     assert!(shown.contains("* Modelled, not measured") && https["basis"]["energy_j"] == "modelled");
 }
+
+#[test]
+fn a_trial_is_not_ok_if_the_rig_missed_the_client_s_frames() {
+    if !has_kernel_lab() || !has("bash") {
+        return;
+    }
+    let scratch = Scratch::new();
+    // The command halts the rig, its parent's parent, and sends more frames than its ring holds.
+    let script = scratch.file(
+        "flood",
+        "read -r _ _ _ rig _ < /proc/$1/stat; kill -STOP $rig
+        for _ in {1..9000}; do echo > /dev/udp/$WIRETOLL_HOST/9; done; kill -CONT $rig",
+    );
+    let study = format!("repeats = 1\nlab = 'kernel'\ncommand = 'bash {script} $PPID'");
+    scratch.run(&study, &[]).fails(1, &["the capture could not keep up and dropped"]);
+}

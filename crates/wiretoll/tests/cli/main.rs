@@ -21,6 +21,7 @@ mod python;
 mod real_networks;
 mod reports;
 mod resuming;
+mod serve;
 mod studies;
 mod traces;
 mod tunnels;

@@ -21,6 +21,10 @@ fn on_two_hosts(scratch: &Scratch, script: &str) -> Option<Ran> {
         skip("root, for namespaces with real users");
         return None;
     };
+    if !["/usr/sbin/ip", "/sbin/ip"].iter().any(|ip| std::path::Path::new(ip).exists()) {
+        skip("ip, from iproute2");
+        return None;
+    }
     let folder = std::path::Path::new(env!("CARGO_BIN_EXE_wiretoll")).parent().unwrap().display();
     let script = format!(
         "export PATH=\"{folder}:$PATH:/usr/sbin\" XDG_CACHE_HOME=$PWD\ntrap 'chmod -R a+rwX .' EXIT\nunset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY\n{}{script}",
@@ -145,4 +149,22 @@ fn serve_stays_on_loopback_unless_told_and_records_each_call_with_its_keys() {
         );
         assert_eq!(trial["energy"]["source"], "meter", "{trial}");
     }
+}
+
+#[test]
+fn serve_ends_and_records_a_device_that_has_vanished() {
+    let scratch = Scratch::new();
+    // The device gets its answer, and then loses its address with the connection open.
+    let script = r#"wiretoll serve -o out --listen 10.9.0.1 --count 1 --set timeout=2s > log &
+        serve=$!
+        await '[ -s log ]'
+        far bash -c 'exec 3<>/dev/tcp/10.9.0.1/80; printf "GET /0 HTTP/1.1\r\n\r\n" >&3; read <&3
+            sleep 0.5; ip address flush dev eth0; sleep 600' &
+        await '[ -s out/trials.jsonl ]'
+        wait $serve"#;
+    let Some(ran) = on_two_hosts(&scratch, script) else { return };
+    ran.ok();
+    let trial = &scratch.trials()[0];
+    assert_eq!(trial["status"], "ok", "{trial}");
+    assert!(trial["warnings"].to_string().contains("vanished"), "{trial}");
 }
