@@ -143,6 +143,11 @@ fn without_namespaces_auto_falls_back_and_kernel_is_unsupported() {
     if !has("unshare") || !has_kernel_lab() {
         return;
     }
+    // Root has the kernel lab without them, as in a chroot.
+    if !Command::new("unshare").args(["--user", "true"]).output().unwrap().status.success() {
+        skip("user namespaces");
+        return;
+    }
     let scratch = Scratch::new();
     let confined = |lab: &str| {
         let mut command = Command::new("unshare");
