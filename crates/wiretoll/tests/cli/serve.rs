@@ -43,6 +43,7 @@ impl Serve {
             .args(settings.iter().flat_map(|setting| ["--set", setting]))
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .stdout(Stdio::piped())
+            .stderr(std::fs::File::create(scratch.path("errors")).unwrap())
             .spawn()
             .unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap());
@@ -58,7 +59,9 @@ impl Serve {
     fn next(&mut self) -> Value {
         let mut line = String::new();
         self.lines.read_line(&mut line).unwrap();
-        serde_json::from_str(&line).expect("serve has ended")
+        let errors = std::fs::read_to_string(self.scratch.path("errors")).unwrap();
+        assert!(!line.is_empty(), "serve has ended: {errors}");
+        serde_json::from_str(&line).unwrap()
     }
 
     #[track_caller]
@@ -342,7 +345,8 @@ fn coap_is_ok_only_after_its_last_block() {
 fn dtls_and_quic_clients_make_whole_trials() {
     for (scheme, keys) in [("coaps", "security=dtls"), ("https", "protocol=http/3")] {
         let Some(mut serve) = Serve::start(&[keys]) else { return };
-        let (url, ca) = (format!("{scheme}://{}/20000", serve.address()), &serve.offer["ca"]);
+        let url = format!("{scheme}://{}/20000", serve.address());
+        let ca = &serve.offer["ca"];
         let study = format!("repeats = 1\nurl = '{url}'\nca = {ca}");
         Scratch::new().run(&study, &[keys]).ok();
         // The first is the client's warming up.
@@ -366,6 +370,7 @@ fn a_dtls_device_that_restarts_on_its_port_makes_a_trial_of_the_same_size() {
             .args(["-psk_identity", "device-0001", "-bind", &own, "-connect"])
             .arg(serve.address().to_string())
             .stdin(Stdio::piped())
+            .stderr(Stdio::null())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();

@@ -112,7 +112,8 @@ fn http1_server() -> server::conn::http1::Builder {
 
 /// Answers requests until the client closes.
 pub async fn serve_http2(wire: Wire, job: &Job) -> Result<Wire> {
-    let ((lent, wire), site) = (lend(wire), Site::of(job));
+    let (lent, wire) = lend(wire);
+    let site = Site::of(job);
     let service = service_fn(move |request| respond(site.clone(), request));
     server::conn::http2::Builder::new(Local)
         .serve_connection(TokioIo::new(lent), service)
@@ -122,7 +123,8 @@ pub async fn serve_http2(wire: Wire, job: &Job) -> Result<Wire> {
 }
 
 pub async fn serve_http1(wire: Wire, job: &Job, progress: &Progress) -> Result<Wire> {
-    let ((lent, wire), site) = (lend(wire), Site::of(job));
+    let (lent, wire) = lend(wire);
+    let site = Site::of(job);
     let answer = async |request: Request<Incoming>| {
         let is_head = request.method() == Method::HEAD;
         progress.state().open_exchanges += 1;

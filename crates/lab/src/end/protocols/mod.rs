@@ -152,7 +152,8 @@ pub async fn answer(stage: &Stage, host: u32, mut wire: Wire, progress: Progress
     if stage.role == Role::Phone {
         return hang_up(http::relay(stage, buffered(wire)).await?).await;
     }
-    let (job, params) = (&stage.job, &stage.job.params);
+    let job = &stage.job;
+    let params = &job.params;
     let protocol = params.protocol.unwrap_or_default();
     // The lab's own trials have a client that reports, and a server whose CPU time is measured.
     let is_watched = job.patience.is_some() && !params.uses_udp();

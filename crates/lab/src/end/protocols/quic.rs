@@ -161,7 +161,8 @@ pub fn visits(
     config.transport_config(transport(&stage.job, None)?);
     let next = move |endpoint: Endpoint| async move {
         let incoming = endpoint.accept().await?;
-        let (client, progress) = (Some(incoming.remote_address()), Progress::default());
+        let client = Some(incoming.remote_address());
+        let progress = Progress::default();
         let work = serve(stage, incoming, progress.clone()).boxed_local();
         Some((Ok(Visit { client, progress, work }), endpoint))
     };
