@@ -111,7 +111,7 @@ fn record(
         ..Trial::default()
     };
     if !call.has_frames() {
-        folder.append(&record).map_err(Error::input)?;
+        folder.append(&mut record).map_err(Error::input)?;
         return Ok(record);
     }
     let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;

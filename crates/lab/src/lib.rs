@@ -26,11 +26,11 @@ mod pki;
 mod primitives;
 mod programs;
 mod rig;
+mod save;
 mod serve;
 mod tunnel;
 
 use std::collections::{HashMap, HashSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,9 +44,10 @@ use meter::Meter;
 use peer::Peer;
 use pki::Authority;
 pub use primitives::time_operation;
-use rig::recorder::create_private;
+use save::save;
 pub use serve::{Call, Offer, Served, Server, servable, serve};
 
+use wiretoll_files::Kind;
 use wiretoll_study::{LabKind, Params, WebPage, Workload};
 
 /// The hidden subcommand under which the program must call [`child_main`].
@@ -166,8 +167,8 @@ impl Lab {
             if let Outcome::Done(measured) = &outcome { measured.esp_sa.clone() } else { None };
         let (lines, path) =
             (agreed.or_else(|| job.tunnel?.esp_sa(params)), esp_keys_beside(capture));
-        match lines.map(|lines| create_private(&path)?.write_all(lines.as_bytes())) {
-            Some(Err(error)) => Outcome::Unwritable(no_space(&path, &error)),
+        match lines.map(|lines| save(&path, Kind::Keys, |file| file.write_all(lines.as_bytes()))) {
+            Some(Err(error)) => Outcome::Unwritable(error),
             _ => outcome,
         }
     }
@@ -194,7 +195,7 @@ impl Lab {
         if Meter::is_on_device(&job.params) {
             let outcome = self.submit(job, stop);
             if let Outcome::Done(measured) = &outcome {
-                meter::write_trace(trace, &measured.samples)?;
+                meter::write_trace(trace, &measured.samples).map_err(std::io::Error::other)?;
             }
             return Ok(outcome);
         }
@@ -208,7 +209,7 @@ impl Lab {
         rest();
         let outcome = self.submit(job, stop);
         rest();
-        meter::write_trace(trace, &recording.finish()?)?;
+        meter::write_trace(trace, &recording.finish()?).map_err(std::io::Error::other)?;
         Ok(if stop.load(Ordering::Relaxed) { Outcome::Interrupted } else { outcome })
     }
 
@@ -291,16 +292,16 @@ impl Rig {
             [(phone_capture_beside(&from), phone_capture_beside(to)), (from, to.clone())]
         });
         for (from, to) in files.filter(|(from, _)| from.exists()) {
-            if let Err(error) = std::fs::copy(&from, &to).and_then(|_| std::fs::remove_file(from)) {
-                return Ok(RigReply::Unwritable(no_space(&to, &error)));
+            let moved = save(&to, Kind::Capture, |file| {
+                std::io::copy(&mut std::fs::File::open(&from)?, file)?;
+                std::fs::remove_file(&from)
+            });
+            if let Err(error) = moved {
+                return Ok(RigReply::Unwritable(error));
             }
         }
         Ok(reply)
     }
-}
-
-fn no_space(path: &Path, error: &std::io::Error) -> String {
-    format!("{}: {error}; free some space and run the same command again", path.display())
 }
 
 /// Where an IPsec trial's keys are saved, as Wireshark's `esp_sa`.

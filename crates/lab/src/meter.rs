@@ -1,8 +1,8 @@
 //! A live power meter. Its samples are stamped with this machine's clock, as the capture's frames
 //! are, and written as a table that `wiretoll power` reads.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read};
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
@@ -13,7 +13,10 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use wiretoll_files::Kind;
+
 use crate::machine::epoch_nanos;
+use crate::save::save;
 
 const POLL: Duration = Duration::from_millis(2);
 /// A vendor's script may take this long to find its meter.
@@ -29,13 +32,14 @@ fn lock(samples: &Samples) -> MutexGuard<'_, Vec<Sample>> {
     samples.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn write_trace(path: &Path, samples: &[Sample]) -> io::Result<()> {
-    let mut out = BufWriter::new(File::create(path)?);
-    writeln!(out, "time (s),power (W)")?;
-    for (nanos, watts) in samples {
-        writeln!(out, "{}.{:06},{watts}", nanos / 1_000_000_000, nanos % 1_000_000_000 / 1000)?;
-    }
-    out.flush()
+pub fn write_trace(path: &Path, samples: &[Sample]) -> Result<(), String> {
+    save(path, Kind::Trace, |out| {
+        writeln!(out, "time (s),power (W)")?;
+        for (nanos, watts) in samples {
+            writeln!(out, "{}.{:06},{watts}", nanos / 1_000_000_000, nanos % 1_000_000_000 / 1000)?;
+        }
+        Ok(())
+    })
 }
 
 #[derive(Clone)]

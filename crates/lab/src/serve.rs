@@ -69,8 +69,7 @@ impl Call {
             record.recorder.finish(capture, &self.key_log)?;
         }
         if !self.samples.is_empty() {
-            meter::write_trace(trace, &self.samples)
-                .map_err(|error| crate::no_space(trace, &error))?;
+            meter::write_trace(trace, &self.samples)?;
         }
         Ok(!self.samples.is_empty())
     }

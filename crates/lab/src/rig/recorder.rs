@@ -1,13 +1,14 @@
 //! Writes a trial's capture. Its keys must stand before its packets but are known only afterwards,
 //! so the packets wait in memory, or in a temporary file when they are many.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, BufWriter, Seek};
 use std::path::Path;
 
 use tempfile::SpooledTempFile;
 use wiretoll_capture::{Nanos, PcapngWriter};
+use wiretoll_files::Kind;
+
+use crate::save::save;
 
 const IN_MEMORY: usize = 16 << 20;
 const WRITTEN_AT_ONCE: usize = 256 << 10;
@@ -24,11 +25,6 @@ pub fn dropped_frames(count: u64) -> String {
          use a lower rate or a quieter machine",
         wiretoll_units::show::counted(count, "frame")
     )
-}
-
-/// A file for keys, which only its owner may read.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
 /// Holds how many more bytes are kept whole.
@@ -89,16 +85,14 @@ impl Recorder {
     }
 
     pub fn finish(self, path: &Path, key_log: &str) -> Result<(), String> {
-        let write = || {
-            self.error.map_or(Ok(()), Err)?;
+        save(path, Kind::Capture, |file| {
+            if let Some(error) = self.error {
+                return Err(error);
+            }
             let mut packets = self.packets.into_inner().into_inner()?;
             packets.rewind()?;
-
-            let file = create_private(path)?;
-            let mut file = PcapngWriter::new(BufWriter::new(file), key_log)?.into_inner();
-            io::copy(&mut packets, &mut file)?;
-            file.flush()
-        };
-        write().map_err(|error| crate::no_space(path, &error))
+            let file = PcapngWriter::new(file, key_log)?.into_inner();
+            io::copy(&mut packets, file).map(drop)
+        })
     }
 }

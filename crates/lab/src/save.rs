@@ -1,0 +1,20 @@
+//! Writes a trial's capture, trace and keys.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use wiretoll_files::{Kind, Outputs};
+
+/// An error names the file and the remedy.
+pub fn save(
+    path: &Path,
+    kind: Kind,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), String> {
+    let output = Outputs::default().create(path, kind).map_err(|error| error.to_string())?;
+    let mut buffered = BufWriter::new(output);
+    let written = fill(&mut buffered).and_then(|()| buffered.into_inner()?.finish());
+    written.map_err(|error| {
+        format!("{}: {error}; free some space and run the same command again", path.display())
+    })
+}
