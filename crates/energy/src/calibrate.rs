@@ -1,12 +1,14 @@
 //! Fits a device profile to one capture and its trace.
 
 use serde::Serialize;
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, OtherFrame, Phase, Security, Side};
+use wiretoll_units::Capacity;
 
 use crate::align::shape::{
     Fit, Fitter, Freedom, Grid, HOLD, LEAD, RUN, Run, Shape, TAIL, packet_runs, phase_runs,
 };
-use crate::{Alignment, Capacity, Metering, Profile, Trace, measure, price_capture};
+use crate::{Alignment, Metering, Profile, measure, price_capture};
 
 /// Airtime is told from the active draw by comparing stretches of this length.
 const SLICE_S: f64 = 0.02;

@@ -8,8 +8,6 @@ mod meter;
 mod model;
 mod picture;
 mod profile;
-mod trace;
-mod wakeups;
 
 pub use account::{Energy, Source};
 pub use align::Alignment;
@@ -19,7 +17,5 @@ pub use model::{
     Instructions, PricedTrial, RadioState, model_picture, price_capture, price_trial, price_use,
     radio_j,
 };
-pub use picture::{Picture, Slice};
-pub use profile::{BUILT_IN, Capacity, Profile, ProfileError};
-pub use trace::{Trace, TraceError, TraceOptions};
-pub use wakeups::{Life, PowerSummary, WakeUp};
+pub use picture::{Picture, Slice, meter_pictures, wake_up_pictures};
+pub use profile::{BUILT_IN, Profile, ProfileError};

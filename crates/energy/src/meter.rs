@@ -1,12 +1,13 @@
 //! Energy from a meter's trace: the idle draw is subtracted, and the rest goes to the phases.
 
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, OtherFrame};
-use wiretoll_units::show;
+use wiretoll_units::{Capacity, show};
 
 use crate::account::{Curve, account};
 use crate::align::shape::{Shape, packet_runs};
 use crate::align::{Alignment, align};
-use crate::{Capacity, Energy, Source, Trace};
+use crate::{Energy, Source};
 
 /// The least rest from which an idle draw is estimated.
 const LEAST_IDLE_S: f64 = 0.05;

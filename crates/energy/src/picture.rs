@@ -1,8 +1,9 @@
 //! Power over some stretch of time, thinned for a plot without losing its peaks.
 
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, Mark, Phase};
 
-use crate::{Energy, Trace};
+use crate::Energy;
 
 const SLICES: usize = 1000;
 /// Besides the whole, the costliest connections get a picture each if they are lost in it.
@@ -96,54 +97,49 @@ pub(crate) fn of_capture(
         .collect()
 }
 
-impl Trace {
-    /// The mean is not a number outside the trace.
-    fn mean_and_peak(&self, from: f64, to: f64) -> (f64, f64) {
-        let (from, to) = (from.max(self.start()), to.min(self.end()));
-        let mean = if to > from { self.joules(from, to) / (to - from) } else { f64::NAN };
-        (
-            mean,
-            self.between(from, to).iter().map(|bin| f64::from(bin.peak_w)).fold(f64::MIN, f64::max),
-        )
-    }
+/// The mean is not a number outside the trace.
+fn mean_and_peak(trace: &Trace, from: f64, to: f64) -> (f64, f64) {
+    let (from, to) = (from.max(trace.start()), to.min(trace.end()));
+    let mean = if to > from { trace.joules(from, to) / (to - from) } else { f64::NAN };
+    (mean, trace.between(from, to).iter().map(|bin| f64::from(bin.peak_w)).fold(f64::MIN, f64::max))
+}
 
-    pub fn pictures(&self, energy: &Energy, connections: &[Connection]) -> Vec<Picture> {
-        let clock = energy.alignment.as_ref().map(crate::Alignment::shape).unwrap_or_default();
-        of_capture(energy, connections, &|from, to| {
-            self.mean_and_peak(clock.trace_time(from), clock.trace_time(to))
-        })
-    }
+pub fn meter_pictures(trace: &Trace, energy: &Energy, connections: &[Connection]) -> Vec<Picture> {
+    let clock = energy.alignment.as_ref().map(crate::Alignment::shape).unwrap_or_default();
+    of_capture(energy, connections, &|from, to| {
+        mean_and_peak(trace, clock.trace_time(from), clock.trace_time(to))
+    })
+}
 
-    /// The whole trace with its wake-ups, and the largest of those if it is lost in the whole.
-    pub fn wake_up_pictures(&self, summary: &crate::PowerSummary) -> Vec<Picture> {
-        let draw = |title: &str, from: f64, to: f64| {
-            let shades = summary.events.iter().map(|event| {
-                (None, event.start_s.max(from), (event.start_s + event.duration_s).min(to))
-            });
-            let (shades, slices) = (
-                shades.filter(|shade| shade.2 > shade.1).take(MAX_SHADES).collect(),
-                slices(from, to, &|from, to| self.mean_and_peak(from, to)),
-            );
-            Picture {
-                title: title.into(),
-                slices,
-                idle_w: summary.idle_w,
-                shades,
-                ..Picture::default()
-            }
-        };
-        let largest = summary
-            .events
-            .iter()
-            .max_by(|a, b| a.energy_j.total_cmp(&b.energy_j))
-            .filter(|event| event.duration_s < summary.duration_s / 4.0);
-        let close_up = largest.map(|event| {
-            draw(
-                "The largest wake-up",
-                event.start_s - 0.1 * event.duration_s,
-                event.start_s + 1.1 * event.duration_s,
-            )
+/// The whole trace with its wake-ups, and the largest of those if it is lost in the whole.
+pub fn wake_up_pictures(trace: &Trace, summary: &wiretoll_meter::PowerSummary) -> Vec<Picture> {
+    let draw = |title: &str, from: f64, to: f64| {
+        let shades = summary.events.iter().map(|event| {
+            (None, event.start_s.max(from), (event.start_s + event.duration_s).min(to))
         });
-        [draw("The whole trace", self.start(), self.end())].into_iter().chain(close_up).collect()
-    }
+        let (shades, slices) = (
+            shades.filter(|shade| shade.2 > shade.1).take(MAX_SHADES).collect(),
+            slices(from, to, &|from, to| mean_and_peak(trace, from, to)),
+        );
+        Picture {
+            title: title.into(),
+            slices,
+            idle_w: summary.idle_w,
+            shades,
+            ..Picture::default()
+        }
+    };
+    let largest = summary
+        .events
+        .iter()
+        .max_by(|a, b| a.energy_j.total_cmp(&b.energy_j))
+        .filter(|event| event.duration_s < summary.duration_s / 4.0);
+    let close_up = largest.map(|event| {
+        draw(
+            "The largest wake-up",
+            event.start_s - 0.1 * event.duration_s,
+            event.start_s + 1.1 * event.duration_s,
+        )
+    });
+    [draw("The whole trace", trace.start(), trace.end())].into_iter().chain(close_up).collect()
 }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use wiretoll_capture::{Ending, Item};
-use wiretoll_energy::{Capacity, Energy, Picture, Profile};
+use wiretoll_energy::{Energy, Picture, Profile};
+use wiretoll_files::progress::Counted;
 use wiretoll_phases::{
     Analyser, Connection, Describer, Ended, EspKeys, KeyLog, Keys, LineError, Options, Summary,
 };
-use wiretoll_units::progress::Counted;
-use wiretoll_units::show;
+use wiretoll_units::{Capacity, show};
 
 use crate::{Error, Power};
 
@@ -86,8 +86,11 @@ pub fn priced(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
             .or(profile_j.map(|joules| Capacity::Plain(wiretoll_units::Joules(joules))));
         let (energy, trace) =
             power.measure(&mut connections, &analysis.summary, &mut analysis.warnings)?;
-        analysis.pictures =
-            if request.wants_pictures { trace.pictures(&energy, &connections) } else { Vec::new() };
+        analysis.pictures = if request.wants_pictures {
+            wiretoll_energy::meter_pictures(&trace, &energy, &connections)
+        } else {
+            Vec::new()
+        };
         analysis.energy = Some(energy);
         analysis.floor_w = Some(trace.floor_w());
     } else if let Some(profile) = &request.device {

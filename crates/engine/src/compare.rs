@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use wiretoll_capture::Other;
-use wiretoll_energy::Trace;
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, Summary, Tally};
 use wiretoll_study::{Compared, Recording, Results, Trial, WholeCapture, WholeTrace};
 use wiretoll_units::Basis;

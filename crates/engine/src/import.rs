@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wiretoll_energy::Trace;
+use wiretoll_meter::Trace;
 use wiretoll_study::{Folder, Measurement, Study, Trial};
 
 use crate::analyse::priced;
@@ -20,7 +20,7 @@ pub struct Import {
 impl Import {
     /// `request` and `power` say how to read a capture and a trace.
     pub fn read(list: &Path, request: &Request, power: &Power) -> Result<Self, Error> {
-        let text = wiretoll_units::read_text(list)
+        let text = wiretoll_files::read_text(list)
             .map_err(|error| Error::in_file(list, format!("{error}; check the path")))?;
         let in_list = |message: &str| format!("{}, {message}", list.display());
         let listed = wiretoll_study::read_list(&text, list.parent().unwrap_or(Path::new("")))

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use wiretoll_energy::{Calibration, Energy, Metering, Trace, TraceOptions};
+use wiretoll_energy::{Calibration, Energy, Metering};
+use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Connection, Summary};
 
 use crate::{Error, Request};

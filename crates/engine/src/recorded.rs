@@ -1,6 +1,7 @@
 //! The user's own connections and wake-ups as trials, for `import` and for `compare`.
 
-use wiretoll_energy::{Energy, PowerSummary};
+use wiretoll_energy::Energy;
+use wiretoll_meter::PowerSummary;
 use wiretoll_phases::{Connection, Security, Side};
 use wiretoll_study::{Credential, Environment, FORMAT, LabKind, Params, Resume, Status, Trial};
 

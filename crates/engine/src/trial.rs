@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{
-    Capacity, Instructions, Metering, Picture, Profile, price_capture, price_trial,
-};
+use wiretoll_energy::{Instructions, Metering, Picture, Profile, price_capture, price_trial};
 use wiretoll_phases::{Connection, Options, Phase, Side, Summary};
 use wiretoll_study::{LabKind, Params, Phone, Results, Trial, Workload};
-use wiretoll_units::{Basis, Joules};
+use wiretoll_units::{Basis, Capacity, Joules};
 
 use crate::{Error, Power, Request};
 
@@ -189,7 +187,7 @@ pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
             let power = Power { trace: results.path.join(trace), metering, ..Power::default() };
             let (energy, trace) =
                 power.measure(&mut connections, &summary, &mut Vec::new()).ok()?;
-            trace.pictures(&energy, &connections)
+            wiretoll_energy::meter_pictures(&trace, &energy, &connections)
         }
         None => {
             let profile = Profile::load(trial.params.device.as_deref()?)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_units::decode_text;
+use crate::text::decode_text;
 
 /// What is being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -159,7 +159,7 @@ fn trusting(ca: Option<&Path>) -> Result<Identity> {
         .or_else(system)
         .context("this machine has no root certificates; name the server's CA with `ca`")?;
     let anchor =
-        wiretoll_units::read_text(&path).ok().filter(|pem| pem.contains("BEGIN CERTIFICATE"));
+        wiretoll_files::read_text(&path).ok().filter(|pem| pem.contains("BEGIN CERTIFICATE"));
     let anchor = anchor.with_context(|| {
         format!("{} is no PEM file of certificates; check `ca`", path.display())
     })?;
@@ -189,7 +189,7 @@ fn store(path: &Path, identity: &Identity) -> Result<()> {
 
 /// The user's chain and its server's name. Its last certificate is what the client trusts.
 fn from_file(path: &Path) -> Result<(Identity, String)> {
-    let pem = wiretoll_units::read_text(path)?;
+    let pem = wiretoll_files::read_text(path)?;
     let key = PKey::private_key_from_pem_passphrase(pem.as_bytes(), b"")
         .with_context(|| format!("{} has no unencrypted private key", path.display()))?;
     let chain = X509::stack_from_pem(pem.as_bytes())?;

@@ -1,7 +1,8 @@
 //! A meter's trace for people: its floor and wake-ups, a calibration, and power over time.
 
 use plotters::prelude::*;
-use wiretoll_energy::{Calibration, Picture, PowerSummary};
+use wiretoll_energy::{Calibration, Picture};
+use wiretoll_meter::PowerSummary;
 use wiretoll_phases::{Phase, Side};
 use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
@@ -228,7 +229,7 @@ fn timeline(picture: &Picture) -> Option<String> {
 
 /// The columns are the fields of the JSON's `events`.
 pub fn wake_ups_csv(summary: &PowerSummary) -> String {
-    let line = |event: &wiretoll_energy::WakeUp| {
+    let line = |event: &wiretoll_meter::WakeUp| {
         let figures = [
             Some(event.start_s),
             Some(event.duration_s),

@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use wiretoll_files::{Kind, OutputError, Outputs};
-use wiretoll_units::read_text;
+use wiretoll_files::{Kind, OutputError, Outputs, read_text};
 
 const FOLDERS: [&str; 2] = ["plots", "tables"];
 /// Names the figures that the last report wrote, so that the user's own files there are left alone.

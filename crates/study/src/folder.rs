@@ -7,8 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use wiretoll_files::{Kind, Outputs};
-use wiretoll_units::read_text;
+use wiretoll_files::{Kind, Outputs, read_text};
 
 use crate::error::{FolderError, at};
 use crate::inputs::{Inputs, first_change};

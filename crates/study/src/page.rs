@@ -101,7 +101,7 @@ impl WebPage {
     /// Keeps the browser's own connections, unless `connections` asks for another number.
     pub fn from_har(bytes: &[u8], connections: u32) -> Result<Self, String> {
         const REMEDY: &str = "reload the page with the browser's network panel open and its cache off, and save all as HAR";
-        let har: Har = serde_json::from_str(&wiretoll_units::decode_text(bytes))
+        let har: Har = serde_json::from_str(&wiretoll_files::decode_text(bytes))
             .map_err(|error| format!("it is no HAR file ({error}); {REMEDY}"))?;
         let mut entries = har.log.entries;
         entries.retain(|entry| entry.from_cache.is_none() && entry.response.status != Some(0.0));

@@ -7,7 +7,8 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use wiretoll_energy::Profile;
-use wiretoll_units::{did_you_mean, read_text, show};
+use wiretoll_files::read_text;
+use wiretoll_units::{did_you_mean, show};
 
 use crate::file::{BUILT_IN, Case, FIGURE, Mistake, Place, StudyError, StudyFile};
 use crate::resolve::Choice;

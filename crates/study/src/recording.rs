@@ -1,6 +1,6 @@
 //! What a user's capture or trace shows as a whole, beside its connections or wake-ups.
 
-use wiretoll_energy::PowerSummary;
+use wiretoll_meter::PowerSummary;
 use wiretoll_phases::Tally;
 
 use crate::{Results, Trial};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, InlineTable, Item, Value};
-use wiretoll_units::read_text;
+use wiretoll_files::read_text;
 
 use crate::error::{FolderError, at};
 use crate::journal::Journal;

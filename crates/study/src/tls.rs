@@ -172,7 +172,7 @@ fn stack(choice: &Choice, name: &str) -> Result<String, Mistake> {
 fn credential(choice: &Choice, key: &str) -> Result<Option<Credential>, Mistake> {
     let Some(Credential::File(path)) = choice.parsed(key)? else { return choice.parsed(key) };
     let path = std::path::absolute(choice.folder.join(&path)).unwrap_or(path);
-    let problem = match wiretoll_units::read_text(&path) {
+    let problem = match wiretoll_files::read_text(&path) {
         Ok(pem) if pem.contains("BEGIN CERTIFICATE") && pem.contains("PRIVATE KEY") => return Ok(Some(Credential::File(path))),
         Ok(_) => "must hold the private key and the chain, leaf first; join them with cat key.pem chain.pem".into(),
         Err(error) => format!("cannot be read ({error}); paths start from the study file's folder"),

@@ -3,19 +3,15 @@
 //! Every value is held in SI base units, and kB is 1000 bytes.
 
 mod basis;
-mod expansion;
-pub mod parallel;
+mod either;
 mod parse;
-pub mod progress;
 pub mod show;
-mod text;
+mod words;
 
 pub use basis::{Basis, BasisMap};
-pub use expansion::decompressed;
+pub use either::{Capacity, Draw, Either};
 pub use parse::{
     Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, QuantityError,
     Seconds, Volts, Watts,
 };
-pub use text::{
-    closest, decode_text, did_you_mean, printable, read_text, shell_word, spreadsheet_safe,
-};
+pub use words::{closest, did_you_mean, printable, shell_word, spreadsheet_safe};

@@ -97,7 +97,7 @@ impl Progress {
                     ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar())
                 };
                 BAR.get_or_init(|| ProgressBar::new(total).with_style(style()))
-                    .set_position(wiretoll_units::progress::bytes_read());
+                    .set_position(wiretoll_files::progress::bytes_read());
                 pause = Duration::from_millis(200);
             }
             clear_progress();

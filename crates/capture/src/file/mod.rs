@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use window::Window;
-use wiretoll_units::decompressed;
+use wiretoll_files::decompressed;
 pub use writer::PcapngWriter;
 
 use crate::{Nanos, View};

@@ -6,10 +6,10 @@ pub(crate) mod shape;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shape::{Fitter, Freedom, Grid, REST, Run, Shape, packet_runs, phase_runs};
+use wiretoll_files::parallel;
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, OtherFrame};
-use wiretoll_units::{parallel, show};
-
-use crate::Trace;
+use wiretoll_units::show;
 
 /// A fit must correlate with the power at least this well.
 const LEAST_SCORE: f64 = 0.6;

@@ -3,9 +3,8 @@
 //! A shape divides time into classes: a lead-in, packets, a hold after them, a tail and rest. Each
 //! class gets its own mean power, so that no power level needs to be guessed.
 
+use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, OtherFrame, Phase};
-
-use crate::Trace;
 
 /// Runs are merged until there are no more than this, which bounds the cost of one evaluation.
 const MAX_RUNS: usize = 1500;

@@ -102,7 +102,7 @@ pub async fn run(job: &Job) -> Result<(Option<f64>, String)> {
     );
     Ok((
         Some(children_cpu_seconds() - before),
-        wiretoll_units::read_text(&key_log).unwrap_or_default() + "\n",
+        wiretoll_files::read_text(&key_log).unwrap_or_default() + "\n",
     ))
 }
 

@@ -30,7 +30,7 @@ impl KeyLog {
     /// Adds every line that can be read, and returns the first few that cannot.
     pub fn add(&mut self, file: &[u8]) -> Vec<LineError> {
         let mut errors = Vec::new();
-        for (index, line) in wiretoll_units::decode_text(file).lines().enumerate() {
+        for (index, line) in wiretoll_files::decode_text(file).lines().enumerate() {
             if let Err(reason) =
                 self.add_line(line.trim_matches(|c: char| c.is_whitespace() || c == '\0'))
                 && errors.len() < 3

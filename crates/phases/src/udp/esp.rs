@@ -43,7 +43,7 @@ impl EspKeys {
 
     /// Adds every line that can be read, and returns the first few that cannot.
     pub fn add(&mut self, file: &[u8]) -> Vec<LineError> {
-        let text = wiretoll_units::decode_text(file);
+        let text = wiretoll_files::decode_text(file);
         let lines = text
             .lines()
             .map(str::trim)

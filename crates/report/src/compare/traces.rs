@@ -1,7 +1,7 @@
 //! Judges two traces as wholes: their sleep floors, their wake-ups, and how often those come. The
 //! two recordings need not be equally long.
 
-use wiretoll_energy::WakeUp;
+use wiretoll_meter::WakeUp;
 use wiretoll_study::WholeTrace;
 use wiretoll_units::show::Dimension;
 

@@ -4,8 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::Args;
-use wiretoll_energy::Capacity;
-use wiretoll_units::{Hertz, Ohms, Volts, Watts};
+use wiretoll_units::{Capacity, Hertz, Ohms, Volts, Watts};
 
 use super::values::{address, battery, column, positive, quantity, seconds};
 

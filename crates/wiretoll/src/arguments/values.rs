@@ -2,10 +2,9 @@
 
 use std::net::IpAddr;
 
-use wiretoll_energy::Capacity;
 use wiretoll_report::advice::ranking::Need;
 use wiretoll_report::study::Metric;
-use wiretoll_units::{QuantityError, Seconds};
+use wiretoll_units::{Capacity, QuantityError, Seconds};
 
 /// A quantity with its unit, or a bare number in the base unit.
 pub fn quantity<T: std::str::FromStr<Err = QuantityError>>(

@@ -76,7 +76,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
         return Err(Error::input("--voltage, --battery and the other trace flags describe a meter's trace; add --power TRACE").into());
     }
     let mut files = super::many::files(&arguments.captures)?;
-    let threads = wiretoll_units::parallel::threads(arguments.threads);
+    let threads = wiretoll_files::parallel::threads(arguments.threads);
     if let Some(asked) = arguments.threads
         && asked.get() > threads
     {

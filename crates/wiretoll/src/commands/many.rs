@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use tempfile::SpooledTempFile;
 use wiretoll_engine::{Analysis, Error, Request};
+use wiretoll_files::parallel::in_order;
 use wiretoll_report::capture::{FileTotals, Form, Listing};
-use wiretoll_units::parallel::in_order;
 use wiretoll_units::show;
 
 use super::analyze::{JSON_OPENING, totals};

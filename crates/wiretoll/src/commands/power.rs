@@ -1,9 +1,10 @@
 //! `power` and `calibrate`.
 
 use serde_json::json;
-use wiretoll_energy::{Metering, Trace, TraceOptions};
+use wiretoll_energy::Metering;
 use wiretoll_engine::{Error, Power, Request};
 use wiretoll_files::{Kind, Outputs};
+use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_report::power::{calibration_page, summary_page};
 
 use crate::arguments::{self, Calibrate, MeterFlags, TraceFlags};
@@ -61,7 +62,8 @@ pub fn run(arguments: &arguments::Power) -> Outcome {
     }
     let name = arguments.file.file_name().unwrap_or_default().to_string_lossy();
     if let Some(path) = &arguments.report {
-        let mut page = summary_page(&name, &summary, &trace.wake_up_pictures(&summary));
+        let mut page =
+            summary_page(&name, &summary, &wiretoll_energy::wake_up_pictures(&trace, &summary));
         page.warnings(&summary.warnings);
         outputs.write(path, Kind::Page, page.to_html().as_bytes())?;
     }

@@ -33,7 +33,7 @@ impl Reading {
 
 /// The running totals at the end of some samples, and their peaks.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Bin {
+pub struct Bin {
     pub end: f64,
     pub joules: f64,
     pub coulombs: f64,

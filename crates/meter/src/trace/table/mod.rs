@@ -15,7 +15,8 @@ use cells::Dialect;
 use columns::{Load, Plan};
 use layout::Layout;
 use stamps::Stamps;
-use wiretoll_units::{decode_text, parallel, show};
+use wiretoll_files::{decode_text, parallel};
+use wiretoll_units::show;
 
 use super::clock::Clock;
 use super::series::Reading;

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Capacity, Trace};
+use crate::Trace;
+use wiretoll_units::Capacity;
 
 /// Power is averaged over this long, or over a sample, before it is judged.
 const WINDOW_S: f64 = 0.002;
@@ -166,7 +167,7 @@ impl Trace {
     }
 
     /// The excursions that are too long to be beacons.
-    pub(crate) fn long_excursions(&self) -> impl Iterator<Item = (f64, f64)> {
+    pub fn long_excursions(&self) -> impl Iterator<Item = (f64, f64)> {
         self.excursions()
             .into_iter()
             .map(|(from, to, _)| (from, to))

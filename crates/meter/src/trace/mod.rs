@@ -9,7 +9,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use series::{Bin, Sample, Series};
+pub use series::Bin;
+use series::{Sample, Series};
 
 /// What the user says about a trace.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +69,7 @@ const NEEDS_VOLTAGE: &str = "it holds current but no voltage; add the supply's, 
 
 /// When a trace's time 0 was, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct WallClock {
+pub struct WallClock {
     pub epoch_s: f64,
     /// The file names no zone, so that `epoch_s` is off by some quarter hours.
     pub is_local: bool,
@@ -90,13 +91,13 @@ pub struct Trace {
     /// How the file was read, and what is doubtful in it.
     pub warnings: Vec<String>,
     /// Its first entry only marks the start.
-    pub(crate) bins: Vec<Bin>,
-    pub(crate) has_current: bool,
-    pub(crate) wall_clock: Option<WallClock>,
+    pub bins: Vec<Bin>,
+    pub has_current: bool,
+    pub wall_clock: Option<WallClock>,
     /// The times during which the marker was high, if one was asked for.
-    pub(crate) marks: Option<Vec<(f64, f64)>>,
+    pub marks: Option<Vec<(f64, f64)>>,
     /// How many threads may work on it.
-    pub(crate) threads: usize,
+    pub threads: usize,
 }
 
 impl Trace {
@@ -120,7 +121,7 @@ impl Trace {
                 Box::new(File::open(path)?)
             };
             let mut input =
-                BufReader::with_capacity(1 << 16, wiretoll_units::progress::Counted(input));
+                BufReader::with_capacity(1 << 16, wiretoll_files::progress::Counted(input));
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let start = input.fill_buf()?;
             let format = match start {
@@ -130,7 +131,7 @@ impl Trace {
                 }
                 [b'P', b'K', 3, 4, ..] => binary::archive(File::open(path)?, options, &mut series)?,
                 [0x1f, 0x8b, ..] => table::read(
-                    wiretoll_units::decompressed(input, |packed| {
+                    wiretoll_files::decompressed(input, |packed| {
                         Ok(flate2::read::MultiGzDecoder::new(packed))
                     })?,
                     &name,
@@ -146,45 +147,50 @@ impl Trace {
                 ),
                 _ => table::read(input, &name, options, &mut series)?,
             };
-            series.finish(format, wiretoll_units::parallel::threads(options.threads))
+            series.finish(format, wiretoll_files::parallel::threads(options.threads))
         };
         read().map_err(|problem| TraceError { file: path.into(), problem })
     }
 
-    pub(crate) fn start(&self) -> f64 {
+    #[inline]
+    pub fn start(&self) -> f64 {
         self.bins[0].end
     }
 
-    pub(crate) fn end(&self) -> f64 {
+    #[inline]
+    pub fn end(&self) -> f64 {
         self.bins[self.bins.len() - 1].end
     }
 
     /// The mean length of a bin.
-    pub(crate) fn step(&self) -> f64 {
+    #[inline]
+    pub fn step(&self) -> f64 {
         (self.end() - self.start()) / (self.bins.len() - 1) as f64
     }
 
-    pub(crate) fn joules(&self, from: f64, to: f64) -> f64 {
+    #[inline]
+    pub fn joules(&self, from: f64, to: f64) -> f64 {
         self.running(to, |bin| bin.joules) - self.running(from, |bin| bin.joules)
     }
 
-    pub(crate) fn coulombs(&self, from: f64, to: f64) -> Option<f64> {
+    pub fn coulombs(&self, from: f64, to: f64) -> Option<f64> {
         self.has_current
             .then(|| self.running(to, |bin| bin.coulombs) - self.running(from, |bin| bin.coulombs))
     }
 
-    pub(crate) fn mean_volts(&self) -> Option<f64> {
+    pub fn mean_volts(&self) -> Option<f64> {
         Some(self.joules(self.start(), self.end()) / self.coulombs(self.start(), self.end())?)
             .filter(|volts| *volts > 0.0)
     }
 
     /// The bins that overlap this time.
-    pub(crate) fn between(&self, from: f64, to: f64) -> &[Bin] {
+    pub fn between(&self, from: f64, to: f64) -> &[Bin] {
         let first = self.bins.partition_point(|bin| bin.end <= from).max(1);
         let last = self.bins.partition_point(|bin| bin.end < to).min(self.bins.len() - 1);
         self.bins.get(first..=last).unwrap_or_default()
     }
 
+    #[inline]
     fn running(&self, time: f64, total: fn(&Bin) -> f64) -> f64 {
         // Most traces are evenly spaced, which saves the search.
         let last = self.bins.len() - 1;
@@ -204,7 +210,7 @@ impl Trace {
     }
 
     /// The running energy at `count + 1` evenly spaced times from the start to the end.
-    pub(crate) fn resampled(&self, count: usize) -> Vec<f64> {
+    pub fn resampled(&self, count: usize) -> Vec<f64> {
         let (step, mut index) = ((self.end() - self.start()) / count as f64, 1);
         let at = |point: usize| {
             let time = self.start() + step * point as f64;
