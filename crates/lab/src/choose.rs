@@ -7,7 +7,7 @@ use wiretoll_study::{Accel, Client, Ike, LabKind, Mode, Params};
 
 use crate::meter::Meter;
 use crate::needs::Lack;
-use crate::{Lab, Outcome, end, governor, guest, limits, needs, tunnel};
+use crate::{Lab, Outcome, governor, guest, limits, needs, tunnel};
 
 impl Lab {
     /// For each variant, its parameters with the lab and the TLS stack filled in, or why it cannot
@@ -100,7 +100,7 @@ impl Lab {
         Ok(Params {
             lab,
             counts_instructions,
-            stack: end::tls::choose_stack(asked)?,
+            stack: wiretoll_stacks::tls::choose_stack(asked)?,
             ..asked.clone()
         })
     }
@@ -132,7 +132,7 @@ impl Lab {
             self.check_host(asked, asked.lab)?;
             crate::linux::may_capture().map_err(needs::right_to_capture)?;
         }
-        Ok(Params { stack: end::tls::choose_stack(asked)?, ..asked.unshaped() })
+        Ok(Params { stack: wiretoll_stacks::tls::choose_stack(asked)?, ..asked.unshaped() })
     }
 
     fn check_host(&mut self, asked: &Params, lab: LabKind) -> Result<(), String> {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use wiretoll_study::Study;
 
-use crate::end::tls::{self, BUILD_MBEDTLS, STACKS, external};
 use crate::meter::Meter;
 use crate::needs::{self, Lack};
 use crate::{Lab, choose, guest, linux};
+use wiretoll_stacks::tls::{self, BUILD_MBEDTLS, STACKS, external};
 
 const ALLOW_NAMESPACES: &str = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0   \
     # Ubuntu; in Docker, run with --privileged";

@@ -22,8 +22,6 @@ mod meter;
 mod needs;
 mod packet;
 mod peer;
-mod pki;
-mod primitives;
 mod programs;
 mod rig;
 mod save;
@@ -37,15 +35,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 pub use doctor::Capability;
+pub use end::time_operation;
 pub use machine::{environment, is_busy};
 pub use messages::Measured;
 use messages::{Job, RigReply, Role, TlsSetup};
 use meter::Meter;
 use peer::Peer;
-use pki::Authority;
-pub use primitives::time_operation;
 use save::save;
 pub use serve::{Call, Offer, Served, Server, servable, serve};
+use wiretoll_stacks::Authority;
 
 use wiretoll_files::Kind;
 use wiretoll_study::{LabKind, Params, WebPage, Workload};

@@ -19,7 +19,7 @@ pub fn environment<'a>(lab: LabKind, trials: impl Iterator<Item = &'a Params>) -
             .filter_map(|params| params.stack.as_deref())
             .collect::<BTreeSet<_>>()
             .into_iter()
-            .map(|stack| (stack.into(), crate::end::tls::version(stack).unwrap_or_default()))
+            .map(|stack| (stack.into(), wiretoll_stacks::tls::version(stack).unwrap_or_default()))
             .collect(),
         os: std::env::consts::OS.into(),
         kernel: system.release().to_string_lossy().into(),

@@ -20,11 +20,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use wiretoll_study::{LabKind, Params, Variant, Workload};
 
 use crate::end::kernel::LONGEST_KEEP_ALIVE;
-use crate::end::tls::{self, PSK};
 use crate::messages::{Job, Patience};
 use crate::meter::{self, Meter, Recording, Sample};
 use books::Books;
 use flow::Record;
+use wiretoll_stacks::tls::{self, PSK};
 
 /// A device may rest between its connection's packets for this long before its meter's samples go.
 const SAMPLES_KEPT_S: f64 = 3600.0;

@@ -6,13 +6,11 @@ mod datagrams;
 mod embedded;
 pub mod kernel;
 mod program;
-pub mod progress;
 mod protocols;
 pub mod server;
 mod sniffer;
 pub mod stage;
 mod stream;
-pub mod tls;
 mod watch;
 pub mod witness;
 
@@ -23,9 +21,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::future::LocalBoxFuture;
 use stage::{Stacks, Stage};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, mpsc};
-use wiretoll_phases::Side;
+use wiretoll_phases::{Key, Operation, Side};
+use wiretoll_stacks::{Wire, tls};
 use wiretoll_study::{LabKind, Mode, Resume, Workload};
 use witness::Witness;
 
@@ -35,11 +33,6 @@ use crate::machine::{cpu_seconds, epoch_nanos};
 use crate::messages::{EndReply, Job, Order, Report, Role};
 use crate::peer::reply;
 use crate::tunnel::Tunnel;
-
-pub trait Stream: AsyncRead + AsyncWrite + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
-/// A byte stream, or datagrams: one for each read and each write.
-pub type Wire = Box<dyn Stream>;
 
 pub struct Accepted {
     pub wire: Wire,
@@ -71,6 +64,11 @@ struct End {
     tunnel: Tunnel,
     governor: Option<Restore>,
     witness: Witness,
+}
+
+/// The mean CPU time of one public-key operation on this machine.
+pub fn time_operation(operation: Operation, key: Key) -> Option<f64> {
+    wiretoll_stacks::time_operation(operation, key, cpu_seconds)
 }
 
 pub fn run_locally<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -10,10 +10,10 @@ use tokio::io::AsyncReadExt;
 use wiretoll_study::Protocol;
 
 use super::protocols::site::{LOADED, ROOT};
-use super::tls::PSK;
 use crate::machine::children_cpu_seconds;
 use crate::messages::Job;
 use crate::programs::{self, Supervised};
+use wiretoll_stacks::tls::PSK;
 
 /// How much of the end of a program's output is kept.
 const KEPT_BYTES: usize = 1 << 16;

@@ -9,11 +9,11 @@ use futures_util::stream::{self, FuturesUnordered, LocalBoxStream};
 use futures_util::{FutureExt, StreamExt};
 use wiretoll_study::Protocol;
 
-use super::progress::Progress;
 use super::protocols::{self, quic};
 use super::stage::Stage;
 use super::{Accepted, datagrams};
 use crate::messages::Role;
+use wiretoll_stacks::Progress;
 
 /// More clients than this wait their turn.
 const MAX_OPEN: usize = 1024;

@@ -11,10 +11,10 @@ use wiretoll_phases::Side;
 use wiretoll_study::Workload;
 
 use super::protocols::quic;
-use super::tls::{self, Stack};
 use super::{Network, Wire};
 use crate::machine::cpu_seconds;
 use crate::messages::{Job, RELAY, Role, TlsSetup};
+use wiretoll_stacks::tls::{self, Stack};
 
 /// Kept between trials, since they hold the sessions.
 pub type Stacks = HashMap<(TlsSetup, Side), Rc<dyn Stack>>;

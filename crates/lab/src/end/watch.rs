@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use wiretoll_study::Protocol;
 
 use super::Wire;
-use super::progress::{Progress, State};
+use wiretoll_stacks::{Progress, State};
 
 /// After so many bytes a connection lets the others, and the capture, have their turn.
 const TURN_BYTES: usize = 1 << 20;

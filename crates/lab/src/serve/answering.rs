@@ -18,15 +18,16 @@ use wiretoll_study::LabKind;
 
 use super::Server;
 use super::seats::{Seat, Seats};
-use crate::end::progress::Progress;
+use crate::end;
 use crate::end::server::{self, Visit};
 use crate::end::stage::{Stacks, Stage};
-use crate::end::{self, tls};
 use crate::linux::Tap;
 use crate::machine::epoch_nanos;
 use crate::messages::{Job, Role};
 use crate::needs;
-use crate::pki::Authority;
+use wiretoll_stacks::Authority;
+use wiretoll_stacks::Progress;
+use wiretoll_stacks::tls;
 
 const RING_BYTES: usize = 64 << 20;
 const LOOK_AGAIN: Duration = Duration::from_millis(20);

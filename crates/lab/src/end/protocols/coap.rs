@@ -18,8 +18,8 @@ use wiretoll_study::Params;
 use super::site::{Check, Filler, Site};
 use super::{Exchange, Speaker};
 use crate::end::Wire;
-use crate::end::progress::Progress;
 use crate::messages::Job;
+use wiretoll_stacks::Progress;
 
 /// RFC 7252's ACK_TIMEOUT times the middle of its random factor, and its MAX_RETRANSMIT.
 const FIRST_TIMEOUT: Duration = Duration::from_millis(2500);

@@ -21,9 +21,9 @@ use super::lent::lend;
 use super::site::{self, Check, Filler, Site};
 use super::{Exchange, Session, Speaker, hang_up};
 use crate::end::Wire;
-use crate::end::progress::Progress;
 use crate::end::stage::Stage;
 use crate::messages::Job;
+use wiretoll_stacks::Progress;
 
 #[derive(Clone)]
 struct Local;

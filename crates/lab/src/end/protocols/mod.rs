@@ -16,10 +16,10 @@ use wiretoll_study::{Protocol, Resume, Version, Workload};
 
 pub use lent::in_pieces;
 
-use super::progress::Progress;
 use super::stage::Stage;
 use super::{Wire, datagrams, watch};
 use crate::messages::{Job, RELAY, Role};
+use wiretoll_stacks::Progress;
 
 /// One request and its answer.
 #[derive(Clone)]

@@ -17,8 +17,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::site::{Check, Filler, Site};
 use super::{Exchange, Speaker, hang_up};
 use crate::end::Wire;
-use crate::end::progress::Progress;
 use crate::messages::Job;
+use wiretoll_stacks::Progress;
 
 const LARGEST_MESSAGE: u64 = 100_000_000;
 

@@ -19,11 +19,11 @@ use tokio::task::JoinSet;
 
 use super::site::{self, Check, Filler, Site};
 use super::{Exchange, Speaker};
-use crate::end::progress::Progress;
 use crate::end::server::Visit;
 use crate::end::stage::Stage;
-use crate::end::tls::Quic;
 use crate::messages::Job;
+use wiretoll_stacks::Progress;
+use wiretoll_stacks::tls::Quic;
 
 const H3_NO_ERROR: u32 = 0x100;
 /// What IPv6 and UDP leave of an Ethernet frame, which is what QUIC stacks aim for.

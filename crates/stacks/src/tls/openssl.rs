@@ -22,9 +22,9 @@ use tokio_openssl::SslStream;
 use wiretoll_phases::{Exchange, Side, Suite};
 use wiretoll_study::{Resume, Version};
 
+use super::setup::TlsSetup;
 use super::{KeyLog, PSK, Stack};
-use crate::end::Wire;
-use crate::messages::TlsSetup;
+use crate::wire::Wire;
 
 /// What either end may send before the handshake is done: more than TCP's first window takes.
 const EARLY_BYTES: usize = 16_384;

@@ -22,7 +22,8 @@ use openssl::x509::{X509, X509Extension, X509Name};
 use wiretoll_phases::{Exchange, Key};
 use wiretoll_study::{Credential, Params};
 
-use crate::messages::{Identity, SERVER_NAME, TlsSetup, host_address, host_name};
+use crate::hosts::{SERVER_NAME, host_address, host_name};
+use crate::tls::{Identity, TlsSetup};
 
 /// 2000-01-01 and 2049-12-31, so that a device with no clock accepts them too.
 const VALIDITY: (i64, i64) = (946_684_800, 2_524_521_600);

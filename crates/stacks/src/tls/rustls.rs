@@ -16,9 +16,9 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 use wiretoll_phases::{Group, Key, Side};
 use wiretoll_study::{Credential, Params, Resume, Version};
 
+use super::setup::{Identity, TlsSetup};
 use super::{KeyLog, Quic, Stack};
-use crate::end::Wire;
-use crate::messages::{Identity, TlsSetup};
+use crate::wire::Wire;
 
 pub const VERSION: &str = "rustls 0.23 with ring";
 

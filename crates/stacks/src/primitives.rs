@@ -5,14 +5,13 @@ use openssl::pkey_ctx::PkeyCtx;
 use openssl::sign::{Signer, Verifier};
 use wiretoll_phases::{Key, Operation};
 
-use crate::machine::cpu_seconds;
 use crate::pki::{digest_for, generate};
 
 const MESSAGE: &[u8] = &[7; 128];
 const TIMED_FOR_S: f64 = 0.03;
 
 /// The mean CPU time of one call in a warm loop. `None` for a key that OpenSSL cannot make.
-pub fn time_operation(operation: Operation, key: Key) -> Option<f64> {
+pub fn time_operation(operation: Operation, key: Key, cpu_seconds: fn() -> f64) -> Option<f64> {
     wiretoll_crypto::init();
     let own = generate(key).ok()?;
     let make = || {
@@ -40,15 +39,15 @@ pub fn time_operation(operation: Operation, key: Key) -> Option<f64> {
                 deriver.set_peer_ex(&peer, false).ok()?;
                 deriver.derive_to_vec().ok()
             };
-            Some((mean(make)? + mean(agree)?) / 2.0)
+            Some((mean(cpu_seconds, make)? + mean(cpu_seconds, agree)?) / 2.0)
         }
-        Operation::MlkemKeygen => mean(make),
-        Operation::MlkemEncapsulate => mean(|| wiretoll_crypto::encapsulate(&own)),
+        Operation::MlkemKeygen => mean(cpu_seconds, make),
+        Operation::MlkemEncapsulate => mean(cpu_seconds, || wiretoll_crypto::encapsulate(&own)),
         Operation::MlkemDecapsulate => {
             let ciphertext = wiretoll_crypto::encapsulate(&own)?;
-            mean(|| wiretoll_crypto::decapsulate(&own, &ciphertext))
+            mean(cpu_seconds, || wiretoll_crypto::decapsulate(&own, &ciphertext))
         }
-        _ if operation == key.signing()?.0 => mean(sign),
+        _ if operation == key.signing()?.0 => mean(cpu_seconds, sign),
         _ => {
             let signature = sign()?;
             let verifier = || {
@@ -58,7 +57,7 @@ pub fn time_operation(operation: Operation, key: Key) -> Option<f64> {
                     Verifier::new_without_digest(&own)
                 }
             };
-            mean(|| {
+            mean(cpu_seconds, || {
                 verifier()
                     .ok()?
                     .verify_oneshot(&signature, MESSAGE)
@@ -69,7 +68,7 @@ pub fn time_operation(operation: Operation, key: Key) -> Option<f64> {
     }
 }
 
-fn mean<T>(call: impl Fn() -> Option<T>) -> Option<f64> {
+fn mean<T>(cpu_seconds: fn() -> f64, call: impl Fn() -> Option<T>) -> Option<f64> {
     call()?;
     let (started, mut calls) = (cpu_seconds(), 0);
     while calls < 10 || cpu_seconds() - started < TIMED_FOR_S {

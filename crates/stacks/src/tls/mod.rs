@@ -6,6 +6,7 @@ mod mbedtls;
 mod openssl;
 mod pump;
 mod rustls;
+mod setup;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,8 +15,8 @@ use futures_util::future::LocalBoxFuture;
 use wiretoll_phases::Side;
 use wiretoll_study::{Params, Protocol, Resume, Version};
 
-use super::Wire;
-use crate::messages::TlsSetup;
+use crate::wire::Wire;
+pub use setup::{Identity, TlsSetup};
 
 /// In the order in which a study looks for one that has its suite.
 pub const STACKS: [&str; 4] = ["openssl", "external", "mbedtls", "rustls"];

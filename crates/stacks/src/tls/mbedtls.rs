@@ -20,9 +20,9 @@ use wiretoll_phases::{Exchange, Group, Key, Side, Suite};
 use wiretoll_study::{Credential, Params, Resume, Version};
 
 use super::pump::{Engine, establish};
+use super::setup::TlsSetup;
 use super::{KeyLog, PSK, Stack};
-use crate::end::Wire;
-use crate::messages::TlsSetup;
+use crate::wire::Wire;
 
 pub const VERSION: &str = "Mbed TLS 2.28";
 

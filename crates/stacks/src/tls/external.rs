@@ -18,9 +18,9 @@ use wiretoll_phases::{Group, Side};
 use wiretoll_study::Version;
 
 use super::pump::{Engine, establish};
+use super::setup::TlsSetup;
 use super::{KeyLog, Stack};
-use crate::end::Wire;
-use crate::messages::TlsSetup;
+use crate::wire::Wire;
 
 pub const INSTALL: &str =
     "micromamba create -y -p ~/.local/share/wiretoll/openssl-1.0.2 -c conda-forge openssl=1.0.2u";

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::KeyLog;
-use crate::end::Wire;
+use crate::wire::Wire;
 
 /// One TLS connection. A call fails with `WouldBlock` when it needs more of the peer's bytes.
 pub trait Engine: Unpin {
