@@ -8,7 +8,7 @@ use wiretoll_capture::Nanos;
 use wiretoll_study::LabKind;
 
 use super::kernel_clock::KernelClock;
-use super::path::Path;
+use super::path::RecordedPath;
 use super::port::{Port, SocketPort};
 use super::recorder::dropped_frames;
 use super::{Reports, Rig, answer, local_end, timed_out, wait};
@@ -52,11 +52,11 @@ impl End {
         Ok(Self { role, peer, port, kernel_s: 0.0 })
     }
 
-    fn collect(&mut self, path: &mut Path) {
+    fn collect(&mut self, path: &mut RecordedPath) {
         self.port.drain(&mut |stamp, frame| path.offer(self.role, stamp, frame));
     }
 
-    fn deliver(&mut self, path: &mut Path, clock: &KernelClock) -> Result<()> {
+    fn deliver(&mut self, path: &mut RecordedPath, clock: &KernelClock) -> Result<()> {
         for _ in 0..BATCH {
             let is_delivered = path.deliver(self.role, |frame| {
                 let before = clock.start();
@@ -87,7 +87,7 @@ impl Emulated {
         &mut self,
         job: &Job,
         fresh: bool,
-        path: &mut Path,
+        path: &mut RecordedPath,
         reports: &mut Reports,
     ) -> Result<(Option<String>, Option<String>)> {
         if self.ends.len() < job.roles().len() {
@@ -119,7 +119,7 @@ impl Emulated {
 
 impl Rig for Emulated {
     fn run(&mut self, job: &Job, fresh: bool) -> RigReply {
-        let (mut path, mut reports) = (Path::new(job), Reports::default());
+        let (mut path, mut reports) = (RecordedPath::new(job), Reports::default());
         let result = self.play(job, fresh, &mut path, &mut reports);
         let kernel_s = Role::ALL.map(|role| {
             self.ends
@@ -164,7 +164,7 @@ fn order(ends: &mut [End], order: &Order) -> Result<Vec<Report>> {
 fn carry(
     ends: &mut [End],
     job: &Job,
-    path: &mut Path,
+    path: &mut RecordedPath,
     reports: &mut Reports,
     clock: &KernelClock,
 ) -> Result<()> {

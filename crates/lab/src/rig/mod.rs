@@ -2,8 +2,6 @@
 
 mod emulated;
 mod kernel_clock;
-pub mod link;
-mod nat;
 mod path;
 pub mod port;
 mod real;
