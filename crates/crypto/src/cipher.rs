@@ -7,20 +7,26 @@ use std::rc::Rc;
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 
+use crate::start::init;
+
+/// The ciphertext that a [`HeaderMask`] is made from, and the part of the mask that is used.
+const SAMPLE_BYTES: usize = 16;
+const MASK_BYTES: usize = 5;
+/// OpenSSL wants this much spare room behind any output.
+const LARGEST_BLOCK: usize = 32;
+
 /// Looking a cipher up by its name is slow, so each is kept.
-fn fetch(name: &str) -> Option<(Rc<Cipher>, CipherCtx)> {
+fn fetch(name: &str) -> Option<Rc<Cipher>> {
     thread_local!(static KNOWN: RefCell<BTreeMap<String, Rc<Cipher>>> = RefCell::default());
-    crate::init();
-    let cipher = KNOWN.with_borrow_mut(|known| match known.get(name) {
-        Some(cipher) => Some(cipher.clone()),
-        None => Some(
-            known
-                .entry(name.into())
-                .or_insert(Cipher::fetch(None, name, None).ok()?.into())
-                .clone(),
-        ),
-    });
-    Some((cipher?, CipherCtx::new().ok()?))
+    init();
+    KNOWN.with_borrow_mut(|known| {
+        if let Some(cipher) = known.get(name) {
+            return Some(cipher.clone());
+        }
+        let cipher = Rc::new(Cipher::fetch(None, name, None).ok()?);
+        known.insert(name.into(), cipher.clone());
+        Some(cipher)
+    })
 }
 
 /// A keyed GCM, CCM or ChaCha20-Poly1305.
@@ -32,7 +38,8 @@ pub struct Aead {
 
 impl Aead {
     pub fn new(name: &str, key: &[u8], nonce_len: usize, tag_len: usize) -> Option<Self> {
-        let (cipher, mut context) = fetch(name)?;
+        let cipher = fetch(name)?;
+        let mut context = CipherCtx::new().ok()?;
         if key.len() != cipher.key_length() {
             return None;
         }
@@ -78,7 +85,8 @@ pub struct Decrypter {
 
 impl Decrypter {
     pub fn new(name: &str, key: &[u8]) -> Option<Self> {
-        let (cipher, mut context) = fetch(name)?;
+        let cipher = fetch(name)?;
+        let mut context = CipherCtx::new().ok()?;
         if key.len() != cipher.key_length() {
             return None;
         }
@@ -119,17 +127,18 @@ impl HeaderMask {
             (false, 32) => "AES-256-ECB",
             _ => return None,
         };
-        let (cipher, mut context) = fetch(name)?;
+        let cipher = fetch(name)?;
+        let mut context = CipherCtx::new().ok()?;
         context.encrypt_init(Some(&cipher), Some(key), None).ok()?;
         context.set_padding(false);
         Some(Self { context, is_chacha })
     }
 
-    pub fn mask(&mut self, sample: &[u8; 16]) -> Option<[u8; 5]> {
-        let mut out = [0; 32];
+    pub fn mask(&mut self, sample: &[u8; SAMPLE_BYTES]) -> Option<[u8; MASK_BYTES]> {
+        let mut out = [0; SAMPLE_BYTES + LARGEST_BLOCK];
         if self.is_chacha {
             self.context.encrypt_init(None, None, Some(sample)).ok()?;
-            self.context.cipher_update(&[0; 5], Some(&mut out)).ok()?;
+            self.context.cipher_update(&[0; MASK_BYTES], Some(&mut out)).ok()?;
         } else {
             self.context.cipher_update(sample, Some(&mut out)).ok()?;
         }
@@ -139,7 +148,6 @@ impl HeaderMask {
 
 /// Grows `scratch` only, so that it is not zeroed again for each record.
 fn room(scratch: &mut Vec<u8>, len: usize) -> &mut [u8] {
-    const LARGEST_BLOCK: usize = 32;
     if scratch.len() < len + LARGEST_BLOCK {
         scratch.resize(len + LARGEST_BLOCK, 0);
     }

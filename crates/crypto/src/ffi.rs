@@ -13,6 +13,12 @@ use openssl::pkey_ctx::PkeyCtx;
 use openssl::ssl::{SslRef, SslSession, SslSessionRef};
 use openssl_sys as sys;
 
+use crate::start::init;
+
+/// Enough for every KEM that OpenSSL has.
+const MAX_CIPHERTEXT_BYTES: usize = 4096;
+const MAX_SECRET_BYTES: usize = 64;
+
 unsafe extern "C" {
     fn EVP_PKEY_encapsulate_init(context: *mut sys::EVP_PKEY_CTX, params: *const c_void) -> i32;
     fn EVP_PKEY_decapsulate_init(context: *mut sys::EVP_PKEY_CTX, params: *const c_void) -> i32;
@@ -36,13 +42,6 @@ unsafe extern "C" {
         value: *mut c_char,
         len: usize,
     ) -> sys::OSSL_PARAM;
-}
-
-pub(crate) fn start_without_config() {
-    const NO_LOAD_CONFIG: u64 = 0x80;
-    let options = NO_LOAD_CONFIG | sys::OPENSSL_INIT_LOAD_SSL_STRINGS | sys::OPENSSL_INIT_NO_ATEXIT;
-    // SAFETY: the settings may be null, and the call may be repeated from any thread.
-    unsafe { sys::OPENSSL_init_ssl(options, null()) };
 }
 
 /// Fills `out` from the key derivation function `name`, given its digest and byte-string inputs.
@@ -71,13 +70,13 @@ pub(crate) fn derive(
         let done = !context.is_null()
             && sys::EVP_KDF_derive(context, out.as_mut_ptr(), out.len(), params.as_ptr()) == 1;
         sys::EVP_KDF_CTX_free(context);
-        done.then_some(())
+        if done { Some(()) } else { None }
     }
 }
 
 /// A new key of an algorithm that has no parameters, such as `ED25519` or `ML-DSA-44`.
 pub fn generate_key(algorithm: &str) -> Option<PKey<Private>> {
-    crate::init();
+    init();
     let name = CString::new(algorithm).ok()?;
     // SAFETY: every call checks its context for null, and `key` is owned here once it is set.
     unsafe {
@@ -86,31 +85,35 @@ pub fn generate_key(algorithm: &str) -> Option<PKey<Private>> {
         let done =
             sys::EVP_PKEY_keygen_init(context) == 1 && sys::EVP_PKEY_keygen(context, &mut key) == 1;
         sys::EVP_PKEY_CTX_free(context);
-        done.then(|| PKey::from_ptr(key))
+        if done { Some(PKey::from_ptr(key)) } else { None }
     }
 }
 
 /// The parameters of a named finite-field group, such as `ffdhe2048`.
 pub fn named_dh_group(name: &str) -> Option<Dh<Params>> {
-    crate::init();
+    init();
     let nid = Asn1Object::from_str(name).ok()?.nid();
     // SAFETY: the result is null or a new object, which is owned here.
     unsafe {
         let group = DH_new_by_nid(nid.as_raw());
-        (!group.is_null()).then(|| Dh::from_ptr(group))
+        if group.is_null() { None } else { Some(Dh::from_ptr(group)) }
     }
 }
 
 /// Asks a client to resume `session`.
 pub fn offer_session(ssl: &mut SslRef, session: &SslSessionRef) -> Result<(), ErrorStack> {
-    // SAFETY: a session belongs to one context. A copy through DER belongs to none, and so fits any.
-    unsafe { ssl.set_session(&*SslSession::from_der(&session.to_der()?)?) }
+    let copy = SslSession::from_der(&session.to_der()?)?;
+    // SAFETY: a session belongs to one context. A copy through DER belongs to none, so it fits any.
+    unsafe { ssl.set_session(&copy) }
 }
 
 /// Encapsulates a fresh secret to a KEM key, and returns the ciphertext.
 pub fn encapsulate(key: &PKeyRef<Private>) -> Option<Vec<u8>> {
-    let (context, mut ciphertext, mut secret) = (PkeyCtx::new(key).ok()?, vec![0; 4096], [0; 64]);
-    let (mut len, mut secret_len) = (ciphertext.len(), secret.len());
+    let context = PkeyCtx::new(key).ok()?;
+    let mut ciphertext = vec![0; MAX_CIPHERTEXT_BYTES];
+    let mut len = ciphertext.len();
+    let mut secret = [0; MAX_SECRET_BYTES];
+    let mut secret_len = secret.len();
     // SAFETY: the context is live, and each buffer's size is given with it.
     let done = unsafe {
         EVP_PKEY_encapsulate_init(context.as_ptr(), null()) == 1
@@ -123,11 +126,12 @@ pub fn encapsulate(key: &PKeyRef<Private>) -> Option<Vec<u8>> {
             ) == 1
     };
     ciphertext.truncate(len);
-    done.then_some(ciphertext)
+    if done { Some(ciphertext) } else { None }
 }
 
 pub fn decapsulate(key: &PKeyRef<Private>, ciphertext: &[u8]) -> Option<()> {
-    let (context, mut secret) = (PkeyCtx::new(key).ok()?, [0; 64]);
+    let context = PkeyCtx::new(key).ok()?;
+    let mut secret = [0; MAX_SECRET_BYTES];
     // SAFETY: the context is live, and each buffer's size is given with it.
     let done = unsafe {
         EVP_PKEY_decapsulate_init(context.as_ptr(), null()) == 1
@@ -139,5 +143,5 @@ pub fn decapsulate(key: &PKeyRef<Private>, ciphertext: &[u8]) -> Option<()> {
                 ciphertext.len(),
             ) == 1
     };
-    done.then_some(())
+    if done { Some(()) } else { None }
 }

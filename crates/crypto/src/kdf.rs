@@ -5,6 +5,9 @@ use std::ffi::CStr;
 use openssl::hash::{MessageDigest, hash};
 use ring::{hkdf, hmac};
 
+use crate::ffi::derive;
+use crate::start::init;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hash {
     /// The pair that TLS 1.0 and 1.1 use.
@@ -42,33 +45,34 @@ impl Hash {
 
 /// The PRF of RFC 2246 and RFC 5246, section 5. `seed` includes the label.
 pub fn tls_prf(hash: Hash, secret: &[u8], seed: &[u8], len: usize) -> Option<Vec<u8>> {
-    crate::init();
+    init();
     let mut out = vec![0; len];
-    crate::ffi::derive(
-        c"TLS1-PRF",
-        hash.name(),
-        &[(c"secret", secret), (c"seed", seed)],
-        &mut out,
-    )?;
+    let inputs = [(c"secret", secret), (c"seed", seed)];
+    derive(c"TLS1-PRF", hash.name(), &inputs, &mut out)?;
     Some(out)
 }
 
 /// The key block of RFC 6101, section 6.2.2, which OpenSSL does not offer on its own.
 pub fn ssl3_key_block(master: &[u8], randoms: &[u8], len: usize) -> Option<Vec<u8>> {
-    crate::init();
+    init();
     let mut out = Vec::new();
-    for (round, letter) in (b'A'..=b'Z').enumerate().take(len.div_ceil(16)) {
-        let inner =
-            hash(MessageDigest::sha1(), &[&vec![letter; round + 1], master, randoms].concat())
-                .ok()?;
-        out.extend_from_slice(&hash(MessageDigest::md5(), &[master, &inner].concat()).ok()?);
+    // Each round has a label of its own: A, BB, CCC and so on.
+    for (round, letter) in (b'A'..=b'Z').enumerate() {
+        if out.len() >= len {
+            break;
+        }
+        let label = vec![letter; round + 1];
+        let inner = hash(MessageDigest::sha1(), &[&label, master, randoms].concat()).ok()?;
+        let outer = hash(MessageDigest::md5(), &[master, &inner].concat()).ok()?;
+        out.extend_from_slice(&outer);
     }
     out.truncate(len);
     Some(out)
 }
 
 pub fn hkdf_extract(hash: Hash, salt: &[u8], input: &[u8]) -> Option<Vec<u8>> {
-    Some(hmac::sign(&hmac::Key::new(hash.hkdf()?.hmac_algorithm(), salt), input).as_ref().into())
+    let key = hmac::Key::new(hash.hkdf()?.hmac_algorithm(), salt);
+    Some(hmac::sign(&key, input).as_ref().to_vec())
 }
 
 /// HKDF-Expand-Label of RFC 8446, section 7.1, with an empty context. `label` has its prefix.
@@ -79,14 +83,11 @@ pub fn expand_label(hash: Hash, secret: &[u8], label: &str, len: usize) -> Optio
             self.0
         }
     }
-    let (info, mut out) = (
-        [&(len as u16).to_be_bytes()[..], &[label.len() as u8], label.as_bytes(), &[0]],
-        vec![0; len],
-    );
-    hkdf::Prk::new_less_safe(hash.hkdf()?, secret)
-        .expand(&info, Length(len))
-        .ok()?
-        .fill(&mut out)
-        .ok()?;
+    const EMPTY_CONTEXT: &[u8] = &[0];
+    let info =
+        [&(len as u16).to_be_bytes(), &[label.len() as u8][..], label.as_bytes(), EMPTY_CONTEXT];
+    let key = hkdf::Prk::new_less_safe(hash.hkdf()?, secret);
+    let mut out = vec![0; len];
+    key.expand(&info, Length(len)).ok()?.fill(&mut out).ok()?;
     Some(out)
 }

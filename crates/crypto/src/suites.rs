@@ -5,6 +5,11 @@ use std::sync::OnceLock;
 use openssl::error::ErrorStack;
 use openssl::ssl::{Ssl, SslContext, SslMethod};
 
+use crate::start::init;
+
+/// The first bytes that registered suites have.
+const REGISTERED_BLOCKS: [u8; 4] = [0x00, 0x13, 0xc0, 0xcc];
+
 #[derive(Debug)]
 pub struct OfferedSuite {
     pub id: u16,
@@ -17,12 +22,15 @@ pub fn offered_suites() -> &'static [OfferedSuite] {
 }
 
 fn list() -> Result<Vec<OfferedSuite>, ErrorStack> {
-    crate::init();
+    init();
     let ssl = Ssl::new(&SslContext::builder(SslMethod::tls())?.build())?;
     // OpenSSL names every suite that it has when asked to read a list of all registered numbers.
-    let blocks = [0x00, 0x13, 0xc0, 0xcc];
-    let ids: Vec<u8> =
-        blocks.into_iter().flat_map(|high| (0..=0xff).flat_map(move |low| [high, low])).collect();
+    let mut ids = Vec::new();
+    for high in REGISTERED_BLOCKS {
+        for low in 0..=u8::MAX {
+            ids.extend([high, low]);
+        }
+    }
     let known = ssl.bytes_to_cipher_list(&ids, false)?;
     let offered = known.suites.iter().map(|suite| OfferedSuite {
         id: u16::from_be_bytes(suite.protocol_id()),
