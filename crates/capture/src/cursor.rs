@@ -44,6 +44,12 @@ impl<'a> View<'a> {
     pub fn cursor(self) -> Cursor<'a> {
         Cursor(self.captured)
     }
+
+    /// How many bytes a cursor over this view has passed.
+    #[inline]
+    pub fn offset_of(self, cursor: Cursor) -> usize {
+        self.captured.len() - cursor.rest().len()
+    }
 }
 
 /// Reads fields off the front of a slice. Numbers are big-endian unless named `_le`.
@@ -54,6 +60,12 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// What has not been read yet.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
     }
 
     #[inline]
@@ -128,8 +140,14 @@ impl<'a> Cursor<'a> {
 
     /// QUIC's variable-length integer (RFC 9000, section 16).
     pub fn varint(&mut self) -> Option<u64> {
+        const VALUE_BITS: u8 = 0x3f;
         let first = self.u8()?;
-        let rest = self.take((1 << (first >> 6)) - 1)?;
-        Some(rest.iter().fold(u64::from(first & 0x3f), |value, byte| value << 8 | u64::from(*byte)))
+        // The top two bits are the logarithm of the length.
+        let len = 1 << (first >> 6);
+        let mut value = u64::from(first & VALUE_BITS);
+        for byte in self.take(len - 1)? {
+            value = value << 8 | u64::from(*byte);
+        }
+        Some(value)
     }
 }

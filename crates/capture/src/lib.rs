@@ -6,11 +6,16 @@
 mod cursor;
 mod decode;
 mod file;
+mod frame;
+pub mod ip_protocol;
+pub mod link_type;
 mod packet;
 
 pub use cursor::{Cursor, View};
 pub use decode::{Decoder, Sink};
-pub use file::{Ending, Frame, Item, MAX_BLOCK_BYTES, PcapngWriter, ReadError, link_type, read};
+pub use file::{Ending, Item, PcapngWriter, ReadError, read, starts_like_capture};
+pub use frame::{Frame, MAX_BLOCK_BYTES};
 pub use packet::{
-    Address, ChannelEvent, Endpoint, Envelope, Nanos, Other, Packet, TcpHeader, Transport, seconds,
+    Address, ChannelEvent, Endpoint, Ends, Envelope, Hosts, Nanos, Other, Packet, TcpHeader,
+    Transport, seconds,
 };

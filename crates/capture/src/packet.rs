@@ -74,6 +74,22 @@ impl fmt::Display for Endpoint {
     }
 }
 
+/// Something that each end of a packet has: an address, say, or a port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ends<T> {
+    pub source: T,
+    pub destination: T,
+}
+
+impl<T: Copy> Ends<T> {
+    pub(crate) fn both(same: T) -> Self {
+        Self { source: same, destination: same }
+    }
+}
+
+pub type Hosts = Ends<Address>;
+pub(crate) type Ports = Ends<u16>;
+
 /// The frames that carried one packet: several, if it came in fragments.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Envelope {

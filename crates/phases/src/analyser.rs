@@ -159,7 +159,7 @@ impl Analyser {
         }
         self.decoder.tunnelled(
             envelope,
-            hosts,
+            wiretoll_capture::Hosts { source: hosts.0, destination: hosts.1 },
             protocol,
             payload,
             &mut Watched(&mut self.flows, watch),

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::Sink;
-use crate::{Address, Envelope, Nanos, Other, View};
+use super::sink::Sink;
+use crate::{Ends, Envelope, Hosts, Nanos, Other, View};
 
 const MAX_PENDING_PACKETS: usize = 1024;
 const MAX_PACKET_BYTES: usize = 1 << 17;
+/// Offsets count in units of this many bytes.
+pub(super) const OFFSET_UNIT: usize = 8;
+const MAX_FRAGMENTS: usize = MAX_PACKET_BYTES / OFFSET_UNIT;
 /// Identifiers are reused, so an old fragment must not join a new packet (RFC 8200, 4.5).
 const TIMEOUT: Nanos = 60_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FragmentKey {
-    Ip { hosts: (Address, Address), protocol: u8, id: u32 },
-    Sixlowpan { link: (u64, u64), tag: u16, size: u16 },
+    Ip { hosts: Hosts, protocol: u8, id: u32 },
+    Sixlowpan { link: Ends<u64>, tag: u16, size: u16 },
 }
 
 pub(super) struct Piece<'a> {
@@ -55,6 +58,7 @@ pub(super) struct Fragments {
 }
 
 impl Fragments {
+    /// Holds a fragment, and returns its packet if that is now whole.
     pub fn add(
         &mut self,
         key: FragmentKey,
@@ -71,7 +75,7 @@ impl Fragments {
         pending.envelope.absorb(envelope);
         pending.hold(piece);
         let serial = pending.serial;
-        if pending.envelope.frames as usize > MAX_PACKET_BYTES / 8 {
+        if pending.envelope.frames as usize > MAX_FRAGMENTS {
             sink.other(self.remove(serial)?.envelope, Other::LoneFragment);
             return None;
         }
@@ -115,13 +119,13 @@ impl Pending {
         if start >= end {
             return;
         }
-        let view = piece.view.skip(start - piece.offset).unwrap_or_default();
-        let view = if end - start == piece.covers { view } else { view.limit(end - start) };
-        self.covered += end - start;
-        self.pieces.insert(
-            start,
-            Held { covers: end - start, len: view.len, captured: view.captured.to_vec() },
-        );
+        let covers = end - start;
+        let mut view = piece.view.skip(start - piece.offset).unwrap_or_default();
+        if covers != piece.covers {
+            view = view.limit(covers);
+        }
+        self.covered += covers;
+        self.pieces.insert(start, Held { covers, len: view.len, captured: view.captured.to_vec() });
     }
 
     fn join(self) -> Whole {

@@ -1,92 +1,117 @@
 //! Wired and pseudo link layers, and the wrappers that sit between them and IP.
 
-use super::{Step, Walk, need, u16_at};
+use super::ethertype;
+use super::walk::{Step, Walk, after, need, u16_at, u16_le_at, without_fcs};
 use crate::link_type::*;
 use crate::{Other, View};
+
+/// A fixed header with an EtherType and the sender's address at known places.
+struct FixedHeader {
+    type_at: usize,
+    source_at: usize,
+    len: usize,
+}
+
+const ETHERNET_HEADER: FixedHeader = FixedHeader { type_at: 12, source_at: 6, len: 14 };
+const SLL_HEADER: FixedHeader = FixedHeader { type_at: 14, source_at: 6, len: 16 };
+const SLL2_HEADER: FixedHeader = FixedHeader { type_at: 0, source_at: 12, len: 20 };
+
+/// A header that gives its own length and the link type behind it, both little-endian.
+struct DescribingHeader {
+    len_at: usize,
+    link_type_at: usize,
+}
+
+const PKTAP_HEADER: DescribingHeader = DescribingHeader { len_at: 0, link_type_at: 8 };
+const PPI_HEADER: DescribingHeader = DescribingHeader { len_at: 2, link_type_at: 4 };
+
+const ADDRESS_FAMILY_BYTES: usize = 4;
+const WPAN_FCS_BYTES: usize = 2;
+const VLAN_TAG_BYTES: usize = 4;
+const PPPOE_HEADER_BYTES: usize = 6;
 
 impl Walk<'_> {
     #[inline]
     pub(super) fn link(&mut self, link_type: u32, flags: u32, view: View) -> Step {
         match link_type {
             ETHERNET => self.ethernet(view),
-            SLL => self.cooked(view, 14, 6, 16),
-            SLL2 => self.cooked(view, 0, 12, 20),
-            // 12 and 14 are what some systems wrote for raw IP before it had one number.
-            RAW | IPV4 | IPV6 | 12 | 14 => self.ip(view),
+            SLL => self.fixed(SLL_HEADER, view),
+            SLL2 => self.fixed(SLL2_HEADER, view),
+            RAW | IPV4 | IPV6 | RAW_BSD | RAW_OPENBSD => self.ip(view),
             // The address family's number differs between systems; the IP version does not.
-            NULL | LOOP => self.ip(need(view.skip(4))?),
+            NULL | LOOP => self.ip(after(view, ADDRESS_FAMILY_BYTES)?),
             PPP | PPP_HDLC | PPP_WITH_DIRECTION | CISCO_HDLC => self.ppp(view),
-            PPPOE => self.ethertype(0x8864, view),
+            PPPOE => self.ethertype(ethertype::PPPOE_SESSION, view),
             NFLOG => self.nflog(view),
-            PKTAP | PKTAP_DARWIN => self.described(view, 0, 8),
-            PPI => self.described(view, 2, 4),
+            PKTAP | PKTAP_DARWIN => self.described(PKTAP_HEADER, view),
+            PPI => self.described(PPI_HEADER, view),
             RADIOTAP => self.radiotap(view),
             WIFI => self.wifi(view, false),
             WPAN => self.wpan(view),
-            WPAN_WITH_FCS => self.wpan(view.limit(view.len.saturating_sub(2))),
+            WPAN_WITH_FCS => self.wpan(without_fcs(view, WPAN_FCS_BYTES)),
             WPAN_TAP => self.wpan_tap(view),
-            HCI_H4
-            | HCI_H4_WITH_DIRECTION
-            | BLUETOOTH_MONITOR
-            | BTSNOOP_HCI
-            | BTSNOOP_H4
-            | BTSNOOP_MONITOR => self.hci(link_type, flags, view),
+            HCI_H4 | HCI_H4_WITH_DIRECTION | BTSNOOP_H4 => self.hci_h4(flags, view),
+            BLUETOOTH_MONITOR | BTSNOOP_MONITOR => self.hci_monitor(flags, view),
+            BTSNOOP_HCI => self.hci_bare(flags, view),
             other => Err(Other::LinkType(other)),
         }
     }
 
     #[inline]
     pub(super) fn ethernet(&mut self, view: View) -> Step {
-        self.cooked(view, 12, 6, 14)
+        self.fixed(ETHERNET_HEADER, view)
     }
 
-    /// A fixed header with an EtherType and the sender's address at known places.
     #[inline]
-    fn cooked(&mut self, view: View, type_at: usize, source_at: usize, len: usize) -> Step {
-        self.envelope.link_source = need(need(view.skip(source_at))?.cursor().u64())? >> 16;
-        self.ethertype(u16_at(view, type_at)?, need(view.skip(len))?)
+    fn fixed(&mut self, header: FixedHeader, view: View) -> Step {
+        // One load of eight bytes, of which the address is the first six.
+        self.envelope.link_source = need(after(view, header.source_at)?.cursor().u64())? >> 16;
+        self.ethertype(u16_at(view, header.type_at)?, after(view, header.len)?)
     }
 
-    /// A header that gives its own length and the link type behind it, both little-endian.
-    fn described(&mut self, view: View, len_at: usize, link_type_at: usize) -> Step {
+    fn described(&mut self, header: DescribingHeader, view: View) -> Step {
         self.descend()?;
-        let len = need(need(view.skip(len_at))?.cursor().u16_le())?;
-        let link_type = need(need(view.skip(link_type_at))?.cursor().u32_le())?;
-        self.link(link_type, 0, need(view.skip(len.into()))?)
+        let len = u16_le_at(view, header.len_at)?;
+        let link_type = need(after(view, header.link_type_at)?.cursor().u32_le())?;
+        self.link(link_type, 0, after(view, len.into())?)
     }
 
     #[inline]
-    pub(super) fn ethertype(&mut self, mut ethertype: u16, mut view: View) -> Step {
-        while matches!(ethertype, 0x8100 | 0x88a8 | 0x9100) {
-            (ethertype, view) = (u16_at(view, 2)?, need(view.skip(4))?);
+    pub(super) fn ethertype(&mut self, mut kind: u16, mut view: View) -> Step {
+        use ethertype::*;
+        while matches!(kind, VLAN | SERVICE_VLAN | OLD_SERVICE_VLAN) {
+            kind = u16_at(view, 2)?;
+            view = after(view, VLAN_TAG_BYTES)?;
         }
-        match ethertype {
-            0x0800 | 0x86dd => self.ip(view),
-            0x0806 | 0x8035 => Err(Other::Arp),
-            0x8864 => self.ppp(need(view.skip(6))?),
-            0x8847 => self.mpls(view),
-            // PPPoE discovery, EAPOL, LLDP.
-            0x8863 | 0x888e | 0x88cc => Err(Other::LinkControl),
-            // A length, not a type: LLC follows.
-            0..=1500 => self.llc(view),
+        match kind {
+            ethertype::IPV4 | ethertype::IPV6 => self.ip(view),
+            ARP | REVERSE_ARP => Err(Other::Arp),
+            PPPOE_SESSION => self.ppp(after(view, PPPOE_HEADER_BYTES)?),
+            MPLS => self.mpls(view),
+            PPPOE_DISCOVERY | EAPOL | LLDP => Err(Other::LinkControl),
+            0..=MAX_LENGTH => self.llc(view),
             other => Err(Other::EtherType(other)),
         }
     }
 
     pub(super) fn llc(&mut self, view: View) -> Step {
+        const SNAP_HEADER_BYTES: usize = 8;
         self.descend()?;
-        match view.captured {
+        match *view.captured {
+            // SNAP, under an organisation code that means "an EtherType follows" (RFC 1042).
             [0xaa, 0xaa, 0x03, 0, 0, _, high, low, ..] => {
-                self.ethertype(u16::from_be_bytes([*high, *low]), need(view.skip(8))?)
+                self.ethertype(u16::from_be_bytes([high, low]), after(view, SNAP_HEADER_BYTES)?)
             }
             _ => Err(Other::LinkControl),
         }
     }
 
     fn mpls(&mut self, mut view: View) -> Step {
+        const LABEL_BYTES: usize = 4;
+        const BOTTOM_OF_STACK: u16 = 0x100;
         loop {
-            let is_last_label = u16_at(view, 2)? & 0x100 != 0;
-            view = need(view.skip(4))?;
+            let is_last_label = u16_at(view, 2)? & BOTTOM_OF_STACK != 0;
+            view = after(view, LABEL_BYTES)?;
             if is_last_label {
                 return self.ip(view);
             }
@@ -94,34 +119,44 @@ impl Walk<'_> {
     }
 
     pub(super) fn ppp(&mut self, view: View) -> Step {
-        let view = match view.captured {
-            [0x0f | 0x8f, 0x00, ..] => {
-                return self.ethertype(u16_at(view, 2)?, need(view.skip(4))?);
+        const CISCO_UNICAST: u8 = 0x0f;
+        const CISCO_BROADCAST: u8 = 0x8f;
+        const ALL_STATIONS: u8 = 0xff;
+        const UNNUMBERED: u8 = 0x03;
+        const PPP_IPV4: u8 = 0x21;
+        const PPP_IPV6: u8 = 0x57;
+        let view = match *view.captured {
+            [CISCO_UNICAST | CISCO_BROADCAST, 0, ..] => {
+                return self.ethertype(u16_at(view, 2)?, after(view, 4)?);
             }
-            [0xff, 0x03, ..] => need(view.skip(2))?,
+            [ALL_STATIONS, UNNUMBERED, ..] => after(view, 2)?,
             _ => view,
         };
-        match view.captured {
+        match *view.captured {
             // An odd first byte is a protocol number compressed to one (RFC 1661, 6.5).
-            [0x21 | 0x57, ..] => self.ip(need(view.skip(1))?),
-            [0x00, 0x21 | 0x57, ..] => self.ip(need(view.skip(2))?),
+            [PPP_IPV4 | PPP_IPV6, ..] => self.ip(after(view, 1)?),
+            [0, PPP_IPV4 | PPP_IPV6, ..] => self.ip(after(view, 2)?),
             _ => Err(Other::LinkControl),
         }
     }
 
     fn nflog(&mut self, view: View) -> Step {
+        /// Of the frame and of each attribute. Attributes are also aligned to it.
+        const HEADER_BYTES: usize = 4;
         const PAYLOAD: u16 = 9;
-        let mut rest = need(view.skip(4))?;
+        let mut rest = after(view, HEADER_BYTES)?;
         loop {
-            let (mut len, mut kind) = (u16_at(rest, 0)?, u16_at(rest, 2)?);
+            let mut len = u16_at(rest, 0)?;
+            let mut kind = u16_at(rest, 2)?;
             // Attributes are in the capturing machine's byte order, and their types are below 256.
             if kind & 0xff == 0 {
-                (len, kind) = (len.swap_bytes(), kind.swap_bytes());
+                len = len.swap_bytes();
+                kind = kind.swap_bytes();
             }
             if kind == PAYLOAD {
-                return self.ip(need(rest.skip(4))?);
+                return self.ip(after(rest, HEADER_BYTES)?);
             }
-            rest = need(rest.skip(usize::from(len).max(4).next_multiple_of(4)))?;
+            rest = after(rest, usize::from(len).max(HEADER_BYTES).next_multiple_of(HEADER_BYTES))?;
         }
     }
 }

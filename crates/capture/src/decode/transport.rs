@@ -1,73 +1,83 @@
-//! TCP, UDP and ESP headers, and the wrappers that travel inside IP or UDP.
+//! What IP carries: TCP, UDP and ESP headers, or a wrapper around another packet.
 
-use super::{Step, Walk, need, u16_at};
-use crate::{Address, Cursor, Endpoint, Other, Packet, TcpHeader, Transport, View};
+use super::walk::{Step, Walk, after, need, u16_at};
+use super::wrappers::{GTP_USER_PORT, L2TP_PORT, gtp_payload, l2tp_payload};
+use crate::ip_protocol::*;
+use crate::packet::Ports;
+use crate::{Cursor, Hosts, Other, TcpHeader, Transport, View};
 
-const GTP_USER_PORT: u16 = 2152;
-const L2TP_PORT: u16 = 1701;
+pub(super) const UDP_HEADER_BYTES: usize = 8;
+const TCP_HEADER_BYTES: usize = 20;
+
+// TCP's flags.
+const FIN: u8 = 0x01;
+const SYN: u8 = 0x02;
+const RST: u8 = 0x04;
+const ACK: u8 = 0x10;
 
 impl Walk<'_> {
     #[inline]
-    pub(super) fn transport(
-        &mut self,
-        hosts: (Address, Address),
-        protocol: u8,
-        view: View,
-    ) -> Step {
+    pub(super) fn transport(&mut self, hosts: Hosts, protocol: u8, view: View) -> Step {
         match protocol {
-            6 => self.tcp(hosts, view),
-            17 => self.udp(hosts, view),
-            50 => self.emit(hosts, (0, 0), Transport::Esp, 0, view),
-            4 | 41 => self.ip(view),
-            47 => self.gre(view),
-            0 | 43 | 51 | 60 => self.extension(hosts, protocol, view),
-            44 => self.ipv6_fragment(hosts, view),
-            1 | 2 | 58 => Err(Other::Icmp),
+            TCP => self.tcp(hosts, view),
+            UDP => self.udp(hosts, view),
+            ESP => self.emit(hosts, Ports::both(0), Transport::Esp, 0, view),
+            IPV4 | IPV6 => self.ip(view),
+            GRE => self.gre(view),
+            HOP_BY_HOP | ROUTING | AUTHENTICATION | DESTINATION_OPTIONS => {
+                self.extension(hosts, protocol, view)
+            }
+            FRAGMENT => self.ipv6_fragment(hosts, view),
+            ICMP | IGMP | ICMPV6 => Err(Other::Icmp),
             other => Err(Other::IpProtocol(other)),
         }
     }
 
     /// Read by hand, because `etherparse` refuses a header whose options a snap length cut off.
     #[inline]
-    fn tcp(&mut self, hosts: (Address, Address), view: View) -> Step {
+    fn tcp(&mut self, hosts: Hosts, view: View) -> Step {
         let mut cursor = view.cursor();
-        let ports = (need(cursor.u16())?, need(cursor.u16())?);
-        let (seq, ack, [offset, flags]) =
-            (need(cursor.u32())?, need(cursor.u32())?, need(cursor.array())?);
-        let len = usize::from(offset >> 4) * 4;
-        let options = need(len.checked_sub(20))?;
-        let checksum = cursor.u32().unwrap_or(0) as u16;
-        cursor.take_up_to(2);
-        let syn = flags & 0x02 != 0;
-        let header = TcpHeader {
+        let ports = Ports { source: need(cursor.u16())?, destination: need(cursor.u16())? };
+        let seq = need(cursor.u32())?;
+        let ack = need(cursor.u32())?;
+        let [data_offset, flags] = need(cursor.array())?;
+        let len = usize::from(data_offset >> 4) * 4;
+        let options_len = need(len.checked_sub(TCP_HEADER_BYTES))?;
+        let window_and_checksum = cursor.u32().unwrap_or(0);
+        let _urgent_pointer = cursor.take_up_to(2);
+        let mut header = TcpHeader {
             seq,
-            ack: (flags & 0x10 != 0).then_some(ack),
-            syn,
-            fin: flags & 0x01 != 0,
-            rst: flags & 0x04 != 0,
-            checksum,
-            mss: if syn { maximum_segment_size(Cursor(cursor.take_up_to(options))) } else { None },
+            ack: if flags & ACK != 0 { Some(ack) } else { None },
+            syn: flags & SYN != 0,
+            fin: flags & FIN != 0,
+            rst: flags & RST != 0,
+            checksum: window_and_checksum as u16,
+            mss: None,
         };
-        self.emit(hosts, ports, Transport::Tcp(header), len, need(view.skip(len))?)
+        if header.syn {
+            header.mss = maximum_segment_size(Cursor(cursor.take_up_to(options_len)));
+        }
+        self.emit(hosts, ports, Transport::Tcp(header), len, after(view, len)?)
     }
 
-    fn udp(&mut self, hosts: (Address, Address), view: View) -> Step {
-        let ports = (u16_at(view, 0)?, u16_at(view, 2)?);
-        let datagram = match usize::from(u16_at(view, 4)?) {
+    fn udp(&mut self, hosts: Hosts, view: View) -> Step {
+        const LEN_AT: usize = 4;
+        let ports = Ports { source: u16_at(view, 0)?, destination: u16_at(view, 2)? };
+        let datagram = match usize::from(u16_at(view, LEN_AT)?) {
             0 => view,
             len => view.limit(len),
         };
-        self.datagram(hosts, ports, 8, need(datagram.skip(8))?)
+        self.datagram(hosts, ports, UDP_HEADER_BYTES, after(datagram, UDP_HEADER_BYTES)?)
     }
 
     pub(super) fn datagram(
         &mut self,
-        hosts: (Address, Address),
-        ports: (u16, u16),
+        hosts: Hosts,
+        ports: Ports,
         header_len: usize,
         payload: View,
     ) -> Step {
-        let uses = |port| ports.0 == port || ports.1 == port;
+        let uses = |port| ports.source == port || ports.destination == port;
         if uses(GTP_USER_PORT)
             && let Some(inner) = gtp_payload(payload)
         {
@@ -80,76 +90,24 @@ impl Walk<'_> {
         }
         self.emit(hosts, ports, Transport::Udp, header_len, payload)
     }
-
-    fn gre(&mut self, view: View) -> Step {
-        self.descend()?;
-        let flags = u16_at(view, 0)?;
-        // The checksum, key, sequence and acknowledgement fields are each optional.
-        let payload = need(view.skip(4 + 4 * (flags & 0xb080).count_ones() as usize))?;
-        match u16_at(view, 2)? {
-            0x6558 => self.ethernet(payload),
-            0x880b => self.ppp(payload),
-            ethertype => self.ethertype(ethertype, payload),
-        }
-    }
-
-    #[inline]
-    pub(super) fn emit(
-        &mut self,
-        hosts: (Address, Address),
-        ports: (u16, u16),
-        transport: Transport,
-        header_len: usize,
-        payload: View,
-    ) -> Step {
-        self.sink.packet(&Packet {
-            envelope: self.envelope,
-            source: Endpoint { address: hosts.0, port: ports.0 },
-            destination: Endpoint { address: hosts.1, port: ports.1 },
-            transport,
-            transport_bytes: header_len as u32,
-            payload,
-        });
-        Ok(())
-    }
 }
 
 fn maximum_segment_size(mut options: Cursor) -> Option<u16> {
+    const END: u8 = 0;
+    const NO_OPERATION: u8 = 1;
+    const MAXIMUM_SEGMENT_SIZE: u8 = 2;
     loop {
         match options.u8()? {
-            0 => return None,
-            1 => {}
+            END => return None,
+            NO_OPERATION => {}
             kind => {
+                // The length counts the kind and itself.
                 let len = options.u8()?.checked_sub(2)?;
                 let mut value = Cursor(options.take(len.into())?);
-                if kind == 2 {
+                if kind == MAXIMUM_SEGMENT_SIZE {
                     return value.u16();
                 }
             }
         }
     }
-}
-
-/// The user's packet in a GTPv1 G-PDU (3GPP TS 29.281, section 5).
-fn gtp_payload(view: View) -> Option<View> {
-    let [flags, kind] = view.cursor().array()?;
-    if flags >> 4 != 0b0011 || kind != 0xff {
-        return None;
-    }
-    let mut len = if flags & 0x07 == 0 { 8 } else { 12 };
-    while flags & 0x04 != 0 && *view.captured.get(len - 1)? != 0 {
-        len += 4 * usize::from(*view.captured.get(len).filter(|units| **units > 0)?);
-    }
-    view.skip(len)
-}
-
-/// The PPP frame in an L2TPv2 data message (RFC 2661, section 3.1).
-fn l2tp_payload(view: View) -> Option<View> {
-    let flags = view.cursor().u16()?;
-    if flags & 0x800f != 0x0002 {
-        return None;
-    }
-    let len = 6 + if flags & 0x4000 == 0 { 0 } else { 2 } + if flags & 0x0800 == 0 { 0 } else { 4 };
-    let rest = view.skip(len)?;
-    if flags & 0x0200 == 0 { Some(rest) } else { rest.skip(2 + usize::from(rest.cursor().u16()?)) }
 }

@@ -1,71 +1,114 @@
 //! IEEE 802.11 data frames, with or without a radiotap header.
 
-use super::{Step, Walk, need};
-use crate::{Other, View};
+use super::walk::{Step, Walk, after, need, u16_at, u16_le_at, without_fcs};
+use crate::{Envelope, Other, View};
+
+// The first byte of the frame control field.
+const TYPE_MASK: u8 = 0x0c;
+const TYPE_DATA: u8 = 0x08;
+const NO_BODY: u8 = 0x40;
+const HAS_QOS: u8 = 0x80;
+
+// Its second byte.
+const TO_AND_FROM_DS: u8 = 0x03;
+const PROTECTED: u8 = 0x40;
+const HAS_HT_CONTROL: u8 = 0x80;
+
+/// In the QoS control field.
+const IS_AGGREGATE: u8 = 0x80;
+
+const HEADER_BYTES: usize = 24;
+const FOURTH_ADDRESS_BYTES: usize = 6;
+const QOS_CONTROL_BYTES: usize = 2;
+const HT_CONTROL_BYTES: usize = 4;
+const FCS_BYTES: usize = 4;
+const ALIGNMENT: usize = 4;
+const SNAP: [u8; 3] = [0xaa, 0xaa, 0x03];
 
 impl Walk<'_> {
     pub(super) fn radiotap(&mut self, view: View) -> Step {
         const HAS_FCS: u8 = 0x10;
         const PADDED_HEADER: u8 = 0x20;
         const BAD_FCS: u8 = 0x40;
-        let len = need(need(view.skip(2))?.cursor().u16_le())?;
-        let flags = radiotap_flags(view.limit(len.into())).unwrap_or(0);
+        let len = usize::from(u16_le_at(view, 2)?);
+        let flags = radiotap_flags(view.limit(len)).unwrap_or(0);
         if flags & BAD_FCS != 0 {
             return Err(Other::Malformed);
         }
-        let frame = need(view.skip(len.into()))?;
-        let fcs = if flags & HAS_FCS == 0 { 0 } else { 4 };
-        self.wifi(frame.limit(frame.len.saturating_sub(fcs)), flags & PADDED_HEADER != 0)
+        let mut frame = after(view, len)?;
+        if flags & HAS_FCS != 0 {
+            frame = without_fcs(frame, FCS_BYTES);
+        }
+        self.wifi(frame, flags & PADDED_HEADER != 0)
     }
 
-    pub(super) fn wifi(&mut self, view: View, padded: bool) -> Step {
+    pub(super) fn wifi(&mut self, view: View, is_padded: bool) -> Step {
         let [kind, flags] = need(view.cursor().array())?;
-        let carries_data = kind & 0x0c == 0x08 && kind & 0x40 == 0;
-        if !carries_data {
+        if kind & TYPE_MASK != TYPE_DATA || kind & NO_BODY != 0 {
             return Err(Other::LinkControl);
         }
-        let mut len = if flags & 0x03 == 0x03 { 30 } else { 24 };
-        let mut aggregated = false;
-        if kind & 0x80 != 0 {
-            aggregated = need(view.captured.get(len))? & 0x80 != 0;
-            len += if flags & 0x80 == 0 { 2 } else { 6 };
+        let mut len = HEADER_BYTES;
+        if flags & TO_AND_FROM_DS == TO_AND_FROM_DS {
+            len += FOURTH_ADDRESS_BYTES;
         }
-        let body = need(view.skip(if padded { len.next_multiple_of(4) } else { len }))?;
+        let mut is_aggregate = false;
+        if kind & HAS_QOS != 0 {
+            is_aggregate = need(view.captured.get(len))? & IS_AGGREGATE != 0;
+            len += QOS_CONTROL_BYTES;
+            if flags & HAS_HT_CONTROL != 0 {
+                len += HT_CONTROL_BYTES;
+            }
+        }
+        if is_padded {
+            len = len.next_multiple_of(ALIGNMENT);
+        }
+        let body = after(view, len)?;
         // Some drivers decrypt a frame and leave its Protected bit set.
-        if flags & 0x40 != 0 && !body.captured.starts_with(&[0xaa, 0xaa, 0x03]) {
+        if flags & PROTECTED != 0 && !body.captured.starts_with(&SNAP) {
             return Err(Other::EncryptedLink);
         }
-        if aggregated { self.aggregate(body) } else { self.llc(body) }
+        if is_aggregate { self.aggregate(body) } else { self.llc(body) }
     }
 
     /// An A-MSDU. The frame counts once, with its last packet, and each packet keeps its own bytes.
     fn aggregate(&mut self, mut rest: View) -> Step {
-        const SUBFRAME_HEADER: usize = 14;
+        const SUBFRAME_HEADER_BYTES: usize = 14;
+        const LEN_AT: usize = 12;
         loop {
-            let len = SUBFRAME_HEADER + usize::from(super::u16_at(rest, 12)?);
-            let packet = need(rest.limit(len).skip(SUBFRAME_HEADER))?;
-            let padded = len.next_multiple_of(4);
-            match rest.skip(padded).filter(|next| next.captured.len() > SUBFRAME_HEADER) {
-                Some(next) => rest = next,
-                None => return self.llc(packet),
+            let len = SUBFRAME_HEADER_BYTES + usize::from(u16_at(rest, LEN_AT)?);
+            let packet = after(rest.limit(len), SUBFRAME_HEADER_BYTES)?;
+            let padded = len.next_multiple_of(ALIGNMENT);
+            match rest.skip(padded) {
+                Some(next) if next.captured.len() > SUBFRAME_HEADER_BYTES => rest = next,
+                _ => return self.llc(packet),
             }
-            let part = crate::Envelope { frames: 0, bytes: padded as u32, ..self.envelope };
+            let part = Envelope { frames: 0, bytes: padded as u32, ..self.envelope };
             self.envelope.bytes -= part.bytes;
-            self.decoder.walk(part, self.sink, |walk| walk.llc(packet));
+            self.state.walk(part, self.sink, |walk| walk.llc(packet));
         }
     }
 }
 
 fn radiotap_flags(header: View) -> Option<u8> {
-    let mut cursor = header.skip(4)?.cursor();
+    const PRESENT_AT: usize = 4;
+    const HAS_TIMER: u32 = 1 << 0;
+    const HAS_FLAGS: u32 = 1 << 1;
+    const HAS_ANOTHER_WORD: u32 = 1 << 31;
+    const TIMER_BYTES: usize = 8;
+
+    let mut cursor = header.skip(PRESENT_AT)?.cursor();
     let present = cursor.u32_le()?;
-    let (mut word, mut at) = (present, 8_usize);
-    while word & 1 << 31 != 0 {
-        (word, at) = (cursor.u32_le()?, at + 4);
+    if present & HAS_FLAGS == 0 {
+        return None;
     }
-    // Only the aligned 8-byte timer can come before the flags.
-    if present & 1 != 0 {
-        at = at.next_multiple_of(8) + 8;
+    let mut word = present;
+    while word & HAS_ANOTHER_WORD != 0 {
+        word = cursor.u32_le()?;
     }
-    header.captured.get(at).copied().filter(|_| present & 2 != 0)
+    let mut at = header.offset_of(cursor);
+    // Only the aligned timer can come before the flags.
+    if present & HAS_TIMER != 0 {
+        at = at.next_multiple_of(TIMER_BYTES) + TIMER_BYTES;
+    }
+    header.captured.get(at).copied()
 }

@@ -2,18 +2,29 @@
 
 use std::ops::ControlFlow;
 
-use super::window::{Records, Window, field};
-use super::{Ending, Frame, Item, ReadError, Visitor};
+use super::item::{Ending, Item, ReadError, Visitor};
+use super::window::{NANOS_PER_MICRO, Records, Window, field, stamp};
+use crate::Frame;
+
+pub(super) const MAGIC: &[u8] = b"btsnoop\0";
+const BIG_ENDIAN: bool = true;
 
 const FILE_HEADER_BYTES: usize = 16;
+const LINK_TYPE_AT: usize = 12;
+
 const RECORD_HEADER_BYTES: usize = 24;
+const ORIGINAL_LEN_AT: usize = 0;
+const CAPTURED_LEN_AT: usize = 4;
+const FLAGS_AT: usize = 8;
+const STAMP_AT: usize = 16;
+
 /// Stamps count microseconds from the year 0.
 const UNIX_EPOCH_US: i128 = 0x00dc_ddb3_0f2f_8000;
 
 pub(super) fn read(window: &mut Window, visit: &mut Visitor) -> Result<Ending, ReadError> {
     let header =
         window.peek(FILE_HEADER_BYTES)?.get(..FILE_HEADER_BYTES).ok_or(ReadError::BadHeader)?;
-    let link_type = field(header, 12, true);
+    let link_type = field(header, LINK_TYPE_AT, BIG_ENDIAN);
     window.advance(FILE_HEADER_BYTES);
     window.walk(&mut Btsnoop { link_type, visit })
 }
@@ -29,20 +40,20 @@ impl Records for Btsnoop<'_, '_> {
     }
 
     fn record_len(&mut self, header: &[u8]) -> usize {
-        RECORD_HEADER_BYTES.saturating_add(field(header, 4, true) as usize)
+        RECORD_HEADER_BYTES.saturating_add(field(header, CAPTURED_LEN_AT, BIG_ENDIAN) as usize)
     }
 
     fn visit(&mut self, record: &[u8]) -> Result<ControlFlow<()>, &'static str> {
-        let field = |at| field(record, at, true);
-        let micros = i128::from(u64::from(field(16)) << 32 | u64::from(field(20)));
+        let mut micros = stamp(record, STAMP_AT, BIG_ENDIAN);
         // Some writers count from 1970 or from boot instead.
-        let micros = if micros >= UNIX_EPOCH_US { micros - UNIX_EPOCH_US } else { micros };
-        let frame = Frame::new(
-            Some(micros * 1000),
-            self.link_type,
-            &record[RECORD_HEADER_BYTES..],
-            field(0),
-        );
-        Ok((self.visit)(Item::Frame(Frame { flags: field(8), ..frame })))
+        if micros >= UNIX_EPOCH_US {
+            micros -= UNIX_EPOCH_US;
+        }
+        let time = Some(micros * NANOS_PER_MICRO);
+        let captured = &record[RECORD_HEADER_BYTES..];
+        let original_len = field(record, ORIGINAL_LEN_AT, BIG_ENDIAN);
+        let mut frame = Frame::new(time, self.link_type, captured, original_len);
+        frame.flags = field(record, FLAGS_AT, BIG_ENDIAN);
+        Ok((self.visit)(Item::Frame(frame)))
     }
 }

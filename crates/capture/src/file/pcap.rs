@@ -4,10 +4,20 @@ use std::ops::ControlFlow;
 
 use pcap_parser::{PcapHeader, parse_pcap_header};
 
-use super::window::{Records, Window, field};
-use super::{Ending, Frame, Item, ReadError, Visitor};
+use super::item::{Ending, Item, ReadError, Visitor};
+use super::window::{NANOS_PER_MICRO, NANOS_PER_SECOND, Records, Window, field};
+use crate::Frame;
 
 const FILE_HEADER_BYTES: usize = 24;
+/// The bits above these describe the frame check sequence.
+const LINK_TYPE_MASK: u32 = 0xffff;
+
+const RECORD_HEADER_BYTES: usize = 16;
+const MODIFIED_RECORD_HEADER_BYTES: usize = 24;
+const SECONDS_AT: usize = 0;
+const FRACTION_AT: usize = 4;
+const CAPTURED_LEN_AT: usize = 8;
+const ORIGINAL_LEN_AT: usize = 12;
 
 pub(super) fn read(window: &mut Window, visit: &mut Visitor) -> Result<Ending, ReadError> {
     let (_, header) =
@@ -24,25 +34,31 @@ struct Pcap<'a, 'v> {
 impl Records for Pcap<'_, '_> {
     #[inline]
     fn header_len(&self) -> usize {
-        if self.header.is_modified_format() { 24 } else { 16 }
+        if self.header.is_modified_format() {
+            MODIFIED_RECORD_HEADER_BYTES
+        } else {
+            RECORD_HEADER_BYTES
+        }
     }
 
     #[inline]
     fn record_len(&mut self, header: &[u8]) -> usize {
-        self.header_len().saturating_add(field(header, 8, self.header.is_bigendian()) as usize)
+        let captured_len = field(header, CAPTURED_LEN_AT, self.header.is_bigendian());
+        self.header_len().saturating_add(captured_len as usize)
     }
 
     #[inline]
     fn visit(&mut self, record: &[u8]) -> Result<ControlFlow<()>, &'static str> {
         let field = |at| field(record, at, self.header.is_bigendian());
-        let tick = if self.header.is_nanosecond_precision() { 1 } else { 1000 };
-        let time = i128::from(field(0)) * 1_000_000_000 + i128::from(field(4)) * tick;
+        let tick = if self.header.is_nanosecond_precision() { 1 } else { NANOS_PER_MICRO };
+        let time = i128::from(field(SECONDS_AT)) * NANOS_PER_SECOND
+            + i128::from(field(FRACTION_AT)) * tick;
         let captured = &record[self.header_len()..];
         if time == 0 && captured.is_empty() {
             return Err("only zeros follow, as after a crash or a power cut");
         }
-        // The upper bits describe the frame check sequence.
-        let link_type = self.header.network.0 as u32 & 0xffff;
-        Ok((self.visit)(Item::Frame(Frame::new(Some(time), link_type, captured, field(12)))))
+        let link_type = self.header.network.0 as u32 & LINK_TYPE_MASK;
+        let frame = Frame::new(Some(time), link_type, captured, field(ORIGINAL_LEN_AT));
+        Ok((self.visit)(Item::Frame(frame)))
     }
 }

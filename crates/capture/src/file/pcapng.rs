@@ -2,17 +2,43 @@
 
 use std::ops::ControlFlow;
 
-use pcap_parser::{Block, SecretsType, parse_block_be, parse_block_le};
+use pcap_parser::{Block, InterfaceDescriptionBlock, SecretsType, parse_block_be, parse_block_le};
 
-use super::window::{Records, Window, field};
-use super::{Ending, Frame, Item, ReadError, Visitor};
+use super::item::{Ending, Item, ReadError, Visitor};
+use super::window::{NANOS_PER_MICRO, NANOS_PER_SECOND, Records, Window, field, stamp};
+use crate::Frame;
 
+// Block types.
 const SECTION: u32 = 0x0a0d_0d0a;
 const INTERFACE: u32 = 1;
 const OBSOLETE_PACKET: u32 = 2;
 const SIMPLE_PACKET: u32 = 3;
 const ENHANCED_PACKET: u32 = 6;
 const SECRETS: u32 = 10;
+
+// Every block starts with its type and length, and ends with its length again.
+const TYPE_AT: usize = 0;
+const LEN_AT: usize = 4;
+const TRAILER_BYTES: usize = 4;
+const SHORTEST_BLOCK_BYTES: usize = 12;
+
+// A section header.
+const BYTE_ORDER_AT: usize = 8;
+const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
+
+// An enhanced or obsolete packet block.
+const INTERFACE_AT: usize = 8;
+const STAMP_AT: usize = 12;
+const CAPTURED_LEN_AT: usize = 20;
+const ORIGINAL_LEN_AT: usize = 24;
+const DATA_AT: usize = 28;
+
+// A simple packet block.
+const SIMPLE_ORIGINAL_LEN_AT: usize = 8;
+const SIMPLE_DATA_AT: usize = 12;
+
+/// Set in `if_tsresol` if the other bits are a power of two, and not of ten.
+const BINARY_RESOLUTION: u8 = 0x80;
 const MAX_INTERFACES: usize = 1 << 16;
 
 pub(super) fn read(window: &mut Window, visit: &mut Visitor) -> Result<Ending, ReadError> {
@@ -31,6 +57,34 @@ struct Interface {
     offset_s: i64,
 }
 
+impl Interface {
+    fn new(block: &InterfaceDescriptionBlock, big_endian: bool) -> Result<Self, &'static str> {
+        let base: i128 = if block.if_tsresol & BINARY_RESOLUTION == 0 { 10 } else { 2 };
+        let exponent = u32::from(block.if_tsresol & !BINARY_RESOLUTION);
+        let ticks_per_second =
+            base.checked_pow(exponent).ok_or("an interface's clock is impossibly fine")?;
+        // The parser reads this option as little-endian in every section.
+        let offset_s = if big_endian { block.if_tsoffset.swap_bytes() } else { block.if_tsoffset };
+        Ok(Self {
+            link_type: block.linktype.0 as u32,
+            snap_len: block.snaplen,
+            ticks_per_second,
+            offset_s,
+        })
+    }
+
+    #[inline]
+    fn nanos(&self, ticks: i128) -> i128 {
+        // The usual clocks need no division.
+        let nanos = match self.ticks_per_second {
+            1_000_000 => ticks * NANOS_PER_MICRO,
+            NANOS_PER_SECOND => ticks,
+            rate => ticks * NANOS_PER_SECOND / rate,
+        };
+        nanos + i128::from(self.offset_s) * NANOS_PER_SECOND
+    }
+}
+
 struct Pcapng<'a, 'v> {
     big_endian: bool,
     interfaces: Vec<Interface>,
@@ -39,28 +93,31 @@ struct Pcapng<'a, 'v> {
 
 impl Records for Pcapng<'_, '_> {
     fn header_len(&self) -> usize {
-        12
+        SHORTEST_BLOCK_BYTES
     }
 
     fn record_len(&mut self, header: &[u8]) -> usize {
-        if field(header, 0, true) == SECTION {
-            self.big_endian = field(header, 8, true) == 0x1a2b_3c4d;
+        if field(header, TYPE_AT, true) == SECTION {
+            self.big_endian = field(header, BYTE_ORDER_AT, true) == BYTE_ORDER_MAGIC;
         }
-        field(header, 4, self.big_endian) as usize
+        field(header, LEN_AT, self.big_endian) as usize
     }
 
     fn visit(&mut self, block: &[u8]) -> Result<ControlFlow<()>, &'static str> {
-        if field(block, block.len() - 4, self.big_endian) as usize != block.len() {
+        if field(block, block.len() - TRAILER_BYTES, self.big_endian) as usize != block.len() {
             return Err("a block's two lengths disagree");
         }
-        let item = match field(block, 0, self.big_endian) {
+        let item = match field(block, TYPE_AT, self.big_endian) {
             kind @ (ENHANCED_PACKET | OBSOLETE_PACKET | SIMPLE_PACKET) => {
                 Some(Item::Frame(self.frame(kind, block)?))
             }
             SECTION | INTERFACE | SECRETS => self.metadata(block)?,
             _ => None,
         };
-        Ok(item.map_or(ControlFlow::Continue(()), |item| (self.visit)(item)))
+        match item {
+            Some(item) => Ok((self.visit)(item)),
+            None => Ok(ControlFlow::Continue(())),
+        }
     }
 }
 
@@ -69,64 +126,49 @@ impl Pcapng<'_, '_> {
     fn frame<'b>(&self, kind: u32, block: &'b [u8]) -> Result<Frame<'b>, &'static str> {
         let field = |at| field(block, at, self.big_endian);
         let id = match kind {
-            ENHANCED_PACKET => field(8),
-            OBSOLETE_PACKET if self.big_endian => field(8) >> 16,
-            OBSOLETE_PACKET => field(8) & 0xffff,
+            ENHANCED_PACKET => field(INTERFACE_AT),
+            // Here the field is shared with a count of dropped packets.
+            OBSOLETE_PACKET if self.big_endian => field(INTERFACE_AT) >> 16,
+            OBSOLETE_PACKET => field(INTERFACE_AT) & 0xffff,
             _ => 0,
         };
         let interface = self
             .interfaces
             .get(id as usize)
             .ok_or("a packet names an interface that was never described")?;
-        let body = &block[..block.len() - 4];
+        let body = &block[..block.len() - TRAILER_BYTES];
         if kind == SIMPLE_PACKET {
-            let data = body.get(12..).ok_or("a packet block is too short")?;
+            let data = body.get(SIMPLE_DATA_AT..).ok_or("a packet block is too short")?;
             let kept = if interface.snap_len == 0 {
                 data.len()
             } else {
                 data.len().min(interface.snap_len as usize)
             };
-            return Ok(Frame::new(None, interface.link_type, &data[..kept], field(8)));
+            return Ok(Frame::new(
+                None,
+                interface.link_type,
+                &data[..kept],
+                field(SIMPLE_ORIGINAL_LEN_AT),
+            ));
         }
-        let data = body.get(28..).and_then(|data| data.get(..field(20) as usize));
-        let ticks = i128::from(u64::from(field(12)) << 32 | u64::from(field(16)));
-        let nanos = match interface.ticks_per_second {
-            1_000_000 => ticks * 1000,
-            1_000_000_000 => ticks,
-            rate => ticks * 1_000_000_000 / rate,
-        };
-        let time = nanos + i128::from(interface.offset_s) * 1_000_000_000;
-        Ok(Frame::new(
-            Some(time),
-            interface.link_type,
-            data.ok_or("a packet is longer than its block")?,
-            field(24),
-        ))
+        let captured = body
+            .get(DATA_AT..)
+            .and_then(|data| data.get(..field(CAPTURED_LEN_AT) as usize))
+            .ok_or("a packet is longer than its block")?;
+        let time = interface.nanos(stamp(block, STAMP_AT, self.big_endian));
+        Ok(Frame::new(Some(time), interface.link_type, captured, field(ORIGINAL_LEN_AT)))
     }
 
     fn metadata<'b>(&mut self, block: &'b [u8]) -> Result<Option<Item<'b>>, &'static str> {
         let parsed = if self.big_endian { parse_block_be(block) } else { parse_block_le(block) };
-        match parsed.map_err(|_| "a block's fields do not fit it")?.1 {
+        let (_, block) = parsed.map_err(|_| "a block's fields do not fit it")?;
+        match block {
             Block::SectionHeader(_) => self.interfaces.clear(),
             Block::InterfaceDescription(_) if self.interfaces.len() == MAX_INTERFACES => {
                 return Err("a section has more than 65,536 interfaces");
             }
             Block::InterfaceDescription(interface) => {
-                let base: i128 = if interface.if_tsresol & 0x80 == 0 { 10 } else { 2 };
-                let ticks_per_second = base.checked_pow(u32::from(interface.if_tsresol & 0x7f));
-                // The parser reads this option as little-endian in every section.
-                let offset_s = if self.big_endian {
-                    interface.if_tsoffset.swap_bytes()
-                } else {
-                    interface.if_tsoffset
-                };
-                self.interfaces.push(Interface {
-                    link_type: interface.linktype.0 as u32,
-                    snap_len: interface.snaplen,
-                    ticks_per_second: ticks_per_second
-                        .ok_or("an interface's clock is impossibly fine")?,
-                    offset_s,
-                });
+                self.interfaces.push(Interface::new(&interface, self.big_endian)?);
             }
             Block::DecryptionSecrets(secrets) if secrets.secrets_type == SecretsType::TlsKeyLog => {
                 return Ok(secrets.data.get(..secrets.secrets_len as usize).map(Item::KeyLog));

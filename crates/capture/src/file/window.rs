@@ -3,7 +3,8 @@
 use std::io::{self, ErrorKind, Read};
 use std::ops::ControlFlow;
 
-use super::{Ending, MAX_BLOCK_BYTES, ReadError};
+use super::item::{Ending, ReadError};
+use crate::MAX_BLOCK_BYTES;
 
 /// Small enough to stay in the CPU's second-level cache.
 const READ_BYTES: usize = 256 << 10;
@@ -44,7 +45,8 @@ impl<'r> Window<'r> {
 
     fn refill(&mut self, count: usize) -> io::Result<()> {
         self.buffer.copy_within(self.start..self.end, 0);
-        (self.start, self.end) = (0, self.end - self.start);
+        self.end -= self.start;
+        self.start = 0;
         if self.buffer.len() < count {
             self.buffer.resize(count, 0);
         }
@@ -72,17 +74,15 @@ impl<'r> Window<'r> {
         }
     }
 
+    /// Reads one record. An error is the reason why the file is damaged here.
     #[inline]
     fn step(&mut self, format: &mut impl Records) -> Result<Option<Ending>, String> {
         let cut_short = Some(Ending::CutShort { offset: self.offset });
         let header_len = format.header_len();
         let header = self.peek(header_len).map_err(|error| error.to_string())?;
         if header.len() < header_len {
-            return Ok(if header.is_empty() && !self.ended_early {
-                Some(Ending::Complete)
-            } else {
-                cut_short
-            });
+            let is_complete = header.is_empty() && !self.ended_early;
+            return Ok(if is_complete { Some(Ending::Complete) } else { cut_short });
         }
         let len = format.record_len(header);
         if !(header_len..=MAX_BLOCK_BYTES).contains(&len) {
@@ -95,7 +95,7 @@ impl<'r> Window<'r> {
         };
         let flow = format.visit(record)?;
         self.advance(len);
-        Ok(flow.is_break().then_some(Ending::Stopped))
+        if flow.is_break() { Ok(Some(Ending::Stopped)) } else { Ok(None) }
     }
 }
 
@@ -113,3 +113,14 @@ pub(super) fn field(bytes: &[u8], at: usize, big_endian: bool) -> u32 {
     let raw = bytes.get(at..).and_then(|rest| rest.first_chunk()).copied().unwrap_or_default();
     if big_endian { u32::from_be_bytes(raw) } else { u32::from_le_bytes(raw) }
 }
+
+/// A time stamp of two 32-bit fields, of which the upper comes first in either byte order.
+#[inline]
+pub(super) fn stamp(bytes: &[u8], at: usize, big_endian: bool) -> i128 {
+    let upper = u64::from(field(bytes, at, big_endian));
+    let lower = u64::from(field(bytes, at + 4, big_endian));
+    i128::from(upper << 32 | lower)
+}
+
+pub(super) const NANOS_PER_MICRO: i128 = 1000;
+pub(super) const NANOS_PER_SECOND: i128 = 1_000_000_000;

@@ -9,6 +9,8 @@ use pcap_parser::{
 
 use crate::Nanos;
 
+const NANOSECOND_DIGITS: u8 = 9;
+
 pub struct PcapngWriter<W> {
     out: W,
 }
@@ -36,7 +38,7 @@ impl<W: Write> PcapngWriter<W> {
             snaplen: 0,
             options: Vec::new(),
             block_len2: 0,
-            if_tsresol: 9,
+            if_tsresol: NANOSECOND_DIGITS,
             if_tsoffset: 0,
         })?;
         if !key_log.is_empty() {
