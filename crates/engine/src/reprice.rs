@@ -36,7 +36,7 @@ pub(crate) fn check_earlier_trials(study: &Study, folder: &Folder) -> Result<Vec
         if let Some(what) = changed_input(variant, earlier, &folder.path)? {
             return Err(Error::input(folder.other_input(earlier, what)));
         }
-        for (_, file) in variant.params.files() {
+        for (_, file) in variant.spec.files() {
             let warning = format!(
                 "the earlier trials do not record what {} held; if it has changed, give another \
                  folder with -o",

@@ -8,7 +8,9 @@ use wiretoll_energy::Energy;
 use wiretoll_phases::{Connection, Key, Operation};
 use wiretoll_units::BasisMap;
 
-use crate::{Digests, Params, Planned};
+use super::inputs::Digests;
+use super::params::Params;
+use crate::study::Planned;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -126,7 +128,7 @@ impl StreamCount {
         let arrived = self.sent.saturating_sub(self.lost_on_link);
         let received = share.map_or(arrived, |share| (share * arrived as f64).ceil() as u64);
         let bits = 8.0 * f64::from(datagram) * received.saturating_sub(1) as f64;
-        let rate_bps = (self.span_s > 0.0).then(|| bits / self.span_s);
+        let rate_bps = if self.span_s > 0.0 { Some(bits / self.span_s) } else { None };
         Self { received, rate_bps, lost_in_receiver: share.map(|_| arrived - received), ..self }
     }
 }

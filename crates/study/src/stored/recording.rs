@@ -3,7 +3,8 @@
 use wiretoll_meter::PowerSummary;
 use wiretoll_phases::Tally;
 
-use crate::{Results, Trial};
+use super::record::Trial;
+use super::results::Results;
 
 /// One side of a comparison.
 pub struct Compared {

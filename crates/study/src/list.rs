@@ -191,7 +191,7 @@ pub fn imported_study(name: &str, cases: &[&str]) -> String {
         cases.iter().map(|case| format!("\n[[case]]\nname = {}\n", quoted(case))).collect();
     format!(
         "format = {}\nname = {}\ndescription = \"imported measurements\"\n{cases}",
-        crate::FORMAT,
+        crate::format::FORMAT,
         quoted(name)
     )
 }

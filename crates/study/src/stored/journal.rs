@@ -7,8 +7,10 @@ use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::error::{FolderError, at};
-use crate::{Digests, Planned, Status, Trial};
+use super::error::{FolderError, at};
+use super::inputs::Digests;
+use super::record::{Status, Trial};
+use crate::study::Planned;
 
 #[derive(Default)]
 pub(crate) struct Journal {

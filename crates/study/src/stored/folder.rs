@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use wiretoll_files::{Kind, Outputs, read_text};
 
-use crate::error::{FolderError, at};
-use crate::inputs::{Inputs, first_change};
-use crate::journal::Journal;
-use crate::results::{ENVIRONMENT, PRIMITIVES, STUDY, TRIALS, read_environment};
-use crate::{Environment, Planned, Status, Study, Timing, Trial};
+use super::error::{FolderError, at};
+use super::inputs::{Inputs, first_change};
+use super::journal::Journal;
+use super::record::{Environment, Status, Timing, Trial};
+use super::results::{ENVIRONMENT, PRIMITIVES, STUDY, TRIALS, read_environment};
+use crate::study::{Planned, Study};
 
 /// A result folder that this process alone may add to.
 pub struct Folder {
@@ -23,7 +24,8 @@ pub struct Folder {
     pub done: HashSet<Planned>,
     /// Those among them that failed, or were unsupported.
     pub unsuccessful: HashSet<Planned>,
-    /// For each variant, a trial that depends on inputs but has no digests, as the first release wrote them.
+    /// For each variant, a trial that depends on inputs but has no digests, as the first release
+    /// wrote them.
     pub without_digests: BTreeMap<usize, Trial>,
     /// What ran the trials that are already there.
     pub earlier: Option<Environment>,

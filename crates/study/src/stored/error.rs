@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wiretoll_files::OutputError;
 
-use crate::FORMAT;
+use crate::format::FORMAT;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -17,8 +17,8 @@ pub enum FolderError {
     )]
     OtherStudy(PathBuf),
     #[error(
-        "{}: the {what} has changed since the trials of {case} there were run, and the two would be \
-         averaged; restore it, or give another folder with -o",
+        "{}: the {what} has changed since the trials of {case} there were run, and the two \
+         would be averaged; restore it, or give another folder with -o",
         path.display()
     )]
     OtherInput { path: PathBuf, case: String, what: String },
@@ -27,7 +27,10 @@ pub enum FolderError {
         .0.display()
     )]
     NotEmpty(PathBuf),
-    #[error("{} is in use by another run; wait for it, or give another folder with -o", .0.display())]
+    #[error(
+        "{} is in use by another run; wait for it, or give another folder with -o",
+        .0.display()
+    )]
     Busy(PathBuf),
     #[error(
         "{} is not a result folder, since it has no trials.jsonl; give the folder that \
@@ -41,7 +44,8 @@ pub enum FolderError {
     )]
     Newer { path: PathBuf, format: u64 },
     #[error(
-        "{}, line {line}: {reason}; restore the file, or delete that line to have its trial run again",
+        "{}, line {line}: {reason}; restore the file, or delete that line to have its trial run \
+         again",
         path.display()
     )]
     Damaged { path: PathBuf, line: usize, reason: String },

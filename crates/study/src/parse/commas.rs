@@ -1,7 +1,7 @@
 //! In `--set`, commas make a list. Some people also write them within a number.
 
 /// The warning for a value that can be read as one number too, such as `0,5%` or `1,500`.
-pub(crate) fn doubt(value: &str) -> Option<String> {
+pub(super) fn doubt(value: &str) -> Option<String> {
     const GROUP_DIGITS: usize = 3;
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let parts: Vec<&str> = value.trim().split(',').collect();

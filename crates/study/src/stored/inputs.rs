@@ -7,7 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Credential, Params, Variant};
+use crate::spec::{Spec, Work};
+use crate::study::Variant;
 
 /// From what an input is, such as `device`, to the SHA-256 of its contents.
 pub type Digests = BTreeMap<String, String>;
@@ -55,10 +56,10 @@ impl Inputs {
                 may_be_output,
             });
         };
-        for (key, path) in variant.params.files() {
+        for (key, path) in variant.spec.files() {
             add(key.into(), path, false);
         }
-        for path in command_files(&variant.params) {
+        for path in command_files(&variant.spec) {
             add(format!("command's {}", path.display()), &path, true);
         }
         inputs
@@ -95,30 +96,13 @@ pub(crate) fn first_change<'a>(recorded: &'a Digests, now: &Digests) -> Option<&
     Some(changed.0)
 }
 
-impl Params {
-    /// The files that its keys name, each with its key.
-    pub fn files(&self) -> Vec<(&'static str, &Path)> {
-        let mut files = Vec::new();
-        if let Some(path) = &self.har {
-            files.push(("har", path.as_path()));
-        }
-        if let Some(Credential::File(path)) = &self.certificate {
-            files.push(("certificate", path));
-        }
-        if let Some(path) = &self.ca {
-            files.push(("ca", path));
-        }
-        files
-    }
-}
-
 /// The files of this machine that stand as words in the user's own command: its program, its
 /// script, or a body as in `--data @body.json`.
-fn command_files(params: &Params) -> Vec<PathBuf> {
-    let (Some(command), None) = (&params.command, &params.remote) else { return Vec::new() };
+fn command_files(spec: &Spec) -> Vec<PathBuf> {
+    let (Work::Command(own), None) = (&spec.work, &spec.place.remote) else { return Vec::new() };
     let mut files = Vec::new();
     let mut is_redirected_to = false;
-    for word in shlex::split(command).unwrap_or_default() {
+    for word in shlex::split(&own.command).unwrap_or_default() {
         let name = word.rsplit(['=', '@', '<']).next().unwrap_or_default();
         let path = PathBuf::from(name.trim_end_matches([';', '&', '|']));
         let is_the_kernels = path.starts_with("/proc") || path.starts_with("/sys");

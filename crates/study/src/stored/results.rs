@@ -6,27 +6,16 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Item, Value};
 use wiretoll_files::read_text;
 
-use crate::error::{FolderError, at};
-use crate::journal::Journal;
-use crate::{Environment, FORMAT, Timing, Trial};
+use super::error::{FolderError, at};
+use super::journal::Journal;
+use super::record::{Environment, Timing, Trial};
+use crate::format::FORMAT;
+use crate::study::Published;
 
 pub(crate) const STUDY: &str = "study.toml";
 pub(crate) const ENVIRONMENT: &str = "environment.json";
 pub(crate) const PRIMITIVES: &str = "primitives.json";
 pub(crate) const TRIALS: &str = "trials.jsonl";
-
-/// A figure that a study cites, and where its own counterpart is.
-#[derive(Default, schemars::JsonSchema)]
-#[schemars(default)]
-pub struct Published {
-    pub what: String,
-    pub theirs: String,
-    pub case: String,
-    /// Swept values, like `size=500 kB, workload=get`.
-    pub at: String,
-    /// A metric's key, perhaps after `ratio `.
-    pub metric: String,
-}
 
 impl Published {
     fn read(figure: &InlineTable) -> Self {

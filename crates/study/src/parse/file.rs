@@ -1,0 +1,213 @@
+//! A study file as it was typed: keys with their values as text, each with its origin.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use toml_edit::{Document, DocumentMut, Item, TableLike, TomlError, Value};
+
+use super::keys::{FIGURE, check_key, normal};
+use super::mistake::{Mistake, Origin};
+use crate::format::FORMAT;
+
+/// Keys of the study as a whole, which a case cannot have.
+const HEAD_KEYS: &[&str] = &["format", "name", "description", "published", "case"];
+const MAX_NAME_BYTES: usize = 100;
+
+#[derive(Clone, Debug)]
+pub(super) struct Setting {
+    pub values: Vec<String>,
+    pub origin: Origin,
+}
+
+pub(super) type Settings = BTreeMap<String, Setting>;
+
+pub(super) struct Case {
+    pub name: String,
+    /// Its own settings over the study's.
+    pub settings: Settings,
+}
+
+pub(super) struct StudyFile {
+    pub name: Option<String>,
+    pub description: String,
+    pub cases: Vec<Case>,
+    /// Flags whose commas may not have been meant to make a list.
+    pub doubts: Vec<Mistake>,
+    pub document: DocumentMut,
+}
+
+impl StudyFile {
+    pub fn parse(text: &str) -> Result<Self, Mistake> {
+        let reader = Reader { text };
+        let document = Document::parse(text).map_err(|error| reader.syntax_mistake(&error))?;
+        let root = document.as_table();
+        if let Some(format) = find(root, "format") {
+            reader.check_format(format)?;
+        }
+        let mut shared = Settings::new();
+        reader.add_settings(root, "", HEAD_KEYS, &mut shared)?;
+        let name = find(root, "name").map(|item| reader.name(item)).transpose()?;
+        let mut cases = match find(root, "case") {
+            Some(item) => reader.cases(item, &shared)?,
+            None => Vec::new(),
+        };
+        if cases.is_empty() {
+            if shared.is_empty() {
+                return Err(Origin::WholeFile.mistake(
+                    "it has no case and no setting; `wiretoll studies quickstart` prints one to \
+                     start from",
+                ));
+            }
+            cases.push(Case { name: "default".into(), settings: shared });
+        }
+        let description = find(root, "description").and_then(Item::as_str).unwrap_or("").into();
+        Ok(Self { name, description, cases, doubts: Vec::new(), document: document.into_mut() })
+    }
+
+    /// The file with its comments, the flags applied, and its format and name stated.
+    pub fn text(mut self, name: &str) -> String {
+        for (key, value) in [("format", Value::from(i64::from(FORMAT))), ("name", name.into())] {
+            if find(self.document.as_table(), key).is_none() {
+                self.document.insert(key, Item::Value(value));
+            }
+        }
+        self.document.to_string()
+    }
+}
+
+/// The value of a key, however it was spelled.
+fn find<'a>(table: &'a dyn TableLike, wanted: &str) -> Option<&'a Item> {
+    let (_, item) = table.iter().find(|(key, _)| normal(key) == wanted)?;
+    Some(item)
+}
+
+struct Reader<'a> {
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    fn origin(&self, span: Option<Range<usize>>) -> Origin {
+        let Some(span) = span else { return Origin::WholeFile };
+        let before = self.text.bytes().take(span.start);
+        Origin::Line(before.filter(|byte| *byte == b'\n').count() + 1)
+    }
+
+    fn syntax_mistake(&self, error: &TomlError) -> Mistake {
+        const ABOUT_A_VALUE: [&str; 5] =
+            ["string", "number", "integer", "float", "expected newline"];
+        let remedy = if ABOUT_A_VALUE.iter().any(|word| error.message().contains(word)) {
+            "a value with a unit or a word needs quotes, like size = \"100 kB\""
+        } else {
+            "mend the TOML there"
+        };
+        self.origin(error.span()).mistake(format!("{}; {remedy}", error.message()))
+    }
+
+    fn check_format(&self, item: &Item) -> Result<(), Mistake> {
+        if item.as_integer().is_some_and(|format| (1..=FORMAT.into()).contains(&format)) {
+            return Ok(());
+        }
+        Err(self.origin(item.span()).mistake(format!(
+            "this wiretoll reads format = {FORMAT}, not {}; for a higher number, install a newer \
+             wiretoll",
+            item.to_string().trim()
+        )))
+    }
+
+    fn name(&self, item: &Item) -> Result<String, Mistake> {
+        match item.as_str().map(str::trim) {
+            Some(name) if !name.is_empty() && name.len() <= MAX_NAME_BYTES => Ok(name.into()),
+            _ => Err(self.origin(item.span()).mistake(format!(
+                "a name is some text in quotes, up to {MAX_NAME_BYTES} characters"
+            ))),
+        }
+    }
+
+    fn cases(&self, item: &Item, shared: &Settings) -> Result<Vec<Case>, Mistake> {
+        let mut cases: Vec<Case> = Vec::new();
+        for table in self.case_tables(item)? {
+            let mut own = Settings::new();
+            self.add_settings(table, "", &["name"], &mut own)?;
+            let given = find(table, "name");
+            let name = match given {
+                Some(item) => self.name(item)?,
+                None => format!("case-{}", cases.len() + 1),
+            };
+            if cases.iter().any(|case| case.name == name) {
+                let message = format!("two cases are named \"{name}\"; give each its own name");
+                return Err(self.origin(given.and_then(Item::span)).mistake(message));
+            }
+            let mut settings = shared.clone();
+            settings.extend(own);
+            cases.push(Case { name, settings });
+        }
+        Ok(cases)
+    }
+
+    fn case_tables<'t>(&self, item: &'t Item) -> Result<Vec<&'t dyn TableLike>, Mistake> {
+        let tables = match item {
+            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| table as _).collect()),
+            Item::Value(Value::Array(values)) => {
+                values.iter().map(|value| value.as_inline_table().map(|table| table as _)).collect()
+            }
+            _ => None,
+        };
+        let remedy = "start each case with [[case]], in double brackets";
+        tables.ok_or_else(|| self.origin(item.span()).mistake(remedy))
+    }
+
+    /// `prefix` is the dotted path of a table within `profile`.
+    fn add_settings(
+        &self,
+        table: &dyn TableLike,
+        prefix: &str,
+        skipped: &[&str],
+        settings: &mut Settings,
+    ) -> Result<(), Mistake> {
+        for (typed, item) in table.iter() {
+            let key = normal(&format!("{prefix}{typed}"));
+            if skipped.contains(&key.as_str()) {
+                continue;
+            }
+            let inner_prefix = format!("{key}.");
+            if let Some(inner) = item.as_table_like()
+                && inner_prefix.starts_with(FIGURE)
+            {
+                self.add_settings(inner, &inner_prefix, &[], settings)?;
+                continue;
+            }
+            let origin = self.origin(table.key(typed).and_then(|key| key.span()).or(item.span()));
+            check_key(&key, skipped).map_err(|message| origin.mistake(message))?;
+            let Some(values) = values_of(item) else {
+                return Err(
+                    origin.mistake(format!("{key} takes one value, or a list of at least one"))
+                );
+            };
+            if settings.contains_key(&key) {
+                return Err(
+                    origin.mistake(format!("{key} is set twice; keep one, or write a list"))
+                );
+            }
+            settings.insert(key, Setting { values, origin });
+        }
+        Ok(())
+    }
+}
+
+fn values_of(item: &Item) -> Option<Vec<String>> {
+    match item.as_value()? {
+        Value::Array(list) if list.is_empty() => None,
+        Value::Array(list) => list.iter().map(text_of).collect(),
+        value => Some(vec![text_of(value)?]),
+    }
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    Some(match value {
+        Value::String(text) => text.value().trim().into(),
+        Value::Integer(number) => number.value().to_string(),
+        Value::Float(number) => format!("{:?}", number.value()),
+        Value::Boolean(flag) => flag.value().to_string(),
+        _ => return None,
+    })
+}

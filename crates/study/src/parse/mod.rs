@@ -1,0 +1,21 @@
+//! From a study's text to its variants. `file` reads the TOML, `variants` multiplies its lists out,
+//! and `resolve` turns one value for each key into a spec.
+
+mod choice;
+mod commas;
+mod file;
+mod flags;
+mod keys;
+mod mistake;
+mod resolve;
+mod route;
+mod study;
+mod suites;
+mod timeout;
+mod tls;
+mod variants;
+mod work;
+
+pub use keys::{is_security_key, study_schema};
+pub use mistake::StudyError;
+pub use study::BUILT_IN;

@@ -1,0 +1,24 @@
+//! What one trial is to do, in types that have just the fields that apply.
+
+mod credential;
+mod esp;
+mod place;
+mod protection;
+mod route;
+mod whole;
+mod words;
+mod work;
+
+pub use credential::Credential;
+pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
+pub use place::{LabKind, Place};
+pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, Tls};
+pub use route::{LINKS, Link, Preset, Relay, Route, Way};
+pub use whole::{DeviceChoice, MeterChoice, Spec};
+pub use words::{
+    Accel, Client, Ike, Keep, Library, Mode, Protocol, Resume, Version, Via, Workload,
+};
+pub use work::{
+    Calls, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, SCHEMES, Scheme, Stream, Target,
+    Transfer, Work,
+};

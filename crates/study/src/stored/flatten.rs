@@ -1,0 +1,145 @@
+//! From a spec to the flat keys that a result folder stores.
+
+use super::params::Params;
+use crate::spec::{
+    Calls, Credential, Objects, Place, Proof, Protection, Protocol, Route, Spec, Target, Tls,
+    Version, Via, Way, Work,
+};
+
+impl From<&Spec> for Params {
+    fn from(spec: &Spec) -> Self {
+        let mut params = Self {
+            keep: spec.keep,
+            baseline: spec.baseline.clone(),
+            repeats: spec.repeats,
+            seed: spec.seed,
+            timeout: spec.timeout_s,
+            ..Self::default()
+        };
+        params.set_work(&spec.work);
+        params.set_protection(&spec.protection);
+        params.set_route(&spec.route);
+        params.set_place(&spec.place);
+        if let Some(device) = &spec.device {
+            params.device = Some(device.name.clone());
+            for (key, value) in &device.figures {
+                params.figures.insert(key.clone(), value.as_str().into());
+            }
+        }
+        if let Some(meter) = &spec.meter {
+            params.meter = Some(meter.name.clone());
+            params.rest = Some(meter.rest_s);
+        }
+        params
+    }
+}
+
+impl Params {
+    fn set_work(&mut self, work: &Work) {
+        self.workload = work.kind();
+        self.connections = work.connections();
+        self.size = work.size();
+        self.requests = work.requests();
+        if let Some(Calls { protocol, target, .. }) = work.calls() {
+            self.protocol = Some(*protocol);
+            self.servers = Some(work.servers());
+            if let Target::Real { url, ca } = target {
+                self.url = Some(url.clone());
+                self.ca = ca.clone();
+            }
+        }
+        match work {
+            Work::Get(transfer) | Work::Post(transfer) => {
+                self.interval = Some(transfer.interval_s);
+                self.reconnect = Some(transfer.reconnect);
+                self.keep_alive = transfer.keep_alive_s;
+            }
+            // Such a handshake does not name its protocol.
+            Work::Handshake(Calls { protocol: Protocol::Http1, .. }) => self.protocol = None,
+            Work::Handshake(_) => {}
+            Work::Page(page) => {
+                self.client = Some(page.client);
+                if let Objects::Har(path) = &page.objects {
+                    self.har = Some(path.clone());
+                }
+            }
+            Work::Command(own) => self.command = Some(own.command.clone()),
+            Work::Stream(stream) => {
+                self.datagram = Some(stream.datagram);
+                self.send_rate = stream.send_rate_bps;
+                self.duration = Some(stream.duration_s);
+            }
+        }
+    }
+
+    fn set_protection(&mut self, protection: &Protection) {
+        self.security = protection.kind();
+        match protection {
+            Protection::Tls(tls) | Protection::Dtls(tls) => self.set_tls(tls),
+            Protection::Ipsec(ipsec) => {
+                self.esp = Some(ipsec.esp.name.clone());
+                self.mode = Some(ipsec.mode);
+                self.udp_encap = Some(ipsec.udp_encap);
+                self.ike = Some(ipsec.ike);
+            }
+            Protection::None | Protection::Wireguard => {}
+        }
+    }
+
+    fn set_tls(&mut self, tls: &Tls) {
+        self.version = Some(tls.version);
+        self.cipher_suite = Some(tls.suite.name.into());
+        self.group = tls.group.map(|group| group.name().into());
+        self.record = tls.record;
+        self.resume = Some(tls.resume);
+        self.stack = tls.stack.as_ref().map(ToString::to_string);
+        if tls.version == Version::V1_3 && tls.group.is_some() {
+            self.hello_retry = Some(tls.hello_retry);
+        }
+        self.certificate = tls.proof.credential();
+        self.mutual = Some(tls.proof.is_mutual());
+        match tls.proof {
+            Proof::Issued { issuer, chain, send_root, .. } => {
+                self.issuer = Some(Credential::Key(issuer));
+                self.chain = Some(chain);
+                self.send_root = Some(send_root);
+            }
+            Proof::RealServer { send_root } => {
+                self.mutual = None;
+                self.send_root = send_root;
+            }
+            Proof::Anonymous | Proof::Psk | Proof::File { .. } => {}
+        }
+    }
+
+    fn set_route(&mut self, route: &Route) {
+        self.link = route.link.preset.clone();
+        self.rate = route.link.rate_bps;
+        self.rtt = route.link.rtt_s;
+        self.loss = route.link.loss;
+        self.mtu = route.link.mtu;
+        self.queue = route.link.queue;
+        self.nat_timeout = route.nat_timeout_s;
+        match &route.way {
+            Way::Unstated => {}
+            Way::Direct => self.via = Some(Via::Direct),
+            Way::Relay(relay) => {
+                self.via = Some(Via::Relay);
+                self.phone = Some(relay.phone.clone());
+                self.phone_rate = relay.rate_bps;
+                self.phone_rtt = Some(relay.rtt_s);
+            }
+        }
+    }
+
+    fn set_place(&mut self, place: &Place) {
+        self.lab = place.lab;
+        self.remote = place.remote.clone();
+        self.listen = place.listen;
+        self.aes_ni = place.aes_ni;
+        self.cores = place.cores;
+        self.governor = place.governor.clone();
+        self.accel = place.accel;
+        self.counts_instructions = place.counts_instructions;
+    }
+}

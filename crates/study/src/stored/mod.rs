@@ -1,0 +1,22 @@
+//! What a result folder holds, and how it is read and added to.
+
+mod error;
+mod figures;
+mod flatten;
+mod folder;
+mod inputs;
+mod journal;
+mod params;
+mod record;
+mod recording;
+mod results;
+mod transitional;
+
+pub use error::FolderError;
+pub use figures::{Figure, replace_figures};
+pub use folder::{Folder, file_name};
+pub use inputs::Digests;
+pub use params::Params;
+pub use record::{CpuTimes, Environment, Phone, Status, StreamCount, Timing, Trial};
+pub use recording::{Compared, Recording, WholeCapture, WholeTrace};
+pub use results::Results;

@@ -1,0 +1,107 @@
+//! A study with its lists multiplied out, and the order in which its trials run.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use wiretoll_energy::Profile;
+
+use crate::spec::Spec;
+
+#[derive(Debug)]
+pub struct Study {
+    pub name: String,
+    pub description: String,
+    /// The TOML that gives this study again, flags included.
+    pub text: String,
+    /// Where its relative paths start.
+    pub folder: PathBuf,
+    /// The file that it was read from, unless it is built in.
+    pub file: Option<PathBuf>,
+    /// Where it may not mean what it says.
+    pub warnings: Vec<String>,
+    /// In the file's order, so that the baseline's come first.
+    pub variants: Vec<Variant>,
+}
+
+/// A case with one value for each key.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub case: String,
+    pub spec: Spec,
+    pub params: crate::stored::Params,
+    pub profile: Option<Profile>,
+    pub phone: Option<Profile>,
+    /// Whether `timeout` is the study's own, and not the default for a trial in the lab.
+    pub sets_timeout: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Planned {
+    /// An index into [`Study::variants`].
+    pub variant: usize,
+    pub repeat: u32,
+}
+
+/// A figure that a study cites, and where its own counterpart is.
+#[derive(Default, schemars::JsonSchema)]
+#[schemars(default)]
+pub struct Published {
+    pub what: String,
+    pub theirs: String,
+    pub case: String,
+    /// Swept values, like `size=500 kB, workload=get`.
+    pub at: String,
+    /// A metric's key, perhaps after `ratio `.
+    pub metric: String,
+}
+
+impl Study {
+    /// The user's files that it is read from, and that its keys name.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        let mut files: BTreeSet<_> = self.file.iter().cloned().collect();
+        for Variant { spec, .. } in &self.variants {
+            if let Some(device) = &spec.device {
+                files.insert(self.folder.join(&device.name));
+            }
+            if let Some(relay) = spec.route.relay() {
+                files.insert(self.folder.join(&relay.phone));
+            }
+            files.extend(spec.files().into_iter().map(|(_, path)| path.into()));
+        }
+        files
+    }
+
+    /// Round after round, each with every variant once in a seeded order, so that a machine's slow
+    /// moments fall on all cases alike.
+    pub fn order(&self) -> Vec<Planned> {
+        let seed = self.variants.first().map_or(0, |variant| variant.spec.seed);
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut unfinished: Vec<usize> = (0..self.variants.len()).collect();
+        let mut order = Vec::new();
+        for repeat in 0.. {
+            unfinished.retain(|variant| repeat < self.variants[*variant].spec.repeats);
+            if unfinished.is_empty() {
+                break;
+            }
+            unfinished.shuffle(&mut random);
+            order.extend(unfinished.iter().map(|&variant| Planned { variant, repeat }));
+        }
+        order
+    }
+
+    /// Whether the trials of `earlier` are trials of this study too. Only `repeats` may have grown.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let is_same = |(ours, theirs): (&Variant, &Variant)| {
+            let repeats = ours.spec.repeats;
+            ours.case == theirs.case
+                && theirs.spec.repeats <= repeats
+                && ours.spec == Spec { repeats, ..theirs.spec.clone() }
+        };
+        self.name == earlier.name
+            && self.variants.len() == earlier.variants.len()
+            && self.variants.iter().zip(&earlier.variants).all(is_same)
+    }
+}
