@@ -20,7 +20,8 @@ const LINK_TYPES: [u32; 26] = [
 
 /// The seeds' own keys, so that what lies behind the encryption is reached too.
 static KEYS: LazyLock<Keys> = LazyLock::new(|| {
-    let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
+    let mut tls = KeyLog::default();
+    let mut esp = EspKeys::default();
     for entry in std::fs::read_dir(format!("{FIXTURES}/handshakes")).unwrap().flatten() {
         if entry.path().extension().is_some_and(|extension| extension == "keylog") {
             tls.add(&std::fs::read(entry.path()).unwrap());
@@ -33,8 +34,8 @@ static DEVICE: LazyLock<Profile> = LazyLock::new(|| Profile::load("nrf9160").unw
 
 /// Holds the result to the rule that every byte lands once, and then prices and shows it.
 fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
-    let (mut analyser, mut connections) =
-        (Analyser::new(Options { timeline: true, ..Options::default() }, keys), Vec::new());
+    let mut analyser = Analyser::new(Options { timeline: true, ..Options::default() }, keys);
+    let mut connections = Vec::new();
     feed(&mut analyser);
     let summary = analyser.finish(|connection| connections.push(connection));
     assert_eq!(
@@ -82,10 +83,8 @@ pub fn frames(input: &[u8]) {
     analyse(Keys::default(), &DEVICE, |analyser| {
         while let [flags, len, after @ ..] = rest {
             let (bytes, later) = after.split_at(usize::from(*len).min(after.len()));
-            let (link_type, view) = (
-                LINK_TYPES[usize::from(*kind) % LINK_TYPES.len()],
-                View::new(bytes, bytes.len() + usize::from(flags >> 6)),
-            );
+            let link_type = LINK_TYPES[usize::from(*kind) % LINK_TYPES.len()];
+            let view = View::new(bytes, bytes.len() + usize::from(flags >> 6));
             analyser.frame(&Frame {
                 time: Some(1_000_000 * (input.len() - rest.len()) as i64),
                 link_type,
@@ -98,11 +97,14 @@ pub fn frames(input: &[u8]) {
 }
 
 pub fn keys(input: &[u8]) {
-    let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
-    let _ = (tls.add(input), esp.add(input));
-    let capture: &[u8] = match esp.is_empty() {
-        true => include_bytes!("../../tests/captures/handshakes/tls13-full.pcap"),
-        false => include_bytes!("../../tests/captures/tunnels/esp-tunnel-aescbc-sha1-http.pcap"),
+    let mut tls = KeyLog::default();
+    let mut esp = EspKeys::default();
+    let _ = tls.add(input);
+    let _ = esp.add(input);
+    let capture: &[u8] = if esp.is_empty() {
+        include_bytes!("../../tests/captures/handshakes/tls13-full.pcap")
+    } else {
+        include_bytes!("../../tests/captures/tunnels/esp-tunnel-aescbc-sha1-http.pcap")
     };
     analyse(Keys { tls: Arc::new(tls), esp: Arc::new(esp) }, &DEVICE, |analyser| {
         feed_file(capture, analyser)
@@ -128,7 +130,9 @@ pub fn study(input: &[u8]) {
         .split_once("\n--set ")
         .map_or((&text[..], None), |(text, flag)| (text, Some(flag.into())));
     if let Ok(study) = Study::parse(text, "fuzz", Path::new(FIXTURES), flag.as_slice()) {
-        study.variants.iter().take(4).for_each(|variant| drop(variant.params.shown()));
+        for variant in study.variants.iter().take(4) {
+            variant.params.shown();
+        }
     }
 }
 

@@ -28,10 +28,8 @@ fn main() {
                 "lab = '{lab}'\nrepeats = 1\nrate = '{rate} bit/s'\nsize = '{size} B'\nmtu = {mtu}"
             );
             let trial = &run(&study, folder.path())[0];
-            let error =
-                steady_rate(&folder.path().join("out").join(trial["capture"].as_str().unwrap()))
-                    / rate
-                    - 1.0;
+            let capture = folder.path().join("out").join(trial["capture"].as_str().unwrap());
+            let error = steady_rate(&capture) / rate - 1.0;
             println!(
                 "  rate {:>12}: {:+.3}%  {}",
                 Dimension::Rate.exact(rate),

@@ -3,7 +3,8 @@
 mod common;
 
 fn main() {
-    let (folder, started) = (tempfile::tempdir().unwrap(), std::time::Instant::now());
+    let folder = tempfile::tempdir().unwrap();
+    let started = std::time::Instant::now();
     let trials = common::run(
         "workload = 'handshake'\nsecurity = 'tls'\nversion = '1.3'\nrepeats = 1000",
         folder.path(),

@@ -12,12 +12,8 @@ const BASE: &str =
 fn capture(scratch: &Scratch, keys: &str) -> PathBuf {
     let lines: std::collections::BTreeMap<_, _> =
         BASE.lines().chain(keys.lines()).filter_map(|line| line.split_once(" = ")).collect();
-    scratch
-        .run(
-            &lines.iter().map(|(key, value)| format!("{key} = {value}\n")).collect::<String>(),
-            &[],
-        )
-        .ok();
+    let study: String = lines.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+    scratch.run(&study, &[]).ok();
     scratch.capture(&scratch.trials()[0])
 }
 
@@ -45,6 +41,9 @@ fn finding<'a>(advice: &'a Value, id: &str) -> &'a Value {
 
 #[test]
 fn the_lab_confirms_each_estimate_within_a_tenth() {
+    if !has_kernel_lab() {
+        return;
+    }
     let again = "requests = 2\nreconnect = true";
     let cases = [
         ("no-resumption", format!("{again}\ncertificate = 'rsa-2048'\nchain = 2")),
@@ -54,13 +53,12 @@ fn the_lab_confirms_each_estimate_within_a_tenth() {
         ("large-certificates", "certificate = 'rsa-2048'\nversion = '1.2'".into()),
         ("old-version", "version = '1.2'".into()),
     ];
-    for (id, keys) in cases.iter().filter(|_| has_kernel_lab()) {
-        let (seen, checked) = (Scratch::new(), Scratch::new());
+    for (id, keys) in &cases {
+        let seen = Scratch::new();
+        let checked = Scratch::new();
         let advice = advise(capture(&seen, keys), &["--studies", &seen.path("checks")]);
-        let (found, stem) = (
-            finding(&advice, id),
-            if *id == "no-resumption" { "no-resumption-not-offered" } else { id },
-        );
+        let found = finding(&advice, id);
+        let stem = if *id == "no-resumption" { "no-resumption-not-offered" } else { id };
         checked.run(&seen.path(&format!("checks/{stem}.toml")), &["repeats=25"]).ok();
         // A busy machine adds an ACK or a RST to most trials.
         let least = |case: &str| {
@@ -104,19 +102,21 @@ fn each_habit_is_found_where_it_is_and_not_where_it_is_mended() {
         ("keep-alives", format!("{pauses}\nkeep_alive = '1.1 s'"), pauses.into()),
         ("radio-tail", "requests = 4\ninterval = '1.2 s'".into(), "requests = 4".into()),
     ];
-    for (id, wasteful, mended) in cases.iter().filter(|_| has_kernel_lab()) {
-        let found = advise(capture(&Scratch::new(), wasteful), &["--device", "lg-g-watch-r"]);
-        assert_eq!(ids(&found), [*id]);
-        assert!(
-            float(&finding(&found, id)["saves"]["energy_j"]) > 0.0
-                && finding(&found, id)["study"].is_string(),
-            "{found}"
-        );
-        assert_eq!(
-            ids(&advise(capture(&Scratch::new(), mended), &["--device", "lg-g-watch-r"])),
-            [""; 0],
-            "{mended}"
-        );
+    if has_kernel_lab() {
+        for (id, wasteful, mended) in &cases {
+            let found = advise(capture(&Scratch::new(), wasteful), &["--device", "lg-g-watch-r"]);
+            assert_eq!(ids(&found), [*id]);
+            assert!(
+                float(&finding(&found, id)["saves"]["energy_j"]) > 0.0
+                    && finding(&found, id)["study"].is_string(),
+                "{found}"
+            );
+            assert_eq!(
+                ids(&advise(capture(&Scratch::new(), mended), &["--device", "lg-g-watch-r"])),
+                [""; 0],
+                "{mended}"
+            );
+        }
     }
     assert!(
         ids(&advise(fixture("handshakes/kx-tls10-RSA-rc4-oneway.pcap"), &[]))
@@ -128,14 +128,10 @@ fn each_habit_is_found_where_it_is_and_not_where_it_is_mended() {
 #[test]
 fn the_outlook_and_the_forecast_are_plain_arithmetic() {
     let path = fixture("handshakes/tls13-full.pcap");
-    let (advice, whole) = (
-        advise(&path, &["--device", "nrf9160", "--every", "15min"]),
-        analyze(&path, &["--device", "nrf9160"]),
-    );
-    let (before, watts) = (
-        &advice["before"],
-        float(&whole["energy"]["net_j"]) / 900.0 + float(&whole["energy"]["idle_w"]),
-    );
+    let advice = advise(&path, &["--device", "nrf9160", "--every", "15min"]);
+    let whole = analyze(&path, &["--device", "nrf9160"]);
+    let before = &advice["before"];
+    let watts = float(&whole["energy"]["net_j"]) / 900.0 + float(&whole["energy"]["idle_w"]);
     assert_near(
         float(&before["bytes_per_month"]),
         float(&whole["capture"]["bytes"]) * 96.0 * 30.0,
@@ -163,8 +159,12 @@ fn the_outlook_and_the_forecast_are_plain_arithmetic() {
 #[test]
 fn a_ranking_meets_its_needs_and_never_picks_what_is_broken() {
     let scratch = Scratch::new();
-    let study = "repeats = 2\nsize = '1 kB'\nsecurity = 'tls'\n[[case]]\nname = 'plain'\nsecurity = 'none'\n[[case]]\nname = 'rc4'\ncipher_suite = 'TLS_PSK_WITH_RC4_128_SHA'\n\
-        [[case]]\nname = 'psk'\nversion = '1.2'\ncertificate = 'psk'\n[[case]]\nname = 'ecdsa'\n[[case]]\nname = 'hybrid'\ngroup = 'X25519MLKEM768'";
+    let study = "repeats = 2\nsize = '1 kB'\nsecurity = 'tls'\n\
+        [[case]]\nname = 'plain'\nsecurity = 'none'\n\
+        [[case]]\nname = 'rc4'\ncipher_suite = 'TLS_PSK_WITH_RC4_128_SHA'\n\
+        [[case]]\nname = 'psk'\nversion = '1.2'\ncertificate = 'psk'\n\
+        [[case]]\nname = 'ecdsa'\n\
+        [[case]]\nname = 'hybrid'\ngroup = 'X25519MLKEM768'";
     scratch.run(study, &[]).ok();
     for (flags, best) in [
         (&[][..], "psk"),

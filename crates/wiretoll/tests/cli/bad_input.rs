@@ -42,7 +42,8 @@ fn mistakes_in_a_study_name_their_line() {
 
 #[test]
 fn the_wrong_file_is_named_as_such() {
-    let (scratch, capture) = (Scratch::new(), fixture("phases/tls12-20kB.pcap"));
+    let scratch = Scratch::new();
+    let capture = fixture("phases/tls12-20kB.pcap");
     let text = scratch.file("notes.txt", "not a capture\n");
     wiretoll(&["analyze", &text, "--json"]).fails(2, &["notes.txt", "not a pcap"]);
     wiretoll(&["analyze", &scratch.file("empty.pcap", "")]).fails(2, &["empty.pcap", "empty"]);

@@ -6,9 +6,8 @@ use crate::common::*;
 
 #[test]
 fn every_safety_case_holds() {
-    let (Some(runner), Some(cases)) = (shared("tools/run_cases.py"), shared("cases/safety")) else {
-        return;
-    };
+    let Some(runner) = shared("tools/run_cases.py") else { return };
+    let Some(cases) = shared("cases/safety") else { return };
     if !has("python3") || !has_kernel_lab() {
         return;
     }

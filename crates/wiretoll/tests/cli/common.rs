@@ -27,14 +27,15 @@ pub fn skip(what: &str) {
 /// Other people's data, which lies beside the checkout.
 pub fn shared(name: &str) -> Option<PathBuf> {
     let path = root().join("../shared").join(name);
-    path.exists().then_some(path).or_else(|| {
-        if std::env::var_os("WIRETOLL_WITHOUT_PUBLIC_DATA").is_some() {
-            eprintln!("skipped: the public test data {name} was ruled out");
-        } else {
-            skip(&format!("the public test data {name}"));
-        }
-        None
-    })
+    if path.exists() {
+        return Some(path);
+    }
+    if std::env::var_os("WIRETOLL_WITHOUT_PUBLIC_DATA").is_some() {
+        eprintln!("skipped: the public test data {name} was ruled out");
+    } else {
+        skip(&format!("the public test data {name}"));
+    }
+    None
 }
 
 pub fn has(program: &str) -> bool {
@@ -123,7 +124,9 @@ fn check_sums(connection: &Value) -> u64 {
         connection["layers"].as_object().unwrap().values().filter_map(Value::as_u64).sum::<u64>(),
         bytes(connection)
     );
-    connection["inner"].as_array().unwrap().iter().for_each(|inner| assert!(check_sums(inner) > 0));
+    for inner in connection["inner"].as_array().unwrap() {
+        assert!(check_sums(inner) > 0);
+    }
     bytes(connection)
 }
 
@@ -256,7 +259,8 @@ pub fn has_kernel_lab() -> bool {
 pub fn read_pcap(path: &str) -> Vec<(f64, Vec<u8>)> {
     let file = std::fs::read(path).unwrap();
     let word = |at: usize| u32::from_le_bytes(file[at..at + 4].try_into().unwrap());
-    let (mut frames, mut at) = (Vec::new(), 24);
+    let mut frames = Vec::new();
+    let mut at = 24;
     while at < file.len() {
         let end = at + 16 + word(at + 8) as usize;
         frames.push((

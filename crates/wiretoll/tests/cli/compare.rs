@@ -65,8 +65,8 @@ fn trace(watts: f64) -> String {
 
 #[test]
 fn captures_and_traces_compare_by_their_connections_and_wake_ups() {
-    let (old, new) =
-        (fixture("handshakes/tls13-full.pcap"), fixture("handshakes/tls13-x25519mlkem768.pcap"));
+    let old = fixture("handshakes/tls13-full.pcap");
+    let new = fixture("handshakes/tls13-x25519mlkem768.pcap");
     let messages = &compare(&old, &new, &["--json"]).json()["pairs"][0]["messages"];
     let hello = messages
         .as_array()
@@ -78,8 +78,8 @@ fn captures_and_traces_compare_by_their_connections_and_wake_ups() {
     compare(&old, &new, &["--budget", "handshake.bytes_up=+10%"]).fails(1, &[]);
 
     let scratch = Scratch::new();
-    let (before, after) =
-        (scratch.file("before.csv", trace(0.101)), scratch.file("after.csv", trace(0.121)));
+    let before = scratch.file("before.csv", trace(0.101));
+    let after = scratch.file("after.csv", trace(0.121));
     let energy = &compare(&before, &after, &["--json"]).json()["pairs"][0]["metrics"]["energy_j"];
     assert_eq!(energy["new"]["n"], 6);
     assert_near(float(&energy["ratio"]["ratio"]), 1.2, 0.01, "ratio");
@@ -93,7 +93,15 @@ fn an_imported_folder_stands_alone_and_a_bad_list_writes_nothing() {
     scratch.file("bench.csv", trace(0.101));
     let [old, new] =
         ["tls12-full", "tls13-full"].map(|name| fixture(&format!("handshakes/{name}.pcap")));
-    let list = scratch.file("list.csv", format!("\u{feff}Case;Capture;Trace\r\nold;{old};\r\n\r\nnew;{new};\r\nnew;{new}\r\nbench;;bench.csv\r\n"));
+    let rows = format!(
+        "\u{feff}Case;Capture;Trace\r\n\
+         old;{old};\r\n\
+         \r\n\
+         new;{new};\r\n\
+         new;{new}\r\n\
+         bench;;bench.csv\r\n"
+    );
+    let list = scratch.file("list.csv", rows);
     wiretoll(&["import", &list, "-o", &scratch.path("out")]).ok();
     let trials = scratch.trials();
     assert_eq!(trials.iter().map(|trial| int(&trial["repeat"])).collect::<Vec<_>>(), [0, 0, 1, 0]);

@@ -9,7 +9,8 @@ const CAPTURE: &str = "phases/tls13-20kB.pcap";
 
 #[test]
 fn compression_names_and_pipes_change_nothing() {
-    let (scratch, plain) = (Scratch::new(), std::fs::read(fixture(CAPTURE)).unwrap());
+    let scratch = Scratch::new();
+    let plain = std::fs::read(fixture(CAPTURE)).unwrap();
     let expected = analyze(fixture(CAPTURE), &[]);
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(&plain).unwrap();
@@ -29,7 +30,8 @@ fn wireshark_s_conversions_change_nothing() {
     if !has("editcap") {
         return;
     }
-    let (scratch, keys) = (Scratch::new(), fixture(CAPTURE).replace(".pcap", ".keylog"));
+    let scratch = Scratch::new();
+    let keys = fixture(CAPTURE).replace(".pcap", ".keylog");
     let convert = |flags: &[&str]| {
         assert!(
             Command::new("editcap")
@@ -56,7 +58,8 @@ fn wireshark_s_conversions_change_nothing() {
 
 #[test]
 fn a_file_cut_short_gives_its_whole_packets_and_a_warning() {
-    let (scratch, frames) = (Scratch::new(), read_pcap(&fixture(CAPTURE)));
+    let scratch = Scratch::new();
+    let frames = read_pcap(&fixture(CAPTURE));
     let cut = &write_pcap(&frames[..11])[..write_pcap(&frames[..10]).len() + 30];
     let result = analyze(scratch.file("cut.pcap", cut), &[]);
     assert_eq!(result["capture"]["packets"], 10);
@@ -65,7 +68,8 @@ fn a_file_cut_short_gives_its_whole_packets_and_a_warning() {
 
 #[test]
 fn a_key_log_as_windows_saves_it_still_opens_the_capture() {
-    let (scratch, keys) = (Scratch::new(), fixture(CAPTURE).replace(".pcap", ".keylog"));
+    let scratch = Scratch::new();
+    let keys = fixture(CAPTURE).replace(".pcap", ".keylog");
     let text = format!(
         "\u{feff}# keys\r\n\r\n{}",
         std::fs::read_to_string(&keys).unwrap().to_uppercase().replace('\n', " \r\n")

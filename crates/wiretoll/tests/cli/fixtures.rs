@@ -94,7 +94,8 @@ fn the_messages_of_an_encrypted_handshake_are_the_same_when_inferred() {
         "tls13-external-psk",
     ] {
         let capture = fixture(&format!("handshakes/{name}.pcap"));
-        let (opened, sealed) = (with_keys(&capture), analyze(&capture, &[]));
+        let opened = with_keys(&capture);
+        let sealed = analyze(&capture, &[]);
         for (opened, sealed) in connections(&opened).iter().zip(connections(&sealed)) {
             assert_eq!(opened["handshake"]["messages"], sealed["handshake"]["messages"], "{name}");
             assert_eq!(opened["mutual"], sealed["mutual"], "{name}");
@@ -149,7 +150,9 @@ fn times_are_those_of_the_frames_that_tshark_names() {
 #[test]
 fn a_silence_inside_data_is_idle() {
     let mut frames = read_pcap(&fixture("phases/http-500kB.pcap"));
-    frames.iter_mut().skip(100).for_each(|frame| frame.0 += 5.0);
+    for (time, _) in frames.iter_mut().skip(100) {
+        *time += 5.0;
+    }
     let scratch = Scratch::new();
     let capture = scratch.file("paused.pcap", write_pcap(&frames));
     let idle = |flags: &[&str]| {
@@ -166,7 +169,8 @@ fn tunnels_give_their_inner_payload_and_their_overhead() {
         .into_iter()
         .filter(|row| row["esp_packets"] != "0")
     {
-        let (file, capture) = (&row["file"], fixture(&format!("tunnels/{}", row["file"])));
+        let file = &row["file"];
+        let capture = fixture(&format!("tunnels/{}", row["file"]));
         let result = analyze(&capture, &["--esp-keys", &keys]);
         let [tunnel] = connections(&result) else { panic!("{file} is not one connection") };
         let inner =
@@ -246,10 +250,8 @@ fn the_client_flag_turns_a_connection_round_and_filters_keep_the_sums() {
         1
     );
     assert_eq!(connections(&analyze(&capture, &["--port", "54928"])).len(), 1);
-    assert_eq!(
-        connections(&analyze(&capture, &["--until", &usual["duration_s"].to_string()]))[0]["bytes_up"],
-        usual["bytes_up"]
-    );
+    let until_its_end = analyze(&capture, &["--until", &usual["duration_s"].to_string()]);
+    assert_eq!(connections(&until_its_end)[0]["bytes_up"], usual["bytes_up"]);
     let nothing = analyze(&capture, &["--host", "elsewhere.test"]);
     assert!(
         connections(&nothing).is_empty()

@@ -329,8 +329,8 @@ fn traces_of_unchanged_firmware_pass_wherever_they_were_cut() {
 
 #[test]
 fn the_floor_has_a_budget_of_its_own_and_counts_in_imported_folders() {
-    let (old, leaky) =
-        (FIRMWARE.record(3.0, 30.0), Firmware { floor_w: 60e-6, ..FIRMWARE }.record(3.0, 30.0));
+    let old = FIRMWARE.record(3.0, 30.0);
+    let leaky = Firmware { floor_w: 60e-6, ..FIRMWARE }.record(3.0, 30.0);
     let totals = &compare_traces(&old, &leaky, "--json").json()["totals"];
     assert_near(float(&totals["floor_w"]["old"]), 20e-6, 0.01, "floor");
     assert_near(float(&totals["floor_w"]["ratio"]), 3.0, 0.01, "ratio");

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::common::*;
 
-/// The paper's tables, with its slips corrected: messages and operations of the client and the server.
+/// The paper's tables, with its slips corrected: the messages and operations of the client and of
+/// the server.
 fn published(exchange: &str, mutual: bool) -> ([usize; 2], Value) {
     let (agreement, signer) = exchange.split_once('_').unwrap_or(("RSA", "RSA"));
     let (sign, verify) = match signer {
@@ -80,14 +81,15 @@ fn all_twenty_key_exchanges_are_real_and_give_the_published_counts() {
     assert!(scratch.run("key-exchanges", &["repeats=1"]).ok().out.contains("(insecure)"));
     assert_eq!(scratch.trials().len(), 20);
     for trial in scratch.trials() {
-        let (exchange, mutual) =
-            (trial["case"].as_str().unwrap(), trial["params"]["mutual"] == true);
+        let exchange = trial["case"].as_str().unwrap();
+        let mutual = trial["params"]["mutual"] == true;
         check_counts(&trial["connections"][0], exchange, mutual);
         let is_static = ["DH_DSS", "DH_RSA", "ECDH_ECDSA", "ECDH_RSA"].contains(&exchange);
         assert_eq!(trial["params"]["stack"], if is_static { "external" } else { "openssl" });
         // tshark names the suite, and can read both Finished messages only if the keys are right.
         let chosen = format!(
-            "tls.handshake.type == 2 && tls.handshake.ciphersuite == \"TLS_{exchange}_WITH_AES_128_CBC_SHA\""
+            "tls.handshake.type == 2 && tls.handshake.ciphersuite == \
+             \"TLS_{exchange}_WITH_AES_128_CBC_SHA\""
         );
         let types = tshark(
             &scratch.capture(&trial),
@@ -117,7 +119,8 @@ fn every_stack_runs_full_mutual_and_resumed_handshakes() {
             );
             continue;
         }
-        let (case, [connection]) = (trial["case"].as_str().unwrap(), &connections(&trial)) else {
+        let case = trial["case"].as_str().unwrap();
+        let [connection] = connections(&trial) else {
             panic!("the priming connection is in {trial}")
         };
         let is_resumed = case.ends_with("resumed") || case.ends_with("0-rtt");
@@ -138,13 +141,14 @@ fn every_stack_runs_full_mutual_and_resumed_handshakes() {
 #[test]
 fn every_stack_carries_a_body_in_both_labs() {
     let mut stacks = vec!["openssl", "rustls"];
-    stacks.extend(
-        can("stack = external")
-            .then_some("external")
-            .into_iter()
-            .chain(cfg!(feature = "mbedtls").then_some("mbedtls")),
-    );
-    let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\ngroup = 'secp256r1'\nsize = '1 MB'\nworkload = ['get', 'post']\nlab = ['auto', 'embedded']";
+    if can("stack = external") {
+        stacks.push("external");
+    }
+    if cfg!(feature = "mbedtls") {
+        stacks.push("mbedtls");
+    }
+    let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\ngroup = 'secp256r1'\n\
+        size = '1 MB'\nworkload = ['get', 'post']\nlab = ['auto', 'embedded']";
     let scratch = Scratch::new();
     scratch.run(study, &[&format!("stack={}", stacks.join(","))]).ok();
     assert_eq!(
@@ -156,7 +160,9 @@ fn every_stack_carries_a_body_in_both_labs() {
 #[test]
 fn tickets_ids_and_early_data_all_resume() {
     let scratch = Scratch::new();
-    scratch.run("repeats = 1\nsecurity = 'tls'\nsize = ['1 kB', '500 kB']\nresume = ['ticket', 'id', '0-rtt']\nrtt = '10 ms'", &[]).ok();
+    let study = "repeats = 1\nsecurity = 'tls'\nsize = ['1 kB', '500 kB']\n\
+        resume = ['ticket', 'id', '0-rtt']\nrtt = '10 ms'";
+    scratch.run(study, &[]).ok();
     for trial in scratch.trials() {
         let early = trial["connections"][0]["handshake"]["early_data"] == true;
         assert_eq!(
@@ -164,7 +170,9 @@ fn tickets_ids_and_early_data_all_resume() {
             (trial["params"]["resume"] == "0-rtt", &json!(true))
         );
     }
-    Scratch::new().run("repeats = 1\nsecurity = 'tls'\nversion = '1.2'\nresume = 'id'\nstack = ['openssl', 'rustls']", &[]).ok();
+    let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\nresume = 'id'\n\
+        stack = ['openssl', 'rustls']";
+    Scratch::new().run(study, &[]).ok();
     Scratch::new()
         .run("repeats = 1\nsecurity = 'tls'\ncertificate = 'psk'\ngroup = 'none'", &[])
         .ok();
@@ -192,19 +200,16 @@ fn the_hybrid_key_shares_are_1184_and_1088_bytes_longer() {
         &std::fs::read_to_string(scratch.path("out/primitives.json")).unwrap(),
     )
     .unwrap();
-    for work in trials
-        .iter()
-        .flat_map(|trial| {
-            ["client", "server"]
-                .map(|side| trial["connections"][0]["handshake"]["work"][side].as_array().unwrap())
-        })
-        .flatten()
-    {
-        assert!(
-            timings.as_array().unwrap().iter().any(|timing| (&timing["operation"], &timing["key"])
-                == (&work["operation"], &work["key"])),
-            "{work}"
-        );
+    let timings = timings.as_array().unwrap();
+    for trial in &trials {
+        for side in ["client", "server"] {
+            for work in trial["connections"][0]["handshake"]["work"][side].as_array().unwrap() {
+                let is_timed = timings.iter().any(|timing| {
+                    timing["operation"] == work["operation"] && timing["key"] == work["key"]
+                });
+                assert!(is_timed, "{work}");
+            }
+        }
     }
 }
 
@@ -239,7 +244,9 @@ fn a_user_s_own_chain_is_served_and_a_stranger_s_key_is_refused() {
     for (key, code) in [("rsa-2048", 0), ("ed25519", 1)] {
         let scratch = Scratch::new();
         scratch.file("mine.pem", part(key, "key") + &part("rsa-2048", "chain"));
-        scratch.run("repeats = 1\nsecurity = 'tls'\nversion = ['1.2', '1.3']\nmutual = true\ncertificate = 'mine.pem'", &[]).fails(code, &[]);
+        let study = "repeats = 1\nsecurity = 'tls'\nversion = ['1.2', '1.3']\nmutual = true\n\
+            certificate = 'mine.pem'";
+        scratch.run(study, &[]).fails(code, &[]);
         assert!(scratch.trials().iter().all(|trial| {
             trial["reason"].as_str().is_none_or(|reason| reason.contains("put the leaf first"))
         }));

@@ -118,7 +118,9 @@ fn both_labs_run_every_workload_and_analyze_repeats_their_figures() {
 #[test]
 fn loss_is_repaired_and_shows_as_retransmission() {
     let scratch = Scratch::new();
-    scratch.run("repeats = 2\nworkload = \"post\"\nsecurity = \"tls\"\nsize = \"300 kB\"\nloss = \"3%\"\nrtt = \"2 ms\"", &[]).ok();
+    let study = "repeats = 2\nworkload = \"post\"\nsecurity = \"tls\"\nsize = \"300 kB\"\n\
+        loss = \"3%\"\nrtt = \"2 ms\"";
+    scratch.run(study, &[]).ok();
     assert!(
         scratch
             .trials()
@@ -130,7 +132,9 @@ fn loss_is_repaired_and_shows_as_retransmission() {
 #[test]
 fn a_trial_that_cannot_end_fails_and_the_rest_go_on() {
     let scratch = Scratch::new();
-    let study = "repeats = 2\n[[case]]\nname = \"dead\"\nloss = \"100%\"\ntimeout = \"300 ms\"\n[[case]]\nname = \"alive\"";
+    let study = "repeats = 2\n\
+        [[case]]\nname = \"dead\"\nloss = \"100%\"\ntimeout = \"300 ms\"\n\
+        [[case]]\nname = \"alive\"";
     scratch.run(study, &[]).fails(1, &["2 trials failed", "timeout"]);
     for trial in scratch.trials() {
         assert_eq!(trial["status"], if trial["case"] == "dead" { "failed" } else { "ok" });

@@ -85,10 +85,12 @@ fn past_a_limit_comes_a_clear_refusal() {
     huge[32..36].copy_from_slice(&u32::MAX.to_le_bytes());
     capped(&["analyze", &scratch.file("huge.pcap", huge)]).fails(2, &["byte 24", "claims"]);
 
-    let (one, mut bomb) =
-        (write_pcap(&[segment(0, 16, 1, &[0; 1400])]), zstd::Encoder::new(Vec::new(), 1).unwrap());
+    let one = write_pcap(&[segment(0, 16, 1, &[0; 1400])]);
+    let mut bomb = zstd::Encoder::new(Vec::new(), 1).unwrap();
     bomb.write_all(&one).unwrap();
-    (0..200_000).for_each(|_| bomb.write_all(&one[24..]).unwrap());
+    for _ in 0..200_000 {
+        bomb.write_all(&one[24..]).unwrap();
+    }
     capped(&["analyze", &scratch.file("bomb.pcap.zst", bomb.finish().unwrap())])
         .fails(2, &["500 times", "unpack it first"]);
 
@@ -144,7 +146,8 @@ fn a_full_disk_and_a_second_run_corrupt_nothing() {
     if !has_kernel_lab() {
         return;
     }
-    let script = "mkdir small; mount -t tmpfs -o size=400k small small; \"$0\" run study.toml -o small/out; echo ended with $? >&2
+    let script = "mkdir small; mount -t tmpfs -o size=400k small small; \
+            \"$0\" run study.toml -o small/out; echo ended with $? >&2
         cp -r small/out roomy && \"$0\" run study.toml -o roomy";
     let mut shell = Command::new("unshare");
     shell

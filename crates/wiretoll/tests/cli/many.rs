@@ -4,15 +4,14 @@ use crate::common::*;
 
 #[test]
 fn a_folder_gives_one_table_at_any_thread_count_and_a_bad_file_stops_nothing() {
-    let (scratch, folder) = (Scratch::new(), fixture("handshakes"));
+    let scratch = Scratch::new();
+    let folder = fixture("handshakes");
     let bad = scratch.file("bad.pcap", "no capture");
     let [one, several] = ["1", "4"]
         .map(|threads| wiretoll(&["analyze", &bad, &folder, "--csv", "--threads", threads]));
     assert_eq!(one.out, several.out);
-    let (rows, file) = (
-        table(scratch.file("all.csv", &one.out), b','),
-        fixture("handshakes/tls13-resume-psk.pcap"),
-    );
+    let rows = table(scratch.file("all.csv", &one.out), b',');
+    let file = fixture("handshakes/tls13-resume-psk.pcap");
     one.fails(2, &["bad.pcap: it is not a pcap", "1 of"]);
     let own: Vec<u64> = rows
         .iter()
@@ -34,12 +33,11 @@ fn a_folder_gives_one_table_at_any_thread_count_and_a_bad_file_stops_nothing() {
 
 #[test]
 fn rotated_files_are_read_as_one_whatever_their_names() {
-    let (scratch, frames) = (Scratch::new(), read_pcap(&fixture("phases/tls12-20kB.pcap")));
-    let (whole, late, early) = (
-        scratch.file("whole.pcap", write_pcap(&frames)),
-        scratch.file("a.pcap", write_pcap(&frames[7..])),
-        scratch.file("b.pcap", write_pcap(&frames[..7])),
-    );
+    let scratch = Scratch::new();
+    let frames = read_pcap(&fixture("phases/tls12-20kB.pcap"));
+    let whole = scratch.file("whole.pcap", write_pcap(&frames));
+    let late = scratch.file("a.pcap", write_pcap(&frames[7..]));
+    let early = scratch.file("b.pcap", write_pcap(&frames[..7]));
     assert_eq!(analyze(late, &[&early, "--rotated"]), analyze(whole, &[]));
 }
 

@@ -120,7 +120,8 @@ fn a_full_disk_leaves_no_half_of_an_import_or_of_a_report() {
     let within = |blocks: u64, command: &str| {
         scratch.shell(&format!("trap '' XFSZ; ulimit -f {blocks}; wiretoll {command}"))
     };
-    // The first limit stops a capture's copy, and the second only the report, which is the largest file.
+    // The first limit stops a capture's copy. The second stops only the report, which is the
+    // largest file.
     for blocks in [2, (report_bytes - 1) / 1024] {
         for folder in ["deep/new", "empty"] {
             let ran = within(blocks, &format!("import list.csv -o {folder}"));

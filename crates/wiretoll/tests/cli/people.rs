@@ -25,7 +25,8 @@ fn a_name_from_the_wire_steers_no_terminal_spreadsheet_or_browser() {
 
 #[test]
 fn the_csv_has_the_figures_of_the_json() {
-    let (scratch, capture) = (Scratch::new(), fixture("handshakes/tls13-0rtt.pcap"));
+    let scratch = Scratch::new();
+    let capture = fixture("handshakes/tls13-0rtt.pcap");
     let rows =
         table(scratch.file("out.csv", wiretoll(&["analyze", &capture, "--csv"]).ok().out), b',');
     assert_eq!(rows.len(), 2);

@@ -16,8 +16,8 @@ fn a_study_a_profile_and_results_of_format_1_open_whole() {
             .unwrap()
             .success()
     );
-    let (folder, kept) =
-        (scratch.path("results"), table(scratch.path("results/summary.csv"), b','));
+    let folder = scratch.path("results");
+    let kept = table(scratch.path("results/summary.csv"), b',');
     let trials = json_lines(scratch.path("results/trials.jsonl"));
     wiretoll(&["run", &scratch.path("study.toml"), "-o", &folder]).ok();
     assert_eq!(json_lines(scratch.path("results/trials.jsonl")), trials);
@@ -41,7 +41,8 @@ fn a_study_a_profile_and_results_of_format_1_open_whole() {
 
 #[test]
 fn every_command_has_an_example_a_manual_page_and_completions() {
-    let (scratch, help) = (Scratch::new(), wiretoll(&["--help"]).ok().out);
+    let scratch = Scratch::new();
+    let help = wiretoll(&["--help"]).ok().out;
     wiretoll(&["man", &scratch.path("man")]).ok();
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());

@@ -150,7 +150,10 @@ fn published_keys_open_their_captures() {
 
 #[test]
 fn bluetooth_channel_data_is_in_connections() {
-    let Some(folder) = shared("captures/public").filter(|_| has("tshark")) else { return };
+    let Some(folder) = shared("captures/public") else { return };
+    if !has("tshark") {
+        return;
+    }
     for (name, transport, filter, field) in [
         ("bt-ble-thermometer-h4.pcapng", "att", "btl2cap.cid == 4", "frame.len"),
         ("bt-ble-robot.btsnoop", "att", "bthci_acl && !(btl2cap.cid == 5)", "frame.len"),

@@ -27,7 +27,9 @@ fn on_two_hosts(scratch: &Scratch, script: &str) -> Option<Ran> {
     }
     let folder = std::path::Path::new(env!("CARGO_BIN_EXE_wiretoll")).parent().unwrap().display();
     let script = format!(
-        "export PATH=\"{folder}:$PATH:/usr/sbin\" XDG_CACHE_HOME=$PWD\ntrap 'chmod -R a+rwX .' EXIT\nunset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY\n{}{script}",
+        "export PATH=\"{folder}:$PATH:/usr/sbin\" XDG_CACHE_HOME=$PWD\n\
+         trap 'chmod -R a+rwX .' EXIT\nunset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY\n\
+         {}{script}",
         include_str!("two_hosts.sh")
     );
     let mut command = Command::new(prefix);
@@ -59,11 +61,19 @@ fn the_built_in_client_loads_from_nginx_and_captures_only_its_own_flows() {
     );
     scratch.file("a.bin", vec![7; 40_000]);
     scratch.file("b.bin", vec![7; 20_000]);
-    scratch.file("nginx.conf", "user root; pid nginx.pid; events {} http { access_log off; server { root .; listen 80; listen 443 ssl http2; ssl_protocols TLSv1.3; ssl_certificate site.pem; ssl_certificate_key site.key; } }");
-    let study = "repeats = 2\nlab = 'host'\nurl = 'https://10.9.0.2/a.bin'\nca = 'site.pem'\n[[case]]\nname = 'http'\nsecurity = 'none'\n\
-        [[case]]\nname = 'https'\nprotocol = ['http/1.1', 'http/2']\n[[case]]\nname = 'page'\nworkload = 'page'\nconnections = 2\nurl = 'https://10.9.0.2/'";
+    scratch.file(
+        "nginx.conf",
+        "user root; pid nginx.pid; events {} http { access_log off; server { root .; \
+         listen 80; listen 443 ssl http2; ssl_protocols TLSv1.3; ssl_certificate site.pem; \
+         ssl_certificate_key site.key; } }",
+    );
+    let study = "repeats = 2\nlab = 'host'\nurl = 'https://10.9.0.2/a.bin'\nca = 'site.pem'\n\
+        [[case]]\nname = 'http'\nsecurity = 'none'\n\
+        [[case]]\nname = 'https'\nprotocol = ['http/1.1', 'http/2']\n\
+        [[case]]\nname = 'page'\nworkload = 'page'\nconnections = 2\nurl = 'https://10.9.0.2/'";
     scratch.file("site.toml", study);
-    let script = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site -addext subjectAltName=IP:10.9.0.2 -keyout site.key -out site.pem
+    let script = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
+            -subj /CN=site -addext subjectAltName=IP:10.9.0.2 -keyout site.key -out site.pem
         far nginx -p $PWD -c nginx.conf -e error.log
         (while :; do curl -sk https://10.9.0.2/b.bin -o /dev/null; done) &
         wiretoll run site.toml -o out
@@ -87,20 +97,31 @@ fn a_study_runs_through_sshd_and_survives_the_device_dropping_off() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.file("study.toml", "repeats = 2\nlab = 'ssh://root@10.9.0.2'\nsize = '20 kB'\n[[case]]\n[[case]]\nsecurity = ['tls', 'dtls']");
-    let script = "for key in host user; do ssh-keygen -qt ed25519 -N '' -f $key; done; mkdir /run/sshd gauge; echo 250000 > gauge/power_now
-        far /usr/sbin/sshd -f /dev/null -h $PWD/host -o StrictModes=no -o AuthorizedKeysFile=$PWD/user.pub -o UsePAM=yes
-        export WIRETOLL_SSH_OPTIONS=\"-F /dev/null -i $PWD/user -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null\"
+    scratch.file(
+        "study.toml",
+        "repeats = 2\nlab = 'ssh://root@10.9.0.2'\nsize = '20 kB'\n\
+         [[case]]\n\
+         [[case]]\nsecurity = ['tls', 'dtls']",
+    );
+    let script = "for key in host user; do ssh-keygen -qt ed25519 -N '' -f $key; done; \
+            mkdir /run/sshd gauge; echo 250000 > gauge/power_now
+        far /usr/sbin/sshd -f /dev/null -h $PWD/host -o StrictModes=no \
+            -o AuthorizedKeysFile=$PWD/user.pub -o UsePAM=yes
+        export WIRETOLL_SSH_OPTIONS=\"-F /dev/null -i $PWD/user -o StrictHostKeyChecking=no \
+            -o UserKnownHostsFile=/dev/null\"
         wiretoll run study.toml -o out
-        wiretoll run study.toml -o metered --set repeats=1 --set meter=power_supply:$PWD/gauge --set rest=300ms
+        wiretoll run study.toml -o metered --set repeats=1 --set meter=power_supply:$PWD/gauge \
+            --set rest=300ms
         wiretoll run study.toml -o dropped --set repeats=1000 & run=$!
         await '[ -s dropped/trials.jsonl ]'
         kill -KILL $(ip netns pids far)
         wait $run";
     let Some(ran) = on_two_hosts(&scratch, script) else { return };
     ran.fails(1, &["dropped off", "keeps its finished trials"]);
-    assert!(scratch.trials().iter().all(|trial| trial["status"] == "ok"
-        && connections(trial)[0]["client"].as_str().unwrap().starts_with("10.9.0.2:")));
+    for trial in scratch.trials() {
+        assert_eq!(trial["status"], "ok");
+        assert!(connections(&trial)[0]["client"].as_str().unwrap().starts_with("10.9.0.2:"));
+    }
     assert!(json_lines(scratch.path("metered/trials.jsonl")).iter().all(|trial| {
         trial["energy"]["idle_w"].as_f64().is_some_and(|idle| (idle - 0.25).abs() < 1e-6)
     }));
@@ -111,8 +132,13 @@ fn a_study_runs_through_sshd_and_survives_the_device_dropping_off() {
 fn the_adb_route_starts_the_agent_through_adb_s_shell() {
     let scratch = Scratch::new();
     // A stand-in for adb, which holds its arguments to the real one's usage.
-    scratch.file("adb", "#!/bin/sh\n[ \"$1 $2 $3 $4\" = '-s watch1 shell -T' ] && exec ip netns exec far sh -c \"$5\"");
-    let script = "chmod +x adb; PATH=$PWD:$PATH wiretoll run quickstart -o out --set repeats=1 --set lab=adb://watch1 --set listen=10.9.0.1";
+    scratch.file(
+        "adb",
+        "#!/bin/sh\n\
+         [ \"$1 $2 $3 $4\" = '-s watch1 shell -T' ] && exec ip netns exec far sh -c \"$5\"",
+    );
+    let script = "chmod +x adb; PATH=$PWD:$PATH wiretoll run quickstart -o out --set repeats=1 \
+        --set lab=adb://watch1 --set listen=10.9.0.1";
     let Some(ran) = on_two_hosts(&scratch, script) else { return };
     ran.ok();
     assert!(
@@ -131,7 +157,8 @@ fn serve_stays_on_loopback_unless_told_and_records_each_call_with_its_keys() {
     let scratch = Scratch::new();
     let script = "wiretoll serve -o shy > shy.txt & await '[ -s shy.txt ]'
         if far curl -sS http://10.9.0.1/10; then exit 9; fi
-        wiretoll serve -o out --listen 10.9.0.1 --count 2 --json --set 'meter=while :; do echo 0.1; sleep 0.01; done' > calls.jsonl & serve=$!
+        wiretoll serve -o out --listen 10.9.0.1 --count 2 --json \
+            --set 'meter=while :; do echo 0.1; sleep 0.01; done' > calls.jsonl & serve=$!
         await '[ -s calls.jsonl ]'
         far curl -sSf http://10.9.0.1/5000 -o plain
         far curl -sSf --cacert out/ca-2.pem https://10.9.0.1/5000 -o secure

@@ -6,15 +6,28 @@ use std::process::Command;
 use crate::common::*;
 
 /// Clicks the first table's `bytes` heading twice, and logs that column after each click.
-const PROBE: &str = "<script>const table = document.querySelector('table'), head = [...table.tHead.rows[0].cells].find(cell => cell.textContent == 'bytes');
-    for (const _ of [1, 2]) { head.click(); console.log('column', [...table.tBodies[0].rows].map(row => row.cells[head.cellIndex].dataset.value).join(' '), 'end'); }
-    addEventListener('load', () => console.log('requests', performance.getEntriesByType('resource').length, 'end'))</script>";
+const PROBE: &str = "<script>
+    const table = document.querySelector('table');
+    const head = [...table.tHead.rows[0].cells].find(cell => cell.textContent == 'bytes');
+    for (const _ of [1, 2]) {
+        head.click();
+        const rows = [...table.tBodies[0].rows];
+        const values = rows.map(row => row.cells[head.cellIndex].dataset.value);
+        console.log('column', values.join(' '), 'end');
+    }
+    addEventListener('load', () => {
+        console.log('requests', performance.getEntriesByType('resource').length, 'end');
+    });
+</script>";
 
 #[test]
 fn the_report_opens_offline_sorts_and_keeps_hostile_names_as_text() {
-    let (scratch, name) = (Scratch::new(), "=<img src=x onerror=alert(1)>|`");
+    let scratch = Scratch::new();
+    let name = "=<img src=x onerror=alert(1)>|`";
     let study = format!(
-        "repeats = 2\ndevice = 'esp32'\nsize = ['30 kB', '1 kB', '9 kB']\n[[case]]\nname = 'plain'\n[[case]]\nname = '{name}'\nsecurity = 'tls'"
+        "repeats = 2\ndevice = 'esp32'\nsize = ['30 kB', '1 kB', '9 kB']\n\
+         [[case]]\nname = 'plain'\n\
+         [[case]]\nname = '{name}'\nsecurity = 'tls'"
     );
     scratch.run(&study, &[]).ok();
     let files = ["plots", "tables"].map(|folder| {
@@ -23,12 +36,11 @@ fn the_report_opens_offline_sorts_and_keeps_hostile_names_as_text() {
             .map(|entry| entry.unwrap().path())
             .collect::<Vec<_>>()
     });
-    assert!(
-        ["ladder", "distributions", "by-size-1", "phases-1", "power"].iter().all(|stem| files[0]
-            .iter()
-            .any(|file| file.to_str().unwrap().contains(&format!("/{stem}")))),
-        "{files:?}"
-    );
+    for stem in ["ladder", "distributions", "by-size-1", "phases-1", "power"] {
+        let start = format!("/{stem}");
+        let is_drawn = files[0].iter().any(|file| file.to_str().unwrap().contains(&start));
+        assert!(is_drawn, "{files:?}");
+    }
     for file in files.concat() {
         let text = fs::read_to_string(&file).unwrap();
         let unsafe_form = if file.extension().unwrap() == "csv" { ",=<" } else { "=<img" };

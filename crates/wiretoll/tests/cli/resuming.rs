@@ -48,7 +48,8 @@ fn a_run_does_not_resume_on_other_contents_of_an_input() {
 fn client(bytes: u32) -> String {
     format!(
         "exec 3<>/dev/tcp/$WIRETOLL_HOST/$WIRETOLL_PORT\n\
-         printf 'GET /{bytes} HTTP/1.1\\r\\nHost: a\\r\\nConnection: close\\r\\n\\r\\n' >&3\ncat <&3\n"
+         printf 'GET /{bytes} HTTP/1.1\\r\\nHost: a\\r\\nConnection: close\\r\\n\\r\\n' >&3\n\
+         cat <&3\n"
     )
 }
 

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::common::*;
 
-const SMALL: &str = "repeats = 3\nsize = \"2 kB\"\n[[case]]\nname = \"http\"\n[[case]]\nname = \"https\"\nsecurity = \"tls\"\n";
+const SMALL: &str = "repeats = 3\nsize = \"2 kB\"\n\
+    [[case]]\nname = \"http\"\n\
+    [[case]]\nname = \"https\"\nsecurity = \"tls\"\n";
 
 fn plan(study: &str, flags: &[&str]) -> Value {
     wiretoll(&[&["run", study, "--dry-run", "--json"], flags].concat()).json()
@@ -118,7 +120,8 @@ fn a_run_that_is_stopped_in_any_way_resumes() {
                 .spawn()
                 .unwrap()
         };
-        let (mut child, path) = (start(), scratch.path("results/s/trials.jsonl"));
+        let mut child = start();
+        let path = scratch.path("results/s/trials.jsonl");
         while !std::fs::read_to_string(&path).is_ok_and(|text| text.contains('\n')) {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::sleep(Duration::from_millis(5));

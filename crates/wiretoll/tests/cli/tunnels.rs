@@ -12,7 +12,9 @@ fn a_stream_at_twice_the_link_s_rate_gets_what_the_link_and_its_queue_hold() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.run("repeats = 1\nworkload = 'stream'\ndatagram = 958\nrate = '1 Mbit/s'\nsend_rate = '1.916 Mbit/s'\nduration = '4 s'\nqueue = 20", &[]).ok();
+    let study = "repeats = 1\nworkload = 'stream'\ndatagram = 958\nrate = '1 Mbit/s'\n\
+        send_rate = '1.916 Mbit/s'\nduration = '4 s'\nqueue = 20";
+    scratch.run(study, &[]).ok();
     let stream = &scratch.trials()[0]["stream"];
     // Each frame has 1,000 bytes, so that the link carries 125 a second.
     assert_eq!(stream["sent"], 1000);
@@ -25,15 +27,14 @@ fn a_fragmented_datagram_is_lost_twice_as_often() {
         return;
     }
     let scratch = Scratch::new();
-    scratch.run("repeats = 1\nworkload = 'stream'\nloss = '1%'\nduration = '4 s'\n[[case]]\ndatagram = 256\nsend_rate = '10.24 Mbit/s'\n[[case]]\ndatagram = 512\nsend_rate = '20.48 Mbit/s'\nmtu = 400", &[]).ok();
+    let study = "repeats = 1\nworkload = 'stream'\nloss = '1%'\nduration = '4 s'\n\
+        [[case]]\ndatagram = 256\nsend_rate = '10.24 Mbit/s'\n\
+        [[case]]\ndatagram = 512\nsend_rate = '20.48 Mbit/s'\nmtu = 400";
+    scratch.run(study, &[]).ok();
     for trial in scratch.trials() {
         let lost = 1.0 - float(&trial["stream"]["received"]) / float(&trial["stream"]["sent"]);
-        assert_near(
-            lost,
-            if trial["params"]["datagram"] == 256 { 0.01 } else { 0.0199 },
-            0.25,
-            "loss",
-        );
+        let expected = if trial["params"]["datagram"] == 256 { 0.01 } else { 0.0199 };
+        assert_near(lost, expected, 0.25, "loss");
     }
 }
 
@@ -91,14 +92,14 @@ fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
     let scratch = Scratch::new();
     assert!(scratch.run(TUNNELS, &[]).ok().out.contains("^ Emulated"));
     let trials = scratch.trials();
-    assert!(trials.iter().all(|trial| trial["params"]["lab"] == "guest" && trial["basis"]["cpu_s"] == "emulated"));
+    for trial in &trials {
+        assert_eq!(trial["params"]["lab"], "guest");
+        assert_eq!(trial["basis"]["cpu_s"], "emulated");
+    }
     let cpu = |esp: Value| {
-        float(
-            &trials
-                .iter()
-                .find(|trial| trial["params"]["esp"] == esp && trial["case"] != "wireguard")
-                .unwrap()["cpu_s"]["client"],
-        )
+        let is_wanted =
+            |trial: &&Value| trial["params"]["esp"] == esp && trial["case"] != "wireguard";
+        float(&trials.iter().find(is_wanted).unwrap()["cpu_s"]["client"])
     };
     // These are counts of instructions, and do not depend on this machine's speed.
     assert!(
@@ -110,37 +111,23 @@ fn the_guest_runs_real_tunnels_with_the_sizes_of_the_rfcs() {
     let of = |case: &str| trials.iter().find(|trial| trial["case"] == case).unwrap();
     // RFC 7296 takes two exchanges, and RFC 2409 six messages of main mode and three of quick mode.
     for (case, exchanges) in [("negotiated", "34 34 35 35"), ("l2tp", "2 2 2 2 2 2 32 32 32")] {
-        let (trial, rows) = (
-            of(case),
-            tshark(&scratch.capture(of(case)), "isakmp", &["isakmp.exchangetype", "frame.len"]),
-        );
+        let trial = of(case);
+        let rows = tshark(&scratch.capture(trial), "isakmp", &["isakmp.exchangetype", "frame.len"]);
         assert_eq!(rows.iter().map(|row| &row[0][..]).collect::<Vec<_>>().join(" "), exchanges);
         assert_eq!(
             bytes(&trial["connections"][0]["phases"]["handshake"]),
             rows.iter().map(|row| row[1].parse::<u64>().unwrap()).sum::<u64>()
         );
-        assert_eq!(
-            decrypted(
-                &scratch,
-                trial,
-                if case == "l2tp" {
-                    "l2tp && ppp && http.request"
-                } else {
-                    "udpencap && http.request"
-                }
-            )
-            .len(),
-            1
-        );
+        let wrapper = if case == "l2tp" { "l2tp && ppp" } else { "udpencap" };
+        assert_eq!(decrypted(&scratch, trial, &format!("{wrapper} && http.request")).len(), 1);
     }
     assert!(
         int(&of("bulk")["bytes_down"]) > 600_000
             && std::fs::metadata(scratch.capture(of("bulk"))).unwrap().len() < 400_000
     );
-    trials
-        .iter()
-        .filter(|trial| trial["case"] == "sizes")
-        .for_each(|trial| check_sizes(&scratch, trial));
+    for trial in trials.iter().filter(|trial| trial["case"] == "sizes") {
+        check_sizes(&scratch, trial);
+    }
 }
 
 #[test]
@@ -174,7 +161,8 @@ fn every_suite_runs_in_every_mode_and_counts_repeat() {
     if !can("lab = guest") || !can("security = ipsec") || !has("tshark") {
         return;
     }
-    let (scratch, hashes) = (Scratch::new(), ["md5", "sha1", "sha256"]);
+    let scratch = Scratch::new();
+    let hashes = ["md5", "sha1", "sha256"];
     let paired = ["null", "des", "3des", "aes128", "aes128ctr"]
         .into_iter()
         .flat_map(|cipher| hashes.map(|hash| format!("{cipher}-{hash}")));
@@ -182,22 +170,26 @@ fn every_suite_runs_in_every_mode_and_counts_repeat() {
         .chain(["aes128gcm16", "aes128ccm16", "chacha20poly1305"].map(String::from))
         .collect();
     let study = format!(
-        "lab = 'guest'\nsecurity = 'ipsec'\nrate = '10 Mbit/s'\n[[case]]\nname = 'sizes'\nrepeats = 1\nworkload = 'stream'\nduration = '20 ms'\ndatagram = 1000\n\
-         esp = {suites:?}\nmode = ['transport', 'tunnel']\nudp_encap = [false, true]\n[[case]]\nrepeats = 5\nsize = '500 kB'\naes_ni = [false, true]"
+        "lab = 'guest'\nsecurity = 'ipsec'\nrate = '10 Mbit/s'\n\
+         [[case]]\nname = 'sizes'\nrepeats = 1\nworkload = 'stream'\nduration = '20 ms'\n\
+         datagram = 1000\nesp = {suites:?}\nmode = ['transport', 'tunnel']\n\
+         udp_encap = [false, true]\n\
+         [[case]]\nrepeats = 5\nsize = '500 kB'\naes_ni = [false, true]"
     );
     scratch.run(&study, &[]).ok();
     let trials = scratch.trials();
-    trials
-        .iter()
-        .filter(|trial| trial["case"] == "sizes")
-        .for_each(|trial| check_sizes(&scratch, trial));
+    for trial in trials.iter().filter(|trial| trial["case"] == "sizes") {
+        check_sizes(&scratch, trial);
+    }
     let [software, accelerated] = [false, true].map(|aes_ni| {
         let counts: Vec<_> = trials
             .iter()
             .filter(|trial| trial["params"]["aes_ni"] == aes_ni)
             .map(|trial| float(&trial["cpu_s"]["client"]))
             .collect();
-        counts.iter().for_each(|count| assert_near(*count, counts[0], 0.02, "instructions"));
+        for count in &counts {
+            assert_near(*count, counts[0], 0.02, "instructions");
+        }
         counts[0]
     });
     assert!(accelerated < 0.7 * software);
@@ -205,7 +197,8 @@ fn every_suite_runs_in_every_mode_and_counts_repeat() {
 
 /// The lengths of the frames that match once tshark has the trial's keys.
 fn decrypted(scratch: &Scratch, trial: &Value, filter: &str) -> Vec<u64> {
-    let (capture, mut tshark) = (scratch.capture(trial), Command::new("tshark"));
+    let capture = scratch.capture(trial);
+    let mut tshark = Command::new("tshark");
     tshark.arg("-nr").arg(&capture).args([
         "-o",
         "esp.enable_encryption_decode:TRUE",
@@ -223,7 +216,8 @@ fn decrypted(scratch: &Scratch, trial: &Value, filter: &str) -> Vec<u64> {
 
 /// For a stream of 1,000-byte datagrams.
 fn check_sizes(scratch: &Scratch, trial: &Value) {
-    let (params, esp) = (&trial["params"], trial["params"]["esp"].as_str().unwrap());
+    let params = &trial["params"];
+    let esp = trial["params"]["esp"].as_str().unwrap();
     let (iv, block) = match esp.split('-').next().unwrap() {
         "null" => (0, 4),
         "des" | "3des" => (8, 8),
@@ -241,12 +235,13 @@ fn check_sizes(scratch: &Scratch, trial: &Value) {
         + (protected + 2).next_multiple_of(block)
         + icv;
     // Debian 12's tshark has neither CCM nor ChaCha20 for ESP.
-    let sizes = match esp.contains("ccm") || esp.contains("chacha") {
-        true => tshark(&scratch.capture(trial), "esp", &["frame.len"])
+    let sizes = if esp.contains("ccm") || esp.contains("chacha") {
+        tshark(&scratch.capture(trial), "esp", &["frame.len"])
             .iter()
             .map(|row| row[0].parse().unwrap())
-            .collect(),
-        false => decrypted(scratch, trial, "udp.srcport == 5001"),
+            .collect()
+    } else {
+        decrypted(scratch, trial, "udp.srcport == 5001")
     };
     assert_eq!(sizes, vec![frame; int(&trial["stream"]["sent"]) as usize], "{params}");
 }
@@ -257,8 +252,11 @@ fn a_slow_device_drops_what_it_has_no_time_for_and_a_missing_control_is_unsuppor
         return;
     }
     let scratch = Scratch::new();
-    let study = "repeats = 1\nworkload = 'stream'\ndatagram = 1000\nsend_rate = '8 Mbit/s'\nduration = '2 s'\ndevice = 'ipaq-5550'\n\
-        profile.receiver.packet = '3 ms'\nprofile.receiver.rate = '1 MB/s'\n[[case]]\ncores = 1\n[[case]]\ngovernor = 'no-such-governor'";
+    let study = "repeats = 1\nworkload = 'stream'\ndatagram = 1000\nsend_rate = '8 Mbit/s'\n\
+        duration = '2 s'\ndevice = 'ipaq-5550'\nprofile.receiver.packet = '3 ms'\n\
+        profile.receiver.rate = '1 MB/s'\n\
+        [[case]]\ncores = 1\n\
+        [[case]]\ngovernor = 'no-such-governor'";
     assert!(scratch.run(study, &[]).ok().out.contains("dropped by the device*"));
     for trial in scratch.trials() {
         if trial["case"] == "case-2" {

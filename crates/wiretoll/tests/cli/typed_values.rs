@@ -79,13 +79,15 @@ fn a_suggested_run_can_be_pasted_whatever_the_folder_is_called() {
 
 #[test]
 fn more_threads_than_can_be_made_change_nothing_but_a_warning() {
-    let (scratch, folder) = (Scratch::new(), fixture("handshakes"));
+    let scratch = Scratch::new();
+    let folder = fixture("handshakes");
     let analyze = |setup: &str, threads: u32| {
         scratch
             .shell(&format!("{setup} wiretoll analyze '{folder}' --csv --threads {threads}"))
             .ok()
     };
-    let (one, many) = (analyze("", 1), analyze("", 50_000));
+    let one = analyze("", 1);
+    let many = analyze("", 50_000);
     assert!(many.out == one.out && many.err.contains("--threads 50000"));
     // No thread can have a stack of a petabyte.
     let no_threads = "RUST_MIN_STACK=1000000000000000";

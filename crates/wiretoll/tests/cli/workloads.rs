@@ -20,31 +20,26 @@ fn tshark_confirms_each_protocol_and_its_connections_and_servers() {
         return;
     }
     let scratch = Scratch::new();
-    let study = "repeats = 1\nsize = '3 kB'\nworkload = ['get', 'post']\nrequests = 2\nservers = 2\nconnections = 3\n\
-        [[case]]\nprotocol = ['http/2', 'mqtt', 'coap']\n[[case]]\nsecurity = 'tls'\nprotocol = ['http/2', 'http/3', 'mqtt']\n\
+    let study = "repeats = 1\nsize = '3 kB'\nworkload = ['get', 'post']\nrequests = 2\n\
+        servers = 2\nconnections = 3\n\
+        [[case]]\nprotocol = ['http/2', 'mqtt', 'coap']\n\
+        [[case]]\nsecurity = 'tls'\nprotocol = ['http/2', 'http/3', 'mqtt']\n\
         [[case]]\nsecurity = 'dtls'\ncertificate = ['psk', 'rsa-2048']";
     scratch.run(study, &[]).ok();
     for trial in scratch.trials() {
-        let (protocol, security) = (
-            trial["params"]["protocol"].as_str().unwrap(),
-            trial["params"]["security"].as_str().unwrap(),
-        );
+        let protocol = trial["params"]["protocol"].as_str().unwrap();
+        let security = trial["params"]["security"].as_str().unwrap();
         let inner = protocol.replace('/', "");
-        let filter = if security == "none" || inner == "http3" {
+        let layers = if security == "none" || inner == "http3" {
             inner
         } else {
             format!("{inner} && {security}")
-        } + " && ip.src == 192.0.2.2";
+        };
+        let filter = format!("{layers} && ip.src == 192.0.2.2");
         let stream =
             if matches!(protocol, "coap" | "http/3") { "udp.stream" } else { "tcp.stream" };
-        assert_eq!(
-            (
-                distinct(&scratch, &trial, &filter, stream),
-                distinct(&scratch, &trial, &filter, "ip.dst")
-            ),
-            (3, 2),
-            "{filter}"
-        );
+        assert_eq!(distinct(&scratch, &trial, &filter, stream), 3, "{filter}");
+        assert_eq!(distinct(&scratch, &trial, &filter, "ip.dst"), 2, "{filter}");
     }
 }
 
@@ -57,11 +52,30 @@ fn other_people_s_clients_complete_against_the_lab_s_servers() {
     let broker = "-h $WIRETOLL_HOST -p $WIRETOLL_PORT";
     let cases = [
         ("security = ['none', 'tls']", "test $(curl -sSf $WIRETOLL_URL | wc -c) = 3000".into()),
-        ("security = 'tls'\nprotocol = 'http/2'\nmutual = true", "curl -sSf --http2 --cacert $WIRETOLL_CA --cert $WIRETOLL_CLIENT_PEM -d hello $WIRETOLL_URL".into()),
-        ("protocol = 'mqtt'", format!("test $(mosquitto_sub {broker} -t 3000 -C 1 -N | wc -c) = 3000")),
-        ("protocol = 'mqtt'\nsecurity = 'tls'", format!("mosquitto_pub {broker} --cafile $WIRETOLL_CA -q 1 -t a -m hello")),
-        ("protocol = 'coap'", "coap-client-openssl -B 5 $WIRETOLL_URL -o - | wc -c | grep -q '^300[01]$'".into()),
-        ("security = 'dtls'\ncertificate = 'psk'", "coap-client-openssl -B 5 -u $WIRETOLL_PSK_IDENTITY -k $WIRETOLL_PSK $WIRETOLL_URL -o - | wc -c | grep -q '^300[01]$'".into()),
+        (
+            "security = 'tls'\nprotocol = 'http/2'\nmutual = true",
+            "curl -sSf --http2 --cacert $WIRETOLL_CA --cert $WIRETOLL_CLIENT_PEM -d hello \
+             $WIRETOLL_URL"
+                .into(),
+        ),
+        (
+            "protocol = 'mqtt'",
+            format!("test $(mosquitto_sub {broker} -t 3000 -C 1 -N | wc -c) = 3000"),
+        ),
+        (
+            "protocol = 'mqtt'\nsecurity = 'tls'",
+            format!("mosquitto_pub {broker} --cafile $WIRETOLL_CA -q 1 -t a -m hello"),
+        ),
+        (
+            "protocol = 'coap'",
+            "coap-client-openssl -B 5 $WIRETOLL_URL -o - | wc -c | grep -q '^300[01]$'".into(),
+        ),
+        (
+            "security = 'dtls'\ncertificate = 'psk'",
+            "coap-client-openssl -B 5 -u $WIRETOLL_PSK_IDENTITY -k $WIRETOLL_PSK \
+             $WIRETOLL_URL -o - | wc -c | grep -q '^300[01]$'"
+                .into(),
+        ),
     ];
     let cases: String = cases
         .iter()
@@ -83,18 +97,19 @@ fn a_command_that_fails_or_hangs_loses_no_other_trial() {
     }
     let scratch = Scratch::new();
     let study = format!(
-        "repeats = 1\ntimeout = '2 s'\n[[case]]\nname = 'ok'\n[[case]]\nname = 'fails'\ncommand = 'echo no modem >&2; exit 7'\n\
-         [[case]]\nname = 'idle'\ncommand = 'true'\n[[case]]\nname = 'hangs'\ncommand = 'sleep 300 & echo $! > {}; wait'",
+        "repeats = 1\ntimeout = '2 s'\n\
+         [[case]]\nname = 'ok'\n\
+         [[case]]\nname = 'fails'\ncommand = 'echo no modem >&2; exit 7'\n\
+         [[case]]\nname = 'idle'\ncommand = 'true'\n\
+         [[case]]\nname = 'hangs'\ncommand = 'sleep 300 & echo $! > {}; wait'",
         scratch.path("pid")
     );
     scratch
         .run(&study, &[])
         .fails(1, &["status: 7: no modem", "did not end within 2", "sent nothing"]);
     assert_eq!(scratch.trials().iter().filter(|trial| trial["status"] == "ok").count(), 1);
-    let state = std::fs::read_to_string(format!(
-        "/proc/{}/stat",
-        std::fs::read_to_string(scratch.path("pid")).unwrap().trim()
-    ));
+    let pid = std::fs::read_to_string(scratch.path("pid")).unwrap();
+    let state = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
     assert!(state.is_err() || state.unwrap().contains(") Z"));
 }
 
@@ -138,7 +153,10 @@ fn the_byte_ratio_of_a_page_falls_with_its_size_and_rises_with_its_connections()
 #[test]
 fn a_har_file_gives_the_hosts_and_sizes_and_an_empty_one_a_reason() {
     let scratch = Scratch::new();
-    let entry = |url: &str, size: i64| json!({ "request": { "url": url }, "response": { "status": 200, "bodySize": -1, "content": { "size": size } } });
+    let entry = |url: &str, size: i64| {
+        let response = json!({ "status": 200, "bodySize": -1, "content": { "size": size } });
+        json!({ "request": { "url": url }, "response": response })
+    };
     let entries = [
         entry("https://a.test/", 7000),
         entry("https://b.test/x.png", 30_000),
@@ -186,16 +204,17 @@ fn behind_a_nat_a_kept_connection_pays_in_keep_alives_or_in_a_new_handshake() {
         return;
     }
     let scratch = Scratch::new();
-    let study = "repeats = 1\nsize = '10 B'\nsecurity = 'tls'\nprotocol = 'mqtt'\nworkload = 'post'\nrequests = 2\ninterval = '2.5 s'\n[[case]]\nname = 'free'\n\
-        [[case]]\nname = 'pings'\nnat_timeout = '1.2 s'\n[[case]]\nname = 'forgotten'\nnat_timeout = '1.2 s'\nkeep_alive = 'none'";
+    let study = "repeats = 1\nsize = '10 B'\nsecurity = 'tls'\nprotocol = 'mqtt'\n\
+        workload = 'post'\nrequests = 2\ninterval = '2.5 s'\n\
+        [[case]]\nname = 'free'\n\
+        [[case]]\nname = 'pings'\nnat_timeout = '1.2 s'\n\
+        [[case]]\nname = 'forgotten'\nnat_timeout = '1.2 s'\nkeep_alive = 'none'";
     scratch.run(study, &[]).ok();
     let trials = scratch.trials();
-    assert!(
-        trials
-            .iter()
-            .all(|trial| connections(trial).len()
-                == if trial["case"] == "forgotten" { 2 } else { 1 })
-    );
+    for trial in &trials {
+        let expected = if trial["case"] == "forgotten" { 2 } else { 1 };
+        assert_eq!(connections(trial).len(), expected);
+    }
     assert!(
         ["free", "pings", "forgotten"]
             .map(|case| total(&trials, |trial| trial["case"] == case))
@@ -206,7 +225,9 @@ fn behind_a_nat_a_kept_connection_pays_in_keep_alives_or_in_a_new_handshake() {
 #[test]
 fn datagram_protocols_resend_what_the_link_loses() {
     if has_kernel_lab() {
-        let study = "repeats = 1\nsize = '2 kB'\nloss = '15%'\nseed = 3\n[[case]]\nsecurity = 'dtls'\n[[case]]\nprotocol = 'http/3'";
+        let study = "repeats = 1\nsize = '2 kB'\nloss = '15%'\nseed = 3\n\
+            [[case]]\nsecurity = 'dtls'\n\
+            [[case]]\nprotocol = 'http/3'";
         Scratch::new().run(study, &[]).ok();
     }
 }
@@ -215,7 +236,8 @@ fn datagram_protocols_resend_what_the_link_loses() {
 fn a_quic_connection_that_still_drains_is_not_in_the_next_trial_s_way() {
     if has_kernel_lab() {
         // The server drains for three probe timeouts, which is longer than the client waits.
-        let study = "repeats = 3\nprotocol = 'http/3'\nsize = '1 kB'\nrtt = '50 ms'\nservers = [1, 2]\ntimeout = '20 s'";
+        let study = "repeats = 3\nprotocol = 'http/3'\nsize = '1 kB'\nrtt = '50 ms'\n\
+            servers = [1, 2]\ntimeout = '20 s'";
         Scratch::new().run(study, &[]).ok();
     }
 }
