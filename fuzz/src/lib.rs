@@ -43,7 +43,8 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
         summary.all.bytes
     );
     assert!(connections.iter().all(|connection| connection.layers.total() == connection.bytes()));
-    let energy = wiretoll_energy::price_capture(profile, &mut connections, &summary.timeline);
+    let price = wiretoll_energy::price_capture(profile, &connections, &summary.timeline);
+    let (connections, energy) = price.beside(connections);
     if summary.all.frames.is_multiple_of(8) {
         Advice::on(
             Evidence::new(&connections, &summary, Some(&energy), Some(profile)),
@@ -53,7 +54,9 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
         .page("")
         .to_text();
         let mut overview = Overview::new(true);
-        connections.into_iter().for_each(|connection| overview.add(connection));
+        for connection in &connections {
+            overview.add(connection);
+        }
         overview.page("", &summary, Some(&energy), &[]).to_text();
     }
 }

@@ -63,14 +63,19 @@ pub struct Endpoint {
     pub port: u16,
 }
 
+impl Endpoint {
+    /// The address as it is printed before the port.
+    pub fn host(self) -> impl fmt::Display {
+        fmt::from_fn(move |out| match self.address {
+            Address::V6(_) | Address::BluetoothPeer(_) => write!(out, "[{}]", self.address),
+            _ => write!(out, "{}", self.address),
+        })
+    }
+}
+
 impl fmt::Display for Endpoint {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.address {
-            Address::V6(_) | Address::BluetoothPeer(_) => {
-                write!(out, "[{}]:{}", self.address, self.port)
-            }
-            _ => write!(out, "{}:{}", self.address, self.port),
-        }
+        write!(out, "{}:{}", self.host(), self.port)
     }
 }
 

@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wiretoll_phases::{Connection, OtherFrame, Phase};
+use wiretoll_phases::{Connection, OtherFrame, PerPhase};
 use wiretoll_units::BasisMap;
+
+use crate::timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -49,22 +51,10 @@ pub struct Energy {
     pub basis: BasisMap,
 }
 
-impl Energy {
-    /// Adds what follows from the joules: each phase's mean power, and shares of the battery.
-    pub(crate) fn complete(&mut self, connections: &mut [Connection], battery_j: Option<f64>) {
-        let share = |joules: Option<f64>| Some(100.0 * joules? / battery_j?);
-        self.battery_percent = share(Some(self.net_j));
-        for connection in connections {
-            for phase in Phase::ALL {
-                let cost = &mut connection.phases[phase];
-                cost.mean_power_w = cost
-                    .energy_j
-                    .filter(|_| cost.duration_s > 0.0)
-                    .map(|joules| joules / cost.duration_s);
-                cost.battery_percent = share(cost.energy_j);
-            }
-        }
-    }
+/// One connection's share of a curve.
+pub(crate) struct Share {
+    pub phases_j: PerPhase<f64>,
+    pub messages_j: Vec<f64>,
 }
 
 /// Power above the idle draw, in the capture's time.
@@ -78,13 +68,12 @@ pub(crate) trait Curve {
     fn rest_after(&self, time: f64, limit: f64) -> f64;
 }
 
-/// Sets every phase's `energy_j`, and returns the totals.
+/// Returns the totals, and each connection's share.
 pub(crate) fn account(
     curve: &impl Curve,
-    connections: &mut [Connection],
+    connections: &[Timeline],
     others: &[OtherFrame],
-) -> Energy {
-    let spans: Vec<_> = connections.iter().map(Connection::spans).collect();
+) -> (Energy, Vec<Share>) {
     let mut others: Vec<f64> = others.iter().map(|frame| frame.at_s).collect();
     others.sort_by(f64::total_cmp);
 
@@ -92,9 +81,19 @@ pub(crate) fn account(
     let lives = connections
         .iter()
         .flat_map(|connection| [(connection.start_s, 1), (connection.end_s(), -1)]);
-    let steps = connections.iter().filter(|_| curve.resolves_steps()).flat_map(step_ends);
+    let steps = connections
+        .iter()
+        .filter(|_| curve.resolves_steps())
+        .flat_map(|timeline| step_ends(timeline.connection));
     let mut edges: Vec<(f64, i32)> = lives
-        .chain(spans.iter().flatten().map(|span| span.1).chain(steps).map(|time| (time, 0)))
+        .chain(
+            connections
+                .iter()
+                .flat_map(|timeline| &timeline.spans)
+                .map(|span| span.from_s)
+                .chain(steps)
+                .map(|time| (time, 0)),
+        )
         .collect();
     edges.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
 
@@ -114,30 +113,30 @@ pub(crate) fn account(
 
     let share_at = |time: f64| shares[edges.partition_point(|edge| edge.0 < time)];
     energy.net_j = energy.startup_j + energy.tail_j + energy.other_j;
-    for (connection, spans) in connections.iter_mut().zip(spans) {
-        for phase in Phase::ALL {
-            let joules = spans
-                .iter()
-                .filter(|span| span.0 == phase)
-                .fold(0.0, |sum, span| sum + share_at(span.2) - share_at(span.1));
-            connection.phases[phase].energy_j = Some(joules);
-            energy.net_j += joules;
+    let mut all = Vec::new();
+    for timeline in connections {
+        let mut phases_j = PerPhase::<f64>::default();
+        for span in &timeline.spans {
+            phases_j[span.phase] =
+                phases_j[span.phase] + share_at(span.to_s) - share_at(span.from_s);
         }
-        let (mut from, ends) = (connection.phases.handshake.start_s, step_ends(connection));
-        let messages = connection
-            .handshake
-            .iter_mut()
-            .filter(|_| curve.resolves_steps())
-            .flat_map(|handshake| &mut handshake.messages);
-        for (message, to) in messages.zip(ends) {
-            message.energy_j = Some(share_at(to) - share_at(from));
-            from = to;
+        for phase in wiretoll_phases::Phase::ALL {
+            energy.net_j += phases_j[phase];
         }
+        let mut messages_j = Vec::new();
+        if curve.resolves_steps() {
+            let mut from = timeline.connection.phases.handshake.start_s;
+            for to in step_ends(timeline.connection) {
+                messages_j.push(share_at(to) - share_at(from));
+                from = to;
+            }
+        }
+        all.push(Share { phases_j, messages_j });
     }
     if window.1 >= window.0 {
         (energy.start_s, energy.duration_s) = (window.0, window.1 - window.0);
     }
-    energy
+    (energy, all)
 }
 
 /// A handshake's steps each last from one message to the next, within the handshake phase.

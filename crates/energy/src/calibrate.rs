@@ -42,13 +42,14 @@ pub struct Calibration {
 pub fn calibrate(
     trace: &Trace,
     metering: &Metering,
-    connections: &mut [Connection],
+    connections: &[Connection],
     others: &[OtherFrame],
     name: &str,
     source: &str,
 ) -> Result<Calibration, String> {
-    let (measured, mut warnings) = measure(trace, metering, connections, others)?;
-    if connections.iter().any(|connection| connection.phases.data.energy_j.is_none()) {
+    let (price, mut warnings) = measure(trace, metering, connections, others)?;
+    let measured = price.energy;
+    if price.connections.iter().any(Option::is_none) {
         return Err("it must cover the whole capture; narrow that with --from and --until".into());
     }
     let (alignment, idle_w) =
@@ -110,7 +111,7 @@ pub fn calibrate(
     );
     let profile = Profile::parse(&text, name)
         .map_err(|error| format!("no profile fits it ({})", error.message))?;
-    fitted.modelled_j = price_capture(&profile, connections, others).net_j;
+    fitted.modelled_j = price_capture(&profile, connections, others).energy.net_j;
     fitted.error = fitted.modelled_j / fitted.measured_j - 1.0;
     if fitted.measured_j <= 0.0 || fitted.active_w <= 0.0 && phase_shape.is_none() {
         return Err("its power does not rise with the packets, so nothing can be fitted; check --power-offset".into());

@@ -7,15 +7,19 @@ mod calibrate;
 mod meter;
 mod model;
 mod picture;
+mod price;
 mod profile;
+mod timeline;
 
 pub use account::{Energy, Source};
 pub use align::Alignment;
 pub use calibrate::{Calibration, calibrate};
 pub use meter::{Metering, measure};
 pub use model::{
-    Instructions, PricedTrial, RadioState, model_picture, price_capture, price_trial, price_use,
+    Instructions, PricedTrial, RadioState, capture_pictures, price_capture, price_trial, price_use,
     radio_j,
 };
 pub use picture::{Picture, Slice, meter_pictures, wake_up_pictures};
+pub use price::{ConnectionPrice, PhasePrice, Price, Priced};
 pub use profile::{BUILT_IN, Profile, ProfileError};
+pub use timeline::Timeline;

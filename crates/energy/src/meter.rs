@@ -1,13 +1,14 @@
 //! Energy from a meter's trace: the idle draw is subtracted, and the rest goes to the phases.
 
 use wiretoll_meter::Trace;
-use wiretoll_phases::{Connection, OtherFrame};
+use wiretoll_phases::{Connection, OtherFrame, PerPhase};
 use wiretoll_units::{Capacity, show};
 
 use crate::account::{Curve, account};
 use crate::align::shape::{Shape, packet_runs};
 use crate::align::{Alignment, align};
-use crate::{Energy, Source};
+use crate::price::{ConnectionPrice, PhasePrice, Price, battery_percent};
+use crate::{Source, timeline};
 
 /// The least rest from which an idle draw is estimated.
 const LEAST_IDLE_S: f64 = 0.05;
@@ -101,14 +102,14 @@ impl Metering {
     }
 }
 
-/// Sets the energy of each phase and handshake message. The connections need their timelines.
+/// Prices each phase and handshake message. The connections need their timelines.
 /// Returns warnings too. An error is about the trace, and has its remedy.
 pub fn measure(
     trace: &Trace,
     metering: &Metering,
-    connections: &mut [Connection],
+    connections: &[Connection],
     others: &[OtherFrame],
-) -> Result<(Energy, Vec<String>), String> {
+) -> Result<(Price, Vec<String>), String> {
     let alignment = metering.alignment(trace, connections, others)?;
     let mut curve = Metered { trace, clock: alignment.shape(), idle_w: 0.0, threshold_w: 0.0 };
     let (first, last) = curve.covered();
@@ -116,12 +117,7 @@ pub fn measure(
     let is_covered = |connection: &Connection| {
         connection.start_s >= first - trace.step() && connection.end_s() <= last + trace.step()
     };
-    let (places, mut covered): (Vec<_>, Vec<_>) = connections
-        .iter()
-        .enumerate()
-        .filter(|(_, connection)| is_covered(connection))
-        .map(|(index, connection)| (index, connection.clone()))
-        .unzip();
+    let covered: Vec<_> = connections.iter().filter(|connection| is_covered(connection)).collect();
     if covered.is_empty() {
         return Err(format!(
             "at offset {:.3} s it covers no connection whole, since it runs from {:.3} s to {:.3} s; check --power-offset, or narrow the capture with --from and --until",
@@ -150,7 +146,7 @@ pub fn measure(
     if metering.idle_w.is_none() && idle_s < 1.0 {
         warnings.push(format!("the idle draw rests on only {} of the trace; record more rest around the traffic, or give --idle-power or --idle-trace", show::seconds(idle_s)));
     }
-    let mut energy = account(&curve, &mut covered, &others);
+    let (mut energy, shares) = account(&curve, &timeline::as_captured(covered), &others);
     if energy.start_s + energy.duration_s >= last - 2.0 * trace.step().max(0.001) {
         warnings.push("the trace ends before the draw is back at idle, so the tail is too small; record for longer".into());
     }
@@ -172,9 +168,20 @@ pub fn measure(
             .joules(trace.mean_volts())
             .ok_or("a battery in mAh needs a voltage; add --voltage, or give it in Wh")
     });
-    energy.complete(&mut covered, battery_j.transpose()?);
-    places.into_iter().zip(covered).for_each(|(index, connection)| connections[index] = connection);
-    Ok((energy, warnings))
+    let battery_j = battery_j.transpose()?;
+    energy.battery_percent = battery_percent(energy.net_j, battery_j);
+    let mut shares = shares.into_iter();
+    let price = |connection: &Connection| {
+        if !is_covered(connection) {
+            return None;
+        }
+        let share = shares.next()?;
+        let phases = PerPhase::from_fn(|phase| {
+            PhasePrice::new(share.phases_j[phase], connection.phases[phase].duration_s, battery_j)
+        });
+        Some(ConnectionPrice { phases, messages_j: share.messages_j, basis: None })
+    };
+    Ok((Price { energy, connections: connections.iter().map(price).collect() }, warnings))
 }
 
 /// Sets the curve's idle draw and threshold, and returns how much rest they come from.
@@ -184,11 +191,11 @@ pub fn measure(
 fn settle_idle(
     curve: &mut Metered,
     given_w: Option<f64>,
-    connections: &[Connection],
+    connections: &[&Connection],
     others: &[OtherFrame],
 ) -> Result<f64, String> {
     let (first, last) = curve.covered();
-    let runs = packet_runs(connections, others);
+    let runs = packet_runs(connections.iter().copied(), others);
     let bursts: Vec<_> = runs
         .chunk_by(|a, b| b.from - a.to < 0.25)
         .map(|burst| (burst[0].from, burst[burst.len() - 1].to))

@@ -3,7 +3,8 @@
 use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, Mark, Phase};
 
-use crate::Energy;
+use crate::price::{ConnectionPrice, Price};
+use crate::timeline::{self, Timeline};
 
 const SLICES: usize = 1000;
 /// Besides the whole, the costliest connections get a picture each if they are lost in it.
@@ -40,10 +41,11 @@ fn slices(from: f64, to: f64, power: &dyn Fn(f64, f64) -> (f64, f64)) -> Vec<Sli
 }
 
 pub(crate) fn of_capture(
-    energy: &Energy,
-    connections: &[Connection],
+    price: &Price,
+    connections: &[Timeline],
     power: &dyn Fn(f64, f64) -> (f64, f64),
 ) -> Vec<Picture> {
+    let energy = &price.energy;
     let draw = |title: String, from: f64, to: f64| {
         let (from, to) = (from - 0.08 * (to - from), to + 0.08 * (to - from));
         let visible = || {
@@ -52,8 +54,8 @@ pub(crate) fn of_capture(
                 .filter(|connection| connection.end_s() >= from && connection.start_s <= to)
         };
         let mut shades: Vec<_> = visible()
-            .flat_map(Connection::spans)
-            .map(|(phase, start, end)| (Some(phase), start.max(from), end.min(to)))
+            .flat_map(|timeline| &timeline.spans)
+            .map(|span| (Some(span.phase), span.from_s.max(from), span.to_s.min(to)))
             .filter(|shade| shade.2 > shade.1)
             .collect();
         shades.sort_by(|a, b| (b.2 - b.1).total_cmp(&(a.2 - a.1)));
@@ -61,7 +63,7 @@ pub(crate) fn of_capture(
         let place =
             |mark: &Mark| (((mark.at_s - from) / (to - from) * SLICES as f64) as i64, mark.from);
         let marks = visible()
-            .flat_map(|connection| &connection.timeline)
+            .flat_map(|timeline| timeline.marks.iter())
             .filter(|mark| (from..to).contains(&mark.at_s));
         let packets = marks
             .map(|mark| (place(mark), *mark))
@@ -79,14 +81,20 @@ pub(crate) fn of_capture(
     };
     let mut small: Vec<_> = connections
         .iter()
-        .filter(|connection| {
+        .zip(
+            price
+                .connections
+                .iter()
+                .map(|price| price.as_ref().map_or(0.0, ConnectionPrice::energy_j)),
+        )
+        .filter(|(connection, _)| {
             connection.duration_s > 0.0 && connection.duration_s < energy.duration_s / 10.0
         })
         .collect();
-    small.sort_by(|a, b| b.energy_j().unwrap_or(0.0).total_cmp(&a.energy_j().unwrap_or(0.0)));
-    let close_up = |connection: &&Connection| {
+    small.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let close_up = |(connection, _): &(&Timeline, f64)| {
         draw(
-            format!("Close-up: {}", connection.server_name()),
+            format!("Close-up: {}", connection.connection.server_name()),
             connection.start_s - 0.1 * connection.duration_s,
             connection.end_s() + 0.4 * connection.duration_s,
         )
@@ -104,9 +112,9 @@ fn mean_and_peak(trace: &Trace, from: f64, to: f64) -> (f64, f64) {
     (mean, trace.between(from, to).iter().map(|bin| f64::from(bin.peak_w)).fold(f64::MIN, f64::max))
 }
 
-pub fn meter_pictures(trace: &Trace, energy: &Energy, connections: &[Connection]) -> Vec<Picture> {
-    let clock = energy.alignment.as_ref().map(crate::Alignment::shape).unwrap_or_default();
-    of_capture(energy, connections, &|from, to| {
+pub fn meter_pictures(trace: &Trace, price: &Price, connections: &[Connection]) -> Vec<Picture> {
+    let clock = price.energy.alignment.as_ref().map(crate::Alignment::shape).unwrap_or_default();
+    of_capture(price, &timeline::as_captured(connections), &|from, to| {
         mean_and_peak(trace, clock.trace_time(from), clock.trace_time(to))
     })
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use wiretoll_capture::{Ending, Item};
-use wiretoll_energy::{Energy, Picture, Profile};
+use wiretoll_energy::{Energy, Picture, Priced, Profile};
 use wiretoll_files::progress::Counted;
 use wiretoll_phases::{
     Analyser, Connection, Describer, Ended, EspKeys, KeyLog, Keys, LineError, Options, Summary,
@@ -64,10 +64,12 @@ pub struct Analysis {
 /// Hands each connection to `each` as it ends, or with energy, once the whole capture is read.
 pub fn analyse(
     request: &Request,
-    mut each: impl FnMut(Connection) -> ControlFlow<()>,
+    mut each: impl FnMut(Priced) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
     if request.device.is_none() && request.power.is_none() {
-        return account(request, request.options.clone(), &mut each);
+        return account(request, request.options.clone(), &mut |connection| {
+            each(Priced::unpriced(connection))
+        });
     }
     let (connections, analysis) = priced(request)?;
     let _ = connections.into_iter().try_for_each(each);
@@ -75,33 +77,34 @@ pub fn analyse(
 }
 
 /// Every connection with its timeline, and with its energy if there is a trace or a profile.
-pub fn priced(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
-    let (mut connections, mut analysis) = collect(request)?;
+pub fn priced(request: &Request) -> Result<(Vec<Priced>, Analysis), Error> {
+    let (connections, mut analysis) = collect(request)?;
     let others = &analysis.summary.timeline;
-    if let Some(mut power) = request.power.clone() {
+    let price = if let Some(mut power) = request.power.clone() {
         let profile_j = request.device.as_ref().and_then(Profile::battery_j);
         power.metering.battery = power
             .metering
             .battery
             .or(profile_j.map(|joules| Capacity::Plain(wiretoll_units::Joules(joules))));
-        let (energy, trace) =
-            power.measure(&mut connections, &analysis.summary, &mut analysis.warnings)?;
-        analysis.pictures = if request.wants_pictures {
-            wiretoll_energy::meter_pictures(&trace, &energy, &connections)
-        } else {
-            Vec::new()
-        };
-        analysis.energy = Some(energy);
+        let (price, trace) =
+            power.measure(&connections, &analysis.summary, &mut analysis.warnings)?;
+        if request.wants_pictures {
+            analysis.pictures = wiretoll_energy::meter_pictures(&trace, &price, &connections);
+        }
         analysis.floor_w = Some(trace.floor_w());
+        price
     } else if let Some(profile) = &request.device {
-        let energy = wiretoll_energy::price_capture(profile, &mut connections, others);
-        analysis.pictures = if request.wants_pictures {
-            wiretoll_energy::model_picture(profile, &energy, &connections, others)
-        } else {
-            Vec::new()
-        };
-        analysis.energy = Some(energy);
-    }
+        let price = wiretoll_energy::price_capture(profile, &connections, others);
+        if request.wants_pictures {
+            analysis.pictures =
+                wiretoll_energy::capture_pictures(profile, &price, &connections, others);
+        }
+        price
+    } else {
+        return Ok((connections.into_iter().map(Priced::unpriced).collect(), analysis));
+    };
+    let (connections, energy) = price.beside(connections);
+    analysis.energy = Some(energy);
     Ok((connections, analysis))
 }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use wiretoll_capture::Other;
+use wiretoll_energy::Priced;
 use wiretoll_meter::Trace;
-use wiretoll_phases::{Connection, Summary, Tally};
-use wiretoll_study::{Compared, Recording, Results, Trial, WholeCapture, WholeTrace};
-use wiretoll_units::Basis;
+use wiretoll_phases::{Summary, Tally};
+use wiretoll_study::{
+    Compared, ConnectionRecord, Recording, Results, Trial, WholeCapture, WholeTrace,
+};
 
 use crate::analyse::priced;
 use crate::recorded::{about_file, bare_params, environment, of_connections, of_wake_ups};
@@ -81,7 +83,7 @@ fn trace_side(path: &Path, trace: &Trace) -> Compared {
 
 fn capture_side(
     path: &Path,
-    connections: Vec<Connection>,
+    connections: Vec<Priced>,
     analysis: Analysis,
 ) -> Result<Compared, Error> {
     if let Some(damage) = analysis.damage {
@@ -90,23 +92,22 @@ fn capture_side(
     if connections.is_empty() {
         return Err(Error::in_file(path, "it holds no connection; check the filters"));
     }
-    let trials: Vec<Trial> = connections.into_iter().map(of_connection).collect();
-    let all = trials.iter().flat_map(|trial| trial.connections.clone()).collect();
+    let trials: Vec<Trial> = connections.iter().cloned().map(of_connection).collect();
     let whole = WholeCapture {
-        trial: of_connections("all", all, analysis.energy),
+        trial: Trial { round_trip_s: None, ..of_connections("all", connections, analysis.energy) },
         outside: outside_connections(&analysis.summary),
     };
     Ok(side(path, trials, &analysis.warnings, Recording::Capture(Box::new(whole))))
 }
 
 /// A connection as a trial, with its server as its case.
-fn of_connection(connection: Connection) -> Trial {
+fn of_connection(connection: Priced) -> Trial {
     let energy_j = connection.energy_j();
-    let is_modelled = connection.basis.contains_key("phases.data.energy_j");
-    let server = connection.server_name().to_owned();
+    let basis = connection.energy_basis();
+    let server = connection.server_name().into_owned();
     let mut trial = of_connections(&server, vec![connection], None);
-    if is_modelled {
-        trial.basis.insert("energy_j".into(), Basis::Modelled);
+    if let Some(basis) = basis {
+        trial.basis.insert("energy_j".into(), basis);
     }
     Trial { energy_j, params: bare_params(), ..trial }
 }
@@ -126,7 +127,7 @@ fn outside_connections(summary: &Summary) -> Tally {
 
 /// DNS and the like would blur the means, unless they are all that there is. The totals keep them.
 fn leave_out_chatter(sides: &mut [Compared; 2]) {
-    let is_chatter = |trial: &Trial| trial.connections.iter().all(Connection::is_chatter);
+    let is_chatter = |trial: &Trial| trial.connections.iter().all(ConnectionRecord::is_chatter);
     if sides.iter().all(|side| side.results.trials.iter().all(is_chatter)) {
         return;
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wiretoll_energy::{Calibration, Energy, Metering};
+use wiretoll_energy::{Calibration, Metering, Price};
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Connection, Summary};
 
@@ -40,10 +40,10 @@ impl Power {
 
     pub(crate) fn measure(
         &self,
-        connections: &mut [Connection],
+        connections: &[Connection],
         summary: &Summary,
         warnings: &mut Vec<String>,
-    ) -> Result<(Energy, Trace), Error> {
+    ) -> Result<(Price, Trace), Error> {
         let trace = self.read(Trace::FINE)?;
         let measured = wiretoll_energy::measure(
             &trace,
@@ -51,7 +51,7 @@ impl Power {
             connections,
             &summary.timeline,
         );
-        let (energy, doubts) = measured.map_err(|error| Error::in_file(&self.trace, error))?;
+        let (price, doubts) = measured.map_err(|error| Error::in_file(&self.trace, error))?;
         warnings.extend(
             trace
                 .warnings
@@ -59,13 +59,13 @@ impl Power {
                 .chain(&doubts)
                 .map(|warning| format!("{}: {warning}", self.trace.display())),
         );
-        Ok((energy, trace))
+        Ok((price, trace))
     }
 }
 
 /// Fits a profile called `name` to the request's capture and this trace.
 pub fn calibrate(request: &Request, power: &Power, name: &str) -> Result<Calibration, Error> {
-    let (mut connections, analysis) = crate::analyse::collect(request)?;
+    let (connections, analysis) = crate::analyse::collect(request)?;
     analysis.damage.map_or(Ok(()), |damage| Err(Error::Input(damage)))?;
     let trace = power.read(Trace::FINE)?;
     let source = [&request.capture, &power.trace]
@@ -74,7 +74,7 @@ pub fn calibrate(request: &Request, power: &Power, name: &str) -> Result<Calibra
     let fitted = wiretoll_energy::calibrate(
         &trace,
         &power.metering(&analysis.summary)?,
-        &mut connections,
+        &connections,
         &analysis.summary.timeline,
         name,
         &source,

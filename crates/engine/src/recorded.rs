@@ -1,9 +1,11 @@
 //! The user's own connections and wake-ups as trials, for `import` and for `compare`.
 
-use wiretoll_energy::Energy;
+use wiretoll_energy::{Energy, Priced};
 use wiretoll_meter::PowerSummary;
-use wiretoll_phases::{Connection, Security, Side};
-use wiretoll_study::{Credential, Environment, FORMAT, LabKind, Params, Resume, Status, Trial};
+use wiretoll_phases::{ProtocolVersion, Security, Side};
+use wiretoll_study::{
+    Credential, Environment, FORMAT, LabKind, Params, Resume, Status, Trial, Version,
+};
 
 use crate::trial;
 
@@ -21,12 +23,12 @@ pub(crate) fn bare_params() -> Params {
 }
 
 /// The keys that the largest connection shows.
-fn params_of(connections: &[Connection]) -> Params {
+fn params_of(connections: &[Priced]) -> Params {
     let mut params = bare_params();
     let Some(main) = connections.iter().max_by_key(|connection| connection.bytes()) else {
         return params;
     };
-    let cipher = main.cipher_suite.as_deref().map(String::from);
+    let cipher = main.cipher_suite.map(|suite| suite.name().into());
     if main.security == Security::Ipsec {
         params.esp = cipher;
     } else {
@@ -34,11 +36,11 @@ fn params_of(connections: &[Connection]) -> Params {
     }
     let mut certificates = main.handshake.iter().flat_map(|handshake| &handshake.certificates);
     let leaf = certificates.find(|certificate| certificate.from == Side::Server);
-    let number = main.version.as_deref().and_then(|version| version.split(' ').nth(1));
+
     Params {
         security: main.security,
-        version: number.and_then(|number| number.replace("3.0", "1.0").parse().ok()),
-        group: main.group.as_deref().map(Into::into),
+        version: main.version.and_then(study_version),
+        group: main.group.map(|group| group.name().into()),
         certificate: leaf.and_then(|leaf| leaf.key).map(Credential::Key),
         mutual: main.mutual,
         resume: main.resumed.map(|resumed| if resumed { Resume::Ticket } else { Resume::None }),
@@ -46,10 +48,21 @@ fn params_of(connections: &[Connection]) -> Params {
     }
 }
 
+fn study_version(version: ProtocolVersion) -> Option<Version> {
+    use ProtocolVersion::*;
+    match version {
+        Ssl3 | Tls10 | Dtls10 => Some(Version::V1_0),
+        Tls11 => Some(Version::V1_1),
+        Tls12 | Dtls12 => Some(Version::V1_2),
+        Tls13 | Dtls13 => Some(Version::V1_3),
+        Ike1 | Ike2 | Unknown(_) => None,
+    }
+}
+
 /// `energy` is that of the whole capture.
 pub(crate) fn of_connections(
     case: &str,
-    connections: Vec<Connection>,
+    connections: Vec<Priced>,
     energy: Option<Energy>,
 ) -> Trial {
     let mut trial = Trial {
@@ -58,7 +71,7 @@ pub(crate) fn of_connections(
         status: Status::Ok,
         ..Trial::default()
     };
-    trial::enter(&mut trial, connections, None);
+
     if let Some(energy) = energy {
         if let Some(basis) = energy.basis.get("net_j") {
             trial.basis.insert("energy_j".into(), *basis);
@@ -67,7 +80,7 @@ pub(crate) fn of_connections(
         trial.energy_j = Some(energy.net_j);
         trial.energy = Some(energy);
     }
-    trial
+    trial::with_traffic(trial, connections)
 }
 
 /// A trial for each whole wake-up, or failing those for each, with its energy above the floor.

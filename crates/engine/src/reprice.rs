@@ -3,28 +3,30 @@
 use std::path::Path;
 
 use wiretoll_energy::Profile;
-use wiretoll_study::{Folder, Results, Status, Study, Trial, Variant};
+use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant};
 
 use crate::{Error, trial};
 
 /// The folder's trials as `profile`'s device would have run them.
 pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
     let price = |recorded: &Trial| {
-        let mut priced = priced_on(profile, recorded, &results.path)?;
-        priced.params.device = Some(profile.name.clone());
-        priced.params.figures.clear();
-        Ok(priced)
+        let priced = priced_on(profile, recorded, &results.path)?;
+        let params = Params {
+            device: Some(profile.name.clone()),
+            figures: Default::default(),
+            ..priced.params
+        };
+        Ok(Trial { params, ..priced })
     };
     results.trials.iter().map(price).collect()
 }
 
 fn priced_on(profile: &Profile, recorded: &Trial, folder: &Path) -> Result<Trial, Error> {
-    let mut priced = recorded.clone();
-    if let (Some(capture), Status::Ok) = (&recorded.capture, recorded.status) {
-        let (connections, _) = trial::read(&folder.join(capture), &recorded.params)?;
-        trial::enter(&mut priced, connections, Some(profile));
-    }
-    Ok(priced)
+    let (Some(capture), Status::Ok) = (&recorded.capture, recorded.status) else {
+        return Ok(recorded.clone());
+    };
+    let (connections, _) = trial::read(&folder.join(capture), &recorded.params)?;
+    Ok(trial::on_device(recorded.clone(), connections, Some(profile)))
 }
 
 /// Before more trials join those that recorded no digests of their inputs, one of them is priced
@@ -76,10 +78,8 @@ fn changed_input(
         }
     }
     if let Some(phone) = &variant.phone {
-        let mut now = earlier.clone();
-        trial::enter_phone(&mut now, folder, phone)?;
-        let energy_j = |trial: &Trial| trial.phone.as_ref()?.energy_j;
-        if differ(energy_j(earlier), energy_j(&now)) {
+        let (now, _) = trial::price_phone(earlier, folder, phone)?;
+        if differ(earlier.phone.as_ref().and_then(|phone| phone.energy_j), now.energy_j) {
             return Ok(Some("phone"));
         }
     }

@@ -185,7 +185,7 @@ fn run_trial(
         Outcome::Failed(reason) => record.reason = Some(reason),
         Outcome::Unreachable(reason) => return Ok(RunEnd::Stranded(reason)),
         Outcome::Done(Measured { cpu, stream, warning, .. }) => {
-            let (mut connections, summary) = trial::read(&capture, &record.params)?;
+            let (connections, summary) = trial::read(&capture, &record.params)?;
             let variant = &study.variants[planned.variant];
             let profile = variant.profile.as_ref();
             record.warnings.extend(
@@ -195,22 +195,32 @@ fn run_trial(
             );
             let metered = trace
                 .as_ref()
-                .map(|trace| trial::meter(record, &mut connections, &summary, trace, profile));
-            let relayed = variant
-                .phone
-                .as_ref()
-                .map(|phone| trial::enter_phone(record, &folder.path, phone))
-                .transpose()?;
+                .map(|trace| {
+                    trial::meter(&connections, &summary, trace, profile, &mut record.warnings)
+                })
+                .transpose();
+            let mut relayed = None;
+            if let Some(profile) = &variant.phone {
+                let (phone, far) = trial::price_phone(record, &folder.path, profile)?;
+                record.phone = Some(phone);
+                record.basis.insert("phone.energy_j".into(), wiretoll_units::Basis::Modelled);
+                relayed = Some(far);
+            }
             record.reason =
                 verify(&record.params, relayed.as_ref().unwrap_or(&connections), &summary)
                     .err()
-                    .or(metered.and_then(Result::err).map(|error| error.to_string()));
+                    .or(metered.as_ref().err().map(|error| error.to_string()));
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
             // On a host, WireGuard encrypts in shared workers whose time belongs to neither end.
             let is_whole = record.params.security != Security::Wireguard
                 || record.params.counts_instructions == Some(true);
             (record.cpu_s, record.stream) = (is_whole.then_some(cpu), stream);
-            trial::enter(record, connections, profile.filter(|_| trace.is_none()));
+            let run = std::mem::take(record);
+            *record = if trace.is_some() {
+                trial::with_price(run, connections, metered.ok().flatten())
+            } else {
+                trial::on_device(run, connections, profile)
+            };
         }
     }
     Ok(RunEnd::Complete)

@@ -115,16 +115,20 @@ fn record(
         return Ok(record);
     }
     let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
-    let (mut connections, summary) = trial::read(&capture, params)?;
+    let (connections, summary) = trial::read(&capture, params)?;
     record.capture = Some(name);
     record.warnings.extend(summary.warnings());
-    if is_metered {
+    let mut record = if is_metered {
         let metered =
-            trial::meter(&mut record, &mut connections, &summary, &trace, profile.as_ref());
+            trial::meter(&connections, &summary, &trace, profile.as_ref(), &mut record.warnings);
         record.trace = Some(trace_name);
-        record.warnings.extend(metered.err().map(|error| error.to_string()));
-    }
-    trial::enter(&mut record, connections, profile.as_ref().filter(|_| !is_metered));
+        if let Err(error) = &metered {
+            record.warnings.push(error.to_string());
+        }
+        trial::with_price(record, connections, metered.ok())
+    } else {
+        trial::on_device(record, connections, profile.as_ref())
+    };
     folder.append(&mut record).map_err(Error::input)?;
     Ok(record)
 }

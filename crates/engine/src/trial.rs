@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{Instructions, Metering, Picture, Profile, price_capture, price_trial};
-use wiretoll_phases::{Connection, Options, Phase, Side, Summary};
-use wiretoll_study::{LabKind, Params, Phone, Results, Trial, Workload};
+use wiretoll_energy::{
+    Instructions, Metering, Picture, Price, Priced, Profile, price_capture, price_trial,
+};
+use wiretoll_phases::{Address, Connection, Options, Phase, Side, Summary};
+use wiretoll_study::{ConnectionRecord, LabKind, Params, Phone, Results, Trial, Workload};
 use wiretoll_units::{Basis, Capacity, Joules};
 
 use crate::{Error, Power, Request};
@@ -32,14 +34,14 @@ pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, 
     analysis.damage.map_or(Ok((connections, analysis.summary)), |damage| Err(Error::Input(damage)))
 }
 
-/// Sets the trial's energy from its own trace. A profile only lends its battery.
+/// Prices a trial by its own trace. A profile only lends its battery.
 pub(crate) fn meter(
-    trial: &mut Trial,
-    connections: &mut [Connection],
+    connections: &[Connection],
     summary: &Summary,
     trace: &Path,
     profile: Option<&Profile>,
-) -> Result<(), Error> {
+    warnings: &mut Vec<String>,
+) -> Result<Price, Error> {
     let battery =
         profile.and_then(Profile::battery_j).map(|joules| Capacity::Plain(Joules(joules)));
     let power = Power {
@@ -47,88 +49,129 @@ pub(crate) fn meter(
         metering: Metering { shares_clock: true, battery, ..Metering::default() },
         ..Power::default()
     };
-    let (energy, _) = power.measure(connections, summary, &mut trial.warnings)?;
-    (trial.energy_j, trial.energy) = (Some(energy.net_j), Some(energy));
-    Ok(())
+    let (price, _) = power.measure(connections, summary, warnings)?;
+    Ok(price)
 }
 
-/// Fills in the trial's bytes and times, and with a profile its modelled figures.
-pub(crate) fn enter(
-    trial: &mut Trial,
-    mut connections: Vec<Connection>,
+/// `run` with the bytes, times and connections that its capture shows.
+pub(crate) fn with_traffic(run: Trial, connections: Vec<Priced>) -> Trial {
+    let has_requests = run.stream.is_none() && !run.params.is_tunnelled();
+    let is_emulated = run.params.lab == LabKind::Guest;
+    let mut basis = run.basis;
+    if is_emulated {
+        for field in ["elapsed_s", "round_trip_s", "cpu_s", "stream.rate_bps"] {
+            basis.entry(field.into()).or_insert(Basis::Emulated);
+        }
+    }
+    let record = |connection: Priced| {
+        let record = ConnectionRecord::from(connection);
+        if is_emulated { record.emulated() } else { record }
+    };
+    Trial {
+        bytes_up: Some(connections.iter().map(|connection| connection.bytes_up).sum()),
+        bytes_down: Some(connections.iter().map(|connection| connection.bytes_down).sum()),
+        elapsed_s: Some(elapsed_s(&connections)),
+        round_trip_s: if has_requests { round_trip_s(&connections) } else { None },
+        connections: connections.into_iter().map(record).collect(),
+        basis,
+        ..run
+    }
+}
+
+/// `run` with its traffic, and the energy of that price if there is one.
+pub(crate) fn with_price(run: Trial, connections: Vec<Connection>, price: Option<Price>) -> Trial {
+    let Some(price) = price else {
+        return with_traffic(run, connections.into_iter().map(Priced::unpriced).collect());
+    };
+    let (connections, energy) = price.beside(connections);
+    with_traffic(Trial { energy_j: Some(energy.net_j), energy: Some(energy), ..run }, connections)
+}
+
+/// `run` with its traffic, and with a profile the figures of that device in place of any earlier.
+pub(crate) fn on_device(
+    run: Trial,
+    connections: Vec<Connection>,
     profile: Option<&Profile>,
-) {
-    trial.bytes_up = Some(connections.iter().map(|connection| connection.bytes_up).sum());
-    trial.bytes_down = Some(connections.iter().map(|connection| connection.bytes_down).sum());
-    trial.elapsed_s = Some(Connection::elapsed_s(&connections));
-    trial.round_trip_s = round_trip_s(&connections)
-        .filter(|_| trial.stream.is_none() && !trial.params.is_tunnelled());
-    if trial.params.lab == LabKind::Guest {
-        trial.basis.extend(
-            ["elapsed_s", "round_trip_s", "cpu_s", "stream.rate_bps"]
-                .map(|field| (field.into(), Basis::Emulated)),
-        );
-        connections.iter_mut().for_each(mark_emulated);
+) -> Trial {
+    let Some(profile) = profile else { return with_price(run, connections, None) };
+    // A count that was modelled for an earlier device is this one's to mark.
+    let mut basis = run.basis;
+    if run.params.lab == LabKind::Guest {
+        basis.remove("stream.rate_bps");
     }
-    let bluetooth =
-        profile.filter(|_| trial.params.is_on_bluetooth()).and_then(Profile::on_bluetooth);
-    let profile = bluetooth.as_ref().or(profile);
-    if let Some(profile) = profile.filter(|_| trial.params.is_relayed() && bluetooth.is_none()) {
-        trial.warnings.push(format!(
-            "{} has no Bluetooth radio, so that its energy is unknown; add a [bluetooth] table",
-            profile.name
-        ));
-        (trial.energy, trial.energy_j, trial.modelled_elapsed_s) = (None, None, None);
-    } else if let Some(profile) = profile.filter(|_| {
-        trial.params.remote.is_some() || trial.cpu_s.is_none() && trial.params.lab.is_real()
-    }) {
-        // The device itself ran it, so that its times stand.
-        let energy = price_capture(profile, &mut connections, &[]);
-        (trial.energy_j, trial.energy) = (Some(energy.net_j), Some(energy));
-        trial.basis.insert("energy_j".into(), Basis::Modelled);
-    } else if let Some(profile) = profile {
-        let instructions = trial
-            .cpu_s
-            .filter(|_| trial.params.counts_instructions == Some(true))
-            .map(|cpu| Instructions {
-                all: cpu.client * 1e9,
-                in_handshakes: cpu.client_handshake.map(|time| time * 1e9),
-            });
-        let priced = price_trial(
-            profile,
-            &mut connections,
-            instructions,
-            trial.stream.map(|stream| stream.span_s),
-        );
-        (trial.energy_j, trial.modelled_elapsed_s) =
-            (Some(priced.energy.net_j), Some(priced.elapsed_s));
-        trial.energy = Some(priced.energy);
-        trial.basis.extend(
-            ["energy_j", "modelled_elapsed_s"].map(|field| (field.into(), Basis::Modelled)),
-        );
-        trial.stream = trial
-            .stream
-            .map(|stream| stream.taking(priced.share_taken, trial.params.datagram.unwrap_or(0)));
-        let fields = ["stream.lost_in_receiver", "stream.received", "stream.rate_bps"];
-        let modelled = priced.share_taken.map_or(0, |share| if share < 1.0 { 3 } else { 1 });
-        trial
-            .basis
-            .extend(fields[..modelled].iter().map(|field| ((*field).into(), Basis::Modelled)));
+    let run = Trial { basis, ..run };
+
+    let bluetooth = if run.params.is_on_bluetooth() { profile.on_bluetooth() } else { None };
+    if run.params.is_relayed() && bluetooth.is_none() {
+        return with_price(without_bluetooth(run, profile), connections, None);
     }
-    connections.iter_mut().for_each(|connection| connection.timeline = Vec::new());
-    trial.connections = connections;
+    let profile = bluetooth.as_ref().unwrap_or(profile);
+    let ran_on_device =
+        run.params.remote.is_some() || (run.cpu_s.is_none() && run.params.lab.is_real());
+    if ran_on_device {
+        let price = price_capture(profile, &connections, &[]);
+        with_price(modelled(run, &["energy_j"]), connections, Some(price))
+    } else {
+        stretched(run, connections, profile)
+    }
 }
 
-fn mark_emulated(connection: &mut Connection) {
-    let phases = Phase::ALL.map(|phase| format!("phases.{}.duration_s", phase.name()).into());
-    let fields = ["duration_s", "rtt_s", "waits"].map(Into::into).into_iter().chain(phases);
-    connection.basis.extend(fields.map(|field| (field, Basis::Emulated)));
-    connection.inner.iter_mut().for_each(mark_emulated);
+fn without_bluetooth(run: Trial, profile: &Profile) -> Trial {
+    let mut warnings = run.warnings;
+    warnings.push(format!(
+        "{} has no Bluetooth radio, so that its energy is unknown; add a [bluetooth] table",
+        profile.name
+    ));
+    Trial { warnings, energy: None, energy_j: None, modelled_elapsed_s: None, ..run }
+}
+
+/// For a client that ran on the lab's faster CPU.
+fn stretched(run: Trial, connections: Vec<Connection>, profile: &Profile) -> Trial {
+    let stream_s = run.stream.map(|stream| stream.span_s);
+    let priced = price_trial(profile, &connections, instructions(&run), stream_s);
+    let datagram = run.params.datagram.unwrap_or(0);
+    let run = Trial {
+        modelled_elapsed_s: Some(priced.elapsed_s),
+        stream: run.stream.map(|stream| stream.taking(priced.share_taken, datagram)),
+        ..modelled(run, &["energy_j", "modelled_elapsed_s"])
+    };
+    let stream_fields: &[&str] = match priced.share_taken {
+        None => &[],
+        Some(..1.0) => &["stream.lost_in_receiver", "stream.received", "stream.rate_bps"],
+        Some(_) => &["stream.lost_in_receiver"],
+    };
+    let price = priced.price;
+    with_price(modelled(run, stream_fields), connections, Some(price))
+}
+
+fn instructions(run: &Trial) -> Option<Instructions> {
+    /// A guest that counts them lets each instruction take a nanosecond.
+    const PER_SECOND: f64 = 1e9;
+    if run.params.counts_instructions != Some(true) {
+        return None;
+    }
+    let cpu = run.cpu_s?;
+    Some(Instructions {
+        all: cpu.client * PER_SECOND,
+        in_handshakes: cpu.client_handshake.map(|time| time * PER_SECOND),
+    })
+}
+
+fn modelled(run: Trial, fields: &[&'static str]) -> Trial {
+    let mut basis = run.basis;
+    basis.extend(fields.iter().map(|field| ((*field).into(), Basis::Modelled)));
+    Trial { basis, ..run }
+}
+
+/// From the first frame of any of them to the last.
+fn elapsed_s(connections: &[Priced]) -> f64 {
+    let start_s = connections.iter().map(|connection| connection.start_s).fold(f64::MAX, f64::min);
+    connections.iter().map(|connection| connection.end_s() - start_s).fold(0.0, f64::max)
 }
 
 /// The mean time from a connection's start to the server's first data after the client's handshake.
-fn round_trip_s(connections: &[Connection]) -> Option<f64> {
-    let first_answer = |connection: &Connection| {
+fn round_trip_s(connections: &[Priced]) -> Option<f64> {
+    let first_answer = |connection: &Priced| {
         let sent = connection
             .handshake
             .iter()
@@ -145,31 +188,26 @@ fn round_trip_s(connections: &[Connection]) -> Option<f64> {
     (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
 }
 
-/// Prices the phone's two hops, each on its own radio, and returns the hop to the server.
-pub(crate) fn enter_phone(
-    trial: &mut Trial,
+/// Prices the phone's two hops, each on its own radio, and also returns the hop to the server.
+pub(crate) fn price_phone(
+    trial: &Trial,
     folder: &Path,
     profile: &Profile,
-) -> Result<Vec<Connection>, Error> {
+) -> Result<(Phone, Vec<Connection>), Error> {
     let capture =
         wiretoll_lab::phone_capture_beside(Path::new(trial.capture.as_deref().unwrap_or_default()));
     let (connections, summary) = read(&folder.join(&capture), &trial.params)?;
-    let own = format!("{}:", wiretoll_lab::PHONE);
-    let (mut far, mut near): (Vec<_>, Vec<_>) =
-        connections.into_iter().partition(|connection| connection.client.starts_with(&own));
-    let price = |profile: &Profile, hop: &mut [Connection]| {
-        price_trial(profile, hop, None, None).energy.net_j
+    let own = Address::from(std::net::IpAddr::V4(wiretoll_lab::PHONE));
+    let (far, near): (Vec<_>, Vec<_>) =
+        connections.into_iter().partition(|connection| connection.client.address == own);
+    let price = |profile: &Profile, hop: &[Connection]| {
+        price_trial(profile, hop, None, None).price.energy.net_j
     };
-    let energy_j = profile
-        .on_bluetooth()
-        .map(|bluetooth| price(&bluetooth, &mut near) + price(profile, &mut far));
-    trial.phone = Some(Phone {
-        capture: capture.to_string_lossy().into(),
-        bytes: summary.all.bytes,
-        energy_j,
-    });
-    trial.basis.insert("phone.energy_j".into(), Basis::Modelled);
-    Ok(far)
+    let energy_j =
+        profile.on_bluetooth().map(|bluetooth| price(&bluetooth, &near) + price(profile, &far));
+    let phone =
+        Phone { capture: capture.to_string_lossy().into(), bytes: summary.all.bytes, energy_j };
+    Ok((phone, far))
 }
 
 /// The power over time of the first protected trial that has an energy, with its case.
@@ -178,32 +216,27 @@ pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
     let trial = priced.min_by_key(|trial| {
         (trial.params.security == wiretoll_phases::Security::None, trial.variant)
     })?;
-    let (mut connections, summary) =
+    let (connections, summary) =
         read(&results.path.join(trial.capture.as_ref()?), &trial.params).ok()?;
     let pictures = match trial.trace.as_ref().filter(|_| !trial.basis.contains_key("energy_j")) {
         Some(trace) => {
             let metering =
                 Metering { offset_s: trial.energy.as_ref()?.offset_s, ..Metering::default() };
             let power = Power { trace: results.path.join(trace), metering, ..Power::default() };
-            let (energy, trace) =
-                power.measure(&mut connections, &summary, &mut Vec::new()).ok()?;
-            wiretoll_energy::meter_pictures(&trace, &energy, &connections)
+            let (price, trace) = power.measure(&connections, &summary, &mut Vec::new()).ok()?;
+            wiretoll_energy::meter_pictures(&trace, &price, &connections)
         }
         None => {
             let profile = Profile::load(trial.params.device.as_deref()?)
                 .ok()
                 .filter(|_| trial.params.figures.is_empty() && !trial.params.is_on_bluetooth())?;
-            let (energy, connections) = match trial.modelled_elapsed_s {
-                Some(_) => Some(price_trial(
-                    &profile,
-                    &mut connections,
-                    None,
-                    trial.stream.map(|stream| stream.span_s),
-                ))
-                .map(|priced| (priced.energy, priced.stretched))?,
-                None => (price_capture(&profile, &mut connections, &[]), connections),
-            };
-            wiretoll_energy::model_picture(&profile, &energy, &connections, &[])
+            if trial.modelled_elapsed_s.is_some() {
+                let stream_s = trial.stream.map(|stream| stream.span_s);
+                price_trial(&profile, &connections, None, stream_s).pictures(&profile)
+            } else {
+                let price = price_capture(&profile, &connections, &[]);
+                wiretoll_energy::capture_pictures(&profile, &price, &connections, &[])
+            }
         }
     };
     Some((&trial.case, pictures))

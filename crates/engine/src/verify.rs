@@ -111,9 +111,13 @@ fn verify_security(params: &Params, connection: &Connection) -> Result<(), Strin
             .version
             .map(|version| format!("{} {}", params.security.name().to_uppercase(), version.name()))
             .as_deref(),
-        connection.version.as_deref(),
+        connection.version.map(|agreed| agreed.name()).as_deref(),
     )?;
-    agree("cipher_suite", params.cipher_suite.as_deref(), connection.cipher_suite.as_deref())?;
+    agree(
+        "cipher_suite",
+        params.cipher_suite.as_deref(),
+        connection.cipher_suite.map(|agreed| agreed.name()).as_deref(),
+    )?;
     agree("resumed =", word(resumes), connection.resumed.and_then(word))?;
     let handshake = connection
         .handshake
@@ -129,7 +133,7 @@ fn verify_security(params: &Params, connection: &Connection) -> Result<(), Strin
     agree(
         "group",
         params.group.as_deref().filter(|_| !resumes || connection.group.is_some()),
-        connection.group.as_deref(),
+        connection.group.map(|agreed| agreed.name()).as_deref(),
     )?;
     if resumes {
         return Ok(());

@@ -2,10 +2,11 @@
 
 use wiretoll_capture::{Address, ChannelEvent, Endpoint, Packet, Transport};
 
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::{Claim, Ledger};
 use crate::tls::{Chunk, Stream};
-use crate::{Connection, Dir, Phase, TransportKind};
+use crate::{Dir, Phase, TransportKind};
 
 pub(crate) struct Channel {
     kind: TransportKind,
@@ -66,10 +67,10 @@ impl Channel {
         &mut self,
         ends: [Endpoint; 2],
         ledger: &mut Ledger,
-        connection: &mut Connection,
+        found: &mut Findings,
     ) -> Option<Dir> {
-        connection.transport = self.kind;
+        found.transport = self.kind;
         let host = Dir::from(ends[0].address != Address::BluetoothHost);
-        self.stream.finish(Some(host), ledger, connection)
+        self.stream.finish(Some(host), ledger, found)
     }
 }

@@ -1,27 +1,29 @@
-//! What the analyser says about one connection. These names are the JSON's.
+//! What the analyser says about one connection. It is a fact: only the analyser makes one, and
+//! nothing edits it afterwards.
 
 use std::borrow::Cow;
 use std::ops::{AddAssign, Index, IndexMut};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wiretoll_units::{Basis, BasisMap};
+use wiretoll_capture::Endpoint;
+use wiretoll_units::BasisMap;
 
-use crate::{Doubt, Handshake};
+use crate::{Application, CipherSuite, Doubt, Handshake, KeyGroup, Protocol, ProtocolVersion};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Connection {
     pub transport: TransportKind,
-    pub client: String,
-    pub server: String,
+    pub client: Endpoint,
+    pub server: Endpoint,
     pub security: Security,
-    pub version: Option<Cow<'static, str>>,
-    pub cipher_suite: Option<Cow<'static, str>>,
-    pub group: Option<Cow<'static, str>>,
+    pub version: Option<ProtocolVersion>,
+    pub cipher_suite: Option<CipherSuite>,
+    pub group: Option<KeyGroup>,
     pub sni: Option<String>,
     /// The application's protocol, from ALPN or from cleartext.
-    pub protocol: Option<Cow<'static, str>>,
+    pub protocol: Option<Application>,
     pub resumed: Option<bool>,
     pub mutual: Option<bool>,
     pub start_s: f64,
@@ -38,27 +40,34 @@ pub struct Connection {
     /// Who was waited for during `connect`, `handshake` and `data`.
     pub waits: Option<Waits>,
     /// The longest that either end took to answer during the opening exchanges, if it stands out.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub opening_pause: Option<Pause>,
     pub handshake: Option<Handshake>,
     pub inner: Vec<Connection>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
     pub basis: BasisMap,
-    /// The silences inside `data` that count as `idle`, each as its start and end.
-    #[serde(skip)]
-    pub silences: Vec<(f64, f64)>,
+    /// The silences inside `data` that count as `idle`.
+    pub silences: Vec<Silence>,
     /// Every packet, if [`crate::Options::timeline`] asked for them.
-    #[serde(skip)]
     pub timeline: Vec<Mark>,
-    #[serde(skip)]
     pub records: RecordTally,
     /// With the timeline: when a record of at most two bytes came, as MQTT's pings are.
-    #[serde(skip)]
     pub tiny_records: Vec<f64>,
     /// The IP fragments beyond each datagram's first.
-    #[serde(skip)]
     pub extra_fragments: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Silence {
+    pub from_s: f64,
+    pub to_s: f64,
+}
+
+/// A stretch of time that one phase holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub phase: Phase,
+    pub from_s: f64,
+    pub to_s: f64,
 }
 
 /// A TLS connection's records of application data.
@@ -75,53 +84,49 @@ impl Connection {
         self.bytes_up + self.bytes_down
     }
 
-    pub fn energy_j(&self) -> Option<f64> {
-        Phase::ALL.iter().map(|phase| self.phases[*phase].energy_j).sum()
-    }
-
     pub fn end_s(&self) -> f64 {
         self.start_s + self.duration_s
     }
 
-    /// From the first frame of any of them to the last.
-    pub fn elapsed_s(connections: &[Self]) -> f64 {
-        let start = connections.iter().map(|connection| connection.start_s).reduce(f64::min);
-        let end = connections.iter().map(Self::end_s).reduce(f64::max);
-        end.zip(start).map_or(0.0, |(end, start)| end - start)
-    }
-
-    /// Whether it is the network's own business, as DNS is, and not the application's.
-    pub fn is_chatter(&self) -> bool {
-        matches!(
-            self.protocol.as_deref(),
-            Some("dns" | "mdns" | "llmnr" | "dhcp" | "ntp" | "ssdp" | "netbios")
-        )
+    pub fn speaks(&self, protocols: &[Protocol]) -> bool {
+        matches!(&self.protocol, Some(Application::Known(own)) if protocols.contains(own))
     }
 
     /// The server's name if the client gave one, or else its address and port.
-    pub fn server_name(&self) -> &str {
-        self.sni.as_deref().unwrap_or(&self.server)
+    pub fn server_name(&self) -> Cow<'_, str> {
+        match &self.sni {
+            Some(name) => name.into(),
+            None => self.server.to_string().into(),
+        }
     }
 
     /// The stretches of time, in order and without gaps, that each phase holds.
-    pub fn spans(&self) -> Vec<(Phase, f64, f64)> {
-        let mut edges: Vec<(Phase, f64)> =
-            Phase::ALL.map(|phase| (phase, self.phases[phase].start_s)).into();
-        let pauses =
-            self.silences.iter().flat_map(|&(from, to)| [(Phase::Idle, from), (Phase::Data, to)]);
-        edges.splice(3..3, pauses);
-        let ends = edges.iter().skip(1).map(|edge| edge.1).chain([self.end_s()]);
-        edges
-            .iter()
-            .zip(ends)
-            .map(|(&(phase, from), to)| (phase, from, to))
-            .filter(|span| span.2 > span.1)
-            .collect()
+    pub fn spans(&self) -> Vec<Span> {
+        let starts_s = PerPhase::from_fn(|phase| self.phases[phase].start_s);
+        spans_between(starts_s, &self.silences, self.end_s())
     }
+}
 
-    pub(crate) fn inferred(&mut self, fields: &[&'static str]) {
-        self.basis.extend(fields.iter().map(|field| (Cow::Borrowed(*field), Basis::Inferred)));
+/// The spans of phases that start at these times. Those that take no time are left out.
+pub fn spans_between(starts_s: PerPhase<f64>, silences: &[Silence], end_s: f64) -> Vec<Span> {
+    let mut spans = Vec::new();
+    let mut add = |phase: Phase, from_s: f64, to_s: f64| {
+        if to_s > from_s {
+            spans.push(Span { phase, from_s, to_s });
+        }
+    };
+    add(Phase::Connect, starts_s.connect, starts_s.handshake);
+    add(Phase::Handshake, starts_s.handshake, starts_s.data);
+    let mut data_from_s = starts_s.data;
+    for silence in silences {
+        add(Phase::Data, data_from_s, silence.from_s);
+        add(Phase::Idle, silence.from_s, silence.to_s);
+        data_from_s = silence.to_s;
     }
+    add(Phase::Data, data_from_s, starts_s.idle);
+    add(Phase::Idle, starts_s.idle, starts_s.close);
+    add(Phase::Close, starts_s.close, end_s);
+    spans
 }
 
 /// Declares an enum whose variants have one name in JSON, tables and CSV.
@@ -159,6 +164,13 @@ named!(
 );
 named!(Phase { Connect = "connect", Handshake = "handshake", Data = "data", Idle = "idle", Close = "close" });
 named!(Side { Client = "client", Server = "server" });
+
+impl Security {
+    /// Whether it is one that we know to protect the payload.
+    pub fn encrypts(self) -> bool {
+        !matches!(self, Self::None | Self::Unknown)
+    }
+}
 
 impl Side {
     pub fn other(self) -> Self {
@@ -211,21 +223,12 @@ keyed_by!(
 );
 keyed_by!(PerSide, Side { client: Client, server: Server });
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
     pub start_s: f64,
     pub duration_s: f64,
     pub bytes_up: u64,
     pub bytes_down: u64,
-    pub energy_j: Option<f64>,
-    /// Above the idle draw, like the energy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mean_power_w: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub battery_percent: Option<f64>,
-    /// For a lab trial: the time that the phase would take on the profile's device.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub modelled_duration_s: Option<f64>,
 }
 
 impl Cost {

@@ -26,8 +26,8 @@ impl Describer {
 
     /// `None` for a connection that the filter on hosts leaves out.
     pub fn describe(&mut self, Ended(flow): Ended) -> Option<Connection> {
-        let (ends, mut connection) = (flow.ends, Connection::default());
-        flow.describe(&self.options, &mut connection);
+        let ends = flow.ends;
+        let connection = flow.describe(&self.options);
         if !self.options.filter.admits_host(ends, &connection) {
             let frames = connection.packets_up + connection.packets_down;
             self.filtered.get_or_insert_default().add(frames, connection.bytes());

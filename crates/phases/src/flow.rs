@@ -3,6 +3,7 @@
 use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
 
 use crate::channel::Channel;
+use crate::findings::Findings;
 use crate::foreign::Foreign;
 use crate::ledger::Ledger;
 use crate::tcp::Tcp;
@@ -141,35 +142,34 @@ impl Flow {
         }
     }
 
-    pub fn describe(mut self: Box<Self>, options: &Options, connection: &mut Connection) {
+    pub fn describe(mut self: Box<Self>, options: &Options) -> Connection {
+        let mut found = Findings::default();
         let ledger = &mut self.ledger;
         let opener = match self.reader {
-            Reader::Tcp(mut tcp) => tcp.finish(ledger, connection),
-            Reader::Datagrams(datagrams) => datagrams.finish(ledger, connection),
-            Reader::Channel(mut channel) => channel.finish(self.ends, ledger, connection),
+            Reader::Tcp(mut tcp) => tcp.finish(ledger, &mut found),
+            Reader::Datagrams(datagrams) => datagrams.finish(ledger, &mut found),
+            Reader::Channel(mut channel) => channel.finish(self.ends, ledger, &mut found),
         };
         let opener = opener.unwrap_or_else(|| client_by_ports(self.ends));
         let is_device = self.ends.map(|end| options.is_device(end.address));
         let up = if is_device[1 - opener] && !is_device[opener] { 1 - opener } else { opener };
         if up != opener
-            && let Some(handshake) = &mut connection.handshake
+            && let Some(handshake) = &mut found.handshake
         {
             handshake.swap_sides();
         }
-        match connection.security {
+        match found.security {
             Security::Unknown => {
-                self.foreign.describe(connection);
-                connection.inferred(&["layers.application"]);
+                self.foreign.describe(&mut found);
+                found.inferred(&["layers.application"]);
             }
             Security::None => ledger.security(0),
             _ => {
                 ledger.security(0);
-                connection.inferred(&["cleartext_bytes"]);
+                found.inferred(&["cleartext_bytes"]);
             }
         }
-        (connection.client, connection.server) =
-            (self.ends[up].to_string(), self.ends[1 - up].to_string());
-        self.ledger.close(up, connection);
+        self.ledger.close(self.ends, up, found)
     }
 }
 

@@ -3,9 +3,9 @@
 
 use wiretoll_capture::Cursor;
 
-use crate::Connection;
-use crate::Suite;
-use crate::tls::{Hello, version_name};
+use crate::findings::Findings;
+use crate::tls::Hello;
+use crate::{Application, CipherSuite, Protocol, ProtocolVersion};
 
 const OPENVPN_PORT: u16 = 1194;
 /// Both say what they are within this many packets.
@@ -14,7 +14,7 @@ const SEARCHED_PACKETS: u8 = 16;
 #[derive(Default)]
 pub(crate) struct Foreign {
     packets: u8,
-    protocol: Option<&'static str>,
+    protocol: Option<Protocol>,
     sni: Option<String>,
     /// The version and the suite of the TLS inside OpenVPN's control channel.
     choice: Option<(u16, u16)>,
@@ -35,30 +35,31 @@ impl Foreign {
         };
         match self.protocol {
             None if ports.contains(&OPENVPN_PORT) && self.packets == 1 => {
-                self.protocol = Some("openvpn")
+                self.protocol = Some(Protocol::Openvpn)
             }
             None if is_reset(&[0x40]) && self.packets <= 3 && has_session_ack(payload) => {
-                self.protocol = Some("openvpn")
+                self.protocol = Some(Protocol::Openvpn)
             }
             None if matches!(payload.get(9..11), Some(b"Q0"))
                 || matches!(payload, [0x80..=0xff, b'Q', b'0', ..]) =>
             {
-                self.protocol = Some("gquic")
+                self.protocol = Some(Protocol::Gquic)
             }
             _ => {}
         }
         match self.protocol {
-            Some("openvpn") => self.choice = self.choice.or_else(|| server_hello(payload)),
+            Some(Protocol::Openvpn) => self.choice = self.choice.or_else(|| server_hello(payload)),
             Some(_) => self.sni = self.sni.take().or_else(|| google_server_name(payload)),
             None => {}
         }
     }
 
-    pub fn describe(self, connection: &mut Connection) {
-        (connection.protocol, connection.sni) = (self.protocol.map(Into::into), self.sni);
+    pub fn describe(self, found: &mut Findings) {
+        found.protocol = self.protocol.map(Application::Known);
+        found.sni = self.sni;
         if let Some((version, suite)) = self.choice {
-            connection.version = Some(version_name(version));
-            connection.cipher_suite = Some(Suite::name_of(suite));
+            found.version = Some(ProtocolVersion::of_hello(version));
+            found.cipher_suite = Some(CipherSuite::Tls(suite));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What the analyser says about a handshake. These names are the JSON's.
+//! What the analyser says about a handshake.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,8 +10,7 @@ use crate::{Key, Operation, PerSide, Side, Waits};
 
 pub type MessageType = Cow<'static, str>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Handshake {
     /// Both ends finished it, as far as the capture shows.
     pub complete: bool,
@@ -22,20 +21,15 @@ pub struct Handshake {
     /// The same operations, by key.
     pub work: PerSide<Vec<Work>>,
     /// Encryption or a gap hid the certificates, so that the operations lack the signatures.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub signatures_hidden: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub certificates: Vec<Certificate>,
     /// The client asked to resume a session.
     pub session_offered: Option<bool>,
-    #[serde(skip)]
     pub offered_13: bool,
     /// The server gave a ticket or a session id to resume with.
     pub session_issued: Option<bool>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub early_data: bool,
     /// The alert that ended a failed handshake.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub alert: Option<Cow<'static, str>>,
     pub waits: Option<Waits>,
 }
@@ -67,18 +61,14 @@ impl Handshake {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Message {
-    #[serde(rename = "type")]
     pub kind: MessageType,
     pub from: Side,
     /// The time of the frame that completed it.
     pub at_s: f64,
     /// With its own header. `None` where it shares an encrypted record with others.
     pub bytes: Option<u32>,
-    /// With a meter: the energy since the message before.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub energy_j: Option<f64>,
 }
 
 impl Message {
@@ -93,7 +83,6 @@ impl Message {
             from,
             at_s: wiretoll_capture::seconds(time),
             bytes: bytes.map(|bytes| bytes as u32),
-            energy_j: None,
         }
     }
 }

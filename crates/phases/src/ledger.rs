@@ -4,11 +4,13 @@
 //! missing, or it turns out to be the last. So frames wait in a bounded log, protocols label
 //! offsets in each direction's payload, and the two meet when a frame is settled.
 
-use wiretoll_capture::{Nanos, Packet, seconds};
+use wiretoll_capture::{Endpoint, Nanos, Packet, seconds};
 
 use crate::doubt::Doubts;
+use crate::findings::Findings;
 use crate::{
-    Connection, Cost, Dir, Layers, Mark, Options, Pause, PerPhase, Phase, RecordTally, Side, Waits,
+    Connection, Cost, Dir, Layers, Mark, Options, Pause, PerPhase, Phase, RecordTally, Side,
+    Silence, Waits,
 };
 
 /// The older half is settled when the log or the labels reach these lengths.
@@ -339,8 +341,8 @@ impl Ledger {
         }
     }
 
-    /// Writes the figures into `connection`, with `up` as the client's direction.
-    pub fn close(&mut self, up: Dir, connection: &mut Connection) {
+    /// Adds the figures to what was `found`, with `up` as the client's direction.
+    pub fn close(&mut self, ends: [Endpoint; 2], up: Dir, mut found: Findings) -> Connection {
         self.settle(self.waiting.len());
         let settled = std::mem::take(&mut self.settled);
         let not_before =
@@ -361,52 +363,80 @@ impl Ledger {
             PerPhase::from_fn(|phase| edges[phase as usize + 1] - edges[phase as usize]);
         durations.data -= silent;
         durations.idle += silent;
-        connection.phases = PerPhase::from_fn(|phase| Cost {
+        let phases = PerPhase::from_fn(|phase| Cost {
             start_s: seconds(edges[phase as usize]),
             duration_s: seconds(durations[phase]),
             bytes_up: settled.bytes[phase][up],
             bytes_down: settled.bytes[phase][1 - up],
-            ..Cost::default()
         });
-        connection.silences =
-            silences.into_iter().map(|(from, to)| (seconds(from), seconds(to))).collect();
+        let silences = silences
+            .into_iter()
+            .map(|(from, to)| Silence { from_s: seconds(from), to_s: seconds(to) })
+            .collect();
 
+        let mut all_waits = None;
         if self.legs.is_some() {
             let handshake = waits(settled.thinking[0], durations.handshake, up);
             let mut all = waits(settled.thinking[1], durations.data, up);
             all += handshake;
             all.network_s += seconds(durations.connect);
-            connection.waits = Some(all);
-            connection.inferred(&["waits"]);
-            if let Some(described) = &mut connection.handshake {
+            all_waits = Some(all);
+            found.inferred(&["waits"]);
+            if let Some(described) = &mut found.handshake {
                 described.waits = Some(handshake);
             }
         }
         let side = |dir: Dir| if dir == up { Side::Client } else { Side::Server };
-        connection.opening_pause = settled
+        let opening_pause = settled
             .opening_pause
             .map(|(time, dir)| Pause { by: side(dir), duration_s: seconds(time) });
         let joinable = crate::PerSide::from_fn(|of| self.records.joinable[side(of as Dir)]);
-        (connection.records, connection.extra_fragments) =
-            (RecordTally { joinable, ..self.records }, self.extra_fragments);
-        connection.tiny_records = std::mem::take(&mut self.tiny_records);
-        connection.tiny_records.sort_by(f64::total_cmp);
-        connection.timeline = settled.timeline;
-        connection.timeline.iter_mut().for_each(|mark| mark.from = side(mark.from as Dir));
+        let mut tiny_records = std::mem::take(&mut self.tiny_records);
+        tiny_records.sort_by(f64::total_cmp);
+        let mut timeline = settled.timeline;
+        for mark in &mut timeline {
+            mark.from = side(mark.from as Dir);
+        }
 
-        connection.start_s = seconds(self.first);
-        connection.duration_s = seconds(self.last - self.first);
-        connection.rtt_s = self.rtt().map(seconds);
-        (connection.packets_up, connection.packets_down) = (self.packets[up], self.packets[1 - up]);
-        connection.bytes_up = Phase::ALL.iter().map(|&phase| settled.bytes[phase][up]).sum();
-        connection.bytes_down = Phase::ALL.iter().map(|&phase| settled.bytes[phase][1 - up]).sum();
-        connection.layers = self.layers;
-        let total = connection.bytes();
-        connection.cleartext_bytes = self
-            .layers
-            .security
-            .map(|security| total.saturating_sub(security + settled.security_frames));
-        connection.doubts = self.doubts.list();
+        let bytes_up: u64 = Phase::ALL.iter().map(|&phase| phases[phase].bytes_up).sum();
+        let bytes_down: u64 = Phase::ALL.iter().map(|&phase| phases[phase].bytes_down).sum();
+        let cleartext_bytes = self.layers.security.map(|security| {
+            (bytes_up + bytes_down).saturating_sub(security + settled.security_frames)
+        });
+        Connection {
+            transport: found.transport,
+            client: ends[up],
+            server: ends[1 - up],
+            security: found.security,
+            version: found.version,
+            cipher_suite: found.cipher_suite,
+            group: found.group,
+            sni: found.sni,
+            protocol: found.protocol,
+            resumed: found.resumed,
+            mutual: found.mutual,
+            start_s: seconds(self.first),
+            duration_s: seconds(self.last - self.first),
+            rtt_s: self.rtt().map(seconds),
+            packets_up: self.packets[up],
+            packets_down: self.packets[1 - up],
+            bytes_up,
+            bytes_down,
+            phases,
+            layers: self.layers,
+            cleartext_bytes,
+            waits: all_waits,
+            opening_pause,
+            handshake: found.handshake,
+            inner: found.inner,
+            doubts: self.doubts.list(),
+            basis: found.basis,
+            silences,
+            timeline,
+            records: RecordTally { joinable, ..self.records },
+            tiny_records,
+            extra_fragments: self.extra_fragments,
+        }
     }
 }
 

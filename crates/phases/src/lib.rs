@@ -5,16 +5,19 @@
 //! rules that it applies are in `docs/phases.md`.
 
 mod analyser;
+mod application;
 mod bursts;
 mod channel;
 mod cleartext;
 mod connection;
 mod doubt;
 mod ended;
+mod findings;
 mod flow;
 mod foreign;
 mod handshake;
 mod ledger;
+mod negotiated;
 mod options;
 mod primitive;
 mod table;
@@ -23,18 +26,23 @@ mod tls;
 mod udp;
 
 pub use analyser::{Analyser, OtherFrame, Summary, Tally};
+pub use application::{Application, Protocol};
 pub use bursts::{BURST_GAP_S, BurstTally, Cause};
 pub use connection::{
     Connection, Cost, Layers, Mark, Pause, PerPhase, PerSide, Phase, RecordTally, Security, Side,
-    TransportKind, Waits,
+    Silence, Span, TransportKind, Waits, spans_between,
 };
 pub use doubt::Doubt;
 pub use ended::{Describer, Ended};
 pub use handshake::{Certificate, Handshake, Message, MessageType, Work};
+pub use negotiated::{
+    CipherSuite, Encryption, EspCipher, EspHash, EspSuite, IkeGroup, KeyGroup, ProtocolVersion,
+};
 pub use options::{Filter, Keys, LineError, Options};
 pub use primitive::{Key, Operation};
 pub use tls::{Authentication, Cipher, Exchange, Group, KeyLog, Suite};
 pub use udp::EspKeys;
+pub use wiretoll_capture::{Address, Endpoint};
 
 /// One of a flow's two directions: 0 is that of its first packet. Which end is the client is only
 /// settled when the flow ends.

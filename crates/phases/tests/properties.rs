@@ -159,7 +159,7 @@ proptest! {
         for (before, after) in before.iter().zip(&after).filter(|(before, _)| before.security == Security::Tls) {
             let facts = |connection: &Connection| {
                 let messages = connection.handshake.iter().flat_map(|handshake| &handshake.messages).map(|message| (message.kind.clone(), message.bytes));
-                (connection.layers.security, connection.layers.application, connection.cipher_suite.clone(), messages.collect::<Vec<_>>())
+                (connection.layers.security, connection.layers.application, connection.cipher_suite, messages.collect::<Vec<_>>())
             };
             prop_assert_eq!(facts(before), facts(after));
         }

@@ -69,9 +69,12 @@ pub(crate) struct Run {
     pub class: usize,
 }
 
-pub(crate) fn packet_runs(connections: &[Connection], others: &[OtherFrame]) -> Vec<Run> {
+pub(crate) fn packet_runs<'a>(
+    connections: impl IntoIterator<Item = &'a Connection>,
+    others: &[OtherFrame],
+) -> Vec<Run> {
     let marks =
-        connections.iter().flat_map(|connection| &connection.timeline).map(|mark| mark.at_s);
+        connections.into_iter().flat_map(|connection| &connection.timeline).map(|mark| mark.at_s);
     merged(
         marks
             .chain(others.iter().map(|frame| frame.at_s))
@@ -85,8 +88,12 @@ pub(crate) fn phase_runs(connections: &[Connection]) -> Vec<Run> {
     let spans = connections
         .iter()
         .flat_map(Connection::spans)
-        .filter(|span| span.0 != Phase::Idle || span.2 - span.1 < 0.05);
-    merged(spans.map(|(phase, from, to)| Run { from, to, class: RUN + phase as usize }).collect())
+        .filter(|span| span.phase != Phase::Idle || span.to_s - span.from_s < 0.05);
+    merged(
+        spans
+            .map(|span| Run { from: span.from_s, to: span.to_s, class: RUN + span.phase as usize })
+            .collect(),
+    )
 }
 
 /// Sorts the runs, ends their overlaps, and joins the closest until they are few enough.

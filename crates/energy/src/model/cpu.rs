@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wiretoll_phases::{Connection, Key, Operation, Security, Side};
+use wiretoll_phases::{CipherSuite, Connection, Encryption, Key, Operation, Security, Side};
 
 use super::Instructions;
 use crate::Profile;
@@ -122,30 +122,26 @@ impl<'a> Pricer<'a> {
         else {
             return 0.0;
         };
-        let name = match connection.security {
-            Security::Wireguard => "chacha20".into(),
-            _ => connection.cipher_suite.as_deref().unwrap_or("an unknown cipher").to_lowercase(),
+        let suite = connection.cipher_suite;
+        let (encryption, unnamed) = match connection.security {
+            Security::Wireguard => (Encryption::Chacha20, "chacha20"),
+            _ => (suite.map_or(Encryption::Other, CipherSuite::encryption), "an unknown cipher"),
         };
-        let families = [
-            ("chacha20", CipherFamily::Chacha20),
-            ("gcm", CipherFamily::AesGcm),
-            ("ccm", CipherFamily::AesCcm),
-            ("rc4", CipherFamily::Rc4),
-            ("3des", CipherFamily::TripleDes),
-            ("aes", CipherFamily::AesCbc),
-        ];
-        if name.contains("null") {
-            return 0.0;
-        }
-        let family = families.into_iter().find(|(word, _)| name.contains(word));
-        let own = family.and_then(|(_, family)| cpu.ciphers.get(&family));
+        let family = match encryption {
+            Encryption::Null => return 0.0,
+            Encryption::Chacha20 => Some(CipherFamily::Chacha20),
+            Encryption::Gcm => Some(CipherFamily::AesGcm),
+            Encryption::Ccm => Some(CipherFamily::AesCcm),
+            Encryption::Rc4 => Some(CipherFamily::Rc4),
+            Encryption::TripleDes => Some(CipherFamily::TripleDes),
+            Encryption::Aes => Some(CipherFamily::AesCbc),
+            Encryption::Other => None,
+        };
+        let own = family.and_then(|family| cpu.ciphers.get(&family));
         let Some(rate) = own.or(cpu.ciphers.values().next()) else { return 0.0 };
-        let is_measured = own.is_some() && !name.contains("aes_256") && !name.contains("aes256");
+        let is_measured = own.is_some() && !suite.is_some_and(CipherSuite::is_aes_256);
         if !is_measured && connection.layers.application > 0 {
-            let cipher = connection.cipher_suite.as_deref().unwrap_or(&name);
-            self.extrapolated.insert(
-                cipher.rsplit("WITH_").next().unwrap_or(cipher).trim_start_matches("TLS_").into(),
-            );
+            self.extrapolated.insert(suite.map_or(unnamed.into(), CipherSuite::cipher_name).into());
         }
         connection.layers.application as f64 / rate.0
     }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wiretoll_phases::{Connection, OtherFrame, Phase, Side};
+use wiretoll_phases::{OtherFrame, Phase, Side};
 
 use super::phase_power;
 use crate::Profile;
 use crate::account::Curve;
+use crate::timeline::Timeline;
 
 /// A phase's own power holds across a gap between its packets up to this long: the device is
 /// computing or awaiting a reply. In a longer one the radio's timers take over.
@@ -56,10 +57,10 @@ struct Event {
 }
 
 impl Steps {
-    pub fn new(profile: &Profile, connections: &[Connection], others: &[OtherFrame]) -> Self {
+    pub fn new(profile: &Profile, connections: &[Timeline], others: &[OtherFrame]) -> Self {
         let own = connections.iter().flat_map(|connection| {
-            let last = connection.timeline.len().saturating_sub(1);
-            let marks = connection.timeline.iter().enumerate();
+            let last = connection.marks.len().saturating_sub(1);
+            let marks = connection.marks.iter().enumerate();
             marks.map(move |(index, mark)| Event {
                 time: mark.at_s,
                 bytes: mark.bytes.into(),
@@ -228,16 +229,16 @@ fn merge_last(stretches: &mut Vec<Stretch>) {
     }
 }
 
-fn phase_stretches(profile: &Profile, connection: &Connection, out: &mut Vec<Stretch>) {
+fn phase_stretches(profile: &Profile, connection: &Timeline, out: &mut Vec<Stretch>) {
     let mut times: Vec<f64> = connection
-        .timeline
+        .marks
         .iter()
         .filter(|mark| mark.phase != Phase::Idle)
         .map(|mark| mark.at_s)
         .collect();
     times.sort_by(f64::total_cmp);
-    for (phase, from, to) in connection.spans() {
-        let Some(watts) = phase_power(profile, connection, phase) else { continue };
+    for &wiretoll_phases::Span { phase, from_s: from, to_s: to } in &connection.spans {
+        let Some(watts) = phase_power(profile, connection.connection, phase) else { continue };
         let inside = &times
             [times.partition_point(|time| *time <= from)..times.partition_point(|time| *time < to)];
         let moments: Vec<f64> =

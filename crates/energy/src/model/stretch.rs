@@ -3,6 +3,7 @@
 use wiretoll_phases::{Connection, Phase, Side};
 
 use super::cpu::Pricer;
+use crate::timeline::Timeline;
 
 /// Time that is added evenly between two moments of the trial.
 struct Insertion {
@@ -13,11 +14,11 @@ struct Insertion {
 
 /// The connections as the device would have run them. It has one CPU for all of them, so that
 /// whatever one computes delays the others.
-pub(super) fn to_device(
-    connections: &[Connection],
+pub(super) fn to_device<'a>(
+    connections: &'a [Connection],
     pricer: &mut Pricer,
     data_waits: bool,
-) -> Vec<Connection> {
+) -> Vec<Timeline<'a>> {
     let mut insertions = Vec::new();
     for connection in connections {
         let (from, to) = (connection.phases.handshake.start_s, connection.phases.data.start_s);
@@ -32,11 +33,9 @@ pub(super) fn to_device(
         }
         let (records_s, data_s) = (pricer.records_s(connection), connection.phases.data.duration_s);
         let data =
-            connection.spans().into_iter().filter(|span| data_waits && span.0 == Phase::Data);
-        insertions.extend(data.map(|(_, from, to)| Insertion {
-            from,
-            to,
-            extra: records_s * (to - from) / data_s,
+            connection.spans().into_iter().filter(|span| data_waits && span.phase == Phase::Data);
+        insertions.extend(data.map(|wiretoll_phases::Span { from_s: from, to_s: to, .. }| {
+            Insertion { from, to, extra: records_s * (to - from) / data_s }
         }));
     }
     insertions.retain(|insertion| insertion.to > insertion.from);
@@ -47,27 +46,7 @@ pub(super) fn to_device(
             .sum::<f64>()
     };
 
-    let mut stretched = connections.to_vec();
-    for connection in &mut stretched {
-        let spans = connection.spans();
-        for phase in Phase::ALL {
-            let cost = &mut connection.phases[phase];
-            cost.start_s = warp(cost.start_s);
-            cost.duration_s = spans
-                .iter()
-                .filter(|span| span.0 == phase)
-                .fold(0.0, |sum, span| sum + warp(span.2) - warp(span.1));
-        }
-        let end = warp(connection.end_s());
-        connection.start_s = warp(connection.start_s);
-        connection.duration_s = end - connection.start_s;
-        connection
-            .silences
-            .iter_mut()
-            .for_each(|silence| *silence = (warp(silence.0), warp(silence.1)));
-        connection.timeline.iter_mut().for_each(|mark| mark.at_s = warp(mark.at_s));
-    }
-    stretched
+    connections.iter().map(|connection| Timeline::warped(connection, warp)).collect()
 }
 
 /// The gap before the client's last flight, in which it checks certificates and derives keys.

@@ -5,10 +5,11 @@ mod reassembly;
 use reassembly::Reassembly;
 use wiretoll_capture::{Nanos, Packet, TcpHeader};
 
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::{Claim, Ledger};
 use crate::tls::{Chunk, Stream};
-use crate::{Connection, Dir, Doubt, Phase, Security, TransportKind, cleartext};
+use crate::{Application, Dir, Doubt, Phase, Protocol, Security, TransportKind, cleartext};
 
 /// The most payload that a packet has on an Ethernet without jumbo frames.
 const USUAL_MSS: usize = 1460;
@@ -51,7 +52,7 @@ pub(crate) struct Tcp {
     reset: bool,
     stream: Stream,
     /// The cleartext protocol, if the first bytes of either direction named one.
-    protocol: Option<&'static str>,
+    protocol: Option<Protocol>,
     saw_opening: bool,
 }
 
@@ -263,7 +264,7 @@ impl Tcp {
         }
     }
 
-    fn cleartext_protocol(&self) -> Option<&'static str> {
+    fn cleartext_protocol(&self) -> Option<Protocol> {
         self.protocol.or_else(|| {
             self.ports.iter().find_map(|port| cleartext::by_tcp_port(*port, self.saw_opening))
         })
@@ -318,7 +319,7 @@ impl Tcp {
     }
 
     /// Returns the client's direction, if the packets show it.
-    pub fn finish(&mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(&mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         let both_ways = ledger.packets.iter().all(|count| *count > 0);
         for half in &self.halves {
             let end = half.fin.or(half.acked.map(|acked| acked - 1));
@@ -332,13 +333,14 @@ impl Tcp {
         if !both_ways && (ledger.connected.is_some() || ledger.layers.application > 0) {
             ledger.doubts.raise(Doubt::OneDirection);
         }
-        connection.transport = TransportKind::Tcp;
+        found.transport = TransportKind::Tcp;
         let protocol = self.cleartext_protocol();
-        let client = self.stream.finish(self.opener, ledger, connection);
-        if connection.security == Security::Unknown
+        let client = self.stream.finish(self.opener, ledger, found);
+        if found.security == Security::Unknown
             && let Some(protocol) = protocol
         {
-            (connection.security, connection.protocol) = (Security::None, Some(protocol.into()));
+            found.security = Security::None;
+            found.protocol = Some(Application::Known(protocol));
         }
         client
     }

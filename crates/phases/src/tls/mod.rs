@@ -20,7 +20,7 @@ pub use keylog::KeyLog;
 pub(crate) use keylog::Stage;
 pub(crate) use messages::{MAX_MESSAGE_BYTES, MessageReader, kind};
 pub(crate) use protection::{Labels, Legacy, TrafficKey, inner_plaintext};
-pub(crate) use session::{Flavour, Session, version_name};
+pub(crate) use session::{Flavour, Session};
 pub(crate) use stream::{Chunk, Stream};
 pub use suite::{Authentication, Cipher, Exchange, Suite};
 

@@ -6,9 +6,10 @@ use super::sealed::Sealed;
 use super::{
     Labels, Legacy, MessageReader, Session, Stage, TrafficKey, content, inner_plaintext, kind,
 };
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
-use crate::{Connection, Dir, Doubt, KeyLog, Phase, Side};
+use crate::{Dir, Doubt, KeyLog, Phase, Side};
 
 /// What a record adds under an unknown suite: the least of the common ones, a tag and a type.
 const USUAL_OVERHEAD: usize = 17;
@@ -316,20 +317,20 @@ impl Records {
     }
 
     /// Returns the direction of the ClientHello.
-    pub fn finish(&mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(&mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         self.sealed.finish(&mut self.session, ledger);
         self.session.report_end(ledger);
         // Joined late, nothing tells a TLS 1.3 alert or ticket from data.
         if self.phases_inferred
             || self.session.choice.is_none() && self.halves.iter().any(|half| half.sent_data)
         {
-            connection.inferred(&["phases"]);
+            found.inferred(&["phases"]);
         }
         if self.layers_inferred || ledger.doubts.has(Doubt::LostSegments) {
-            connection.inferred(&["layers.security", "layers.application"]);
+            found.inferred(&["layers.security", "layers.application"]);
         }
         let client = self.session.client;
-        self.session.describe(connection);
+        self.session.describe(found);
         client
     }
 }

@@ -7,8 +7,12 @@ use wiretoll_capture::{Nanos, View};
 use super::hello::{self, Hello};
 use super::work::Tally;
 use super::{CertificateCache, kind};
+use crate::findings::Findings;
 use crate::ledger::Ledger;
-use crate::{Connection, Dir, Exchange, Group, Handshake, Message, PerSide, Security, Side, Suite};
+use crate::{
+    Application, CipherSuite, Dir, Exchange, Handshake, KeyGroup, Message, PerSide,
+    ProtocolVersion, Security, Side, Suite,
+};
 
 const MAX_MESSAGES: usize = 64;
 const USUAL_MESSAGES: usize = 10;
@@ -273,8 +277,8 @@ impl Session {
         }
     }
 
-    pub fn describe(&mut self, connection: &mut Connection) {
-        connection.security = match self.flavour {
+    pub fn describe(&mut self, found: &mut Findings) {
+        found.security = match self.flavour {
             Flavour::Tls => Security::Tls,
             Flavour::Dtls => Security::Dtls,
             Flavour::Quic => Security::Quic,
@@ -292,12 +296,12 @@ impl Session {
             // The version hides in an extension that a snap length may have cut off.
             let hidden_13 =
                 if self.flavour == Flavour::Dtls { hello::DTLS_1_3 } else { hello::TLS_1_3 };
-            connection.version = Some(version_name(if is_13 && !choice.is_13() {
+            found.version = Some(ProtocolVersion::of_hello(if is_13 && !choice.is_13() {
                 hidden_13
             } else {
                 choice.version
             }));
-            connection.cipher_suite = choice.suite.map(Suite::name_of);
+            found.cipher_suite = choice.suite.map(CipherSuite::Tls);
             if !is_13 {
                 handshake.session_issued = handshake
                     .session_issued
@@ -315,20 +319,20 @@ impl Session {
                 || (offer.psk && !offer.psk_is_external);
             handshake.session_offered = (offered || offer.is_whole).then_some(offered);
             handshake.offered_13 = offer.is_13();
-            connection.sni = offer.sni.take();
+            found.sni = offer.sni.take();
         }
-        connection.group = self.tally.group.take().or(self
+        found.group = self.tally.group.take().or(self
             .retry
             .as_ref()
-            .and_then(|retry| Some(Group::name_of(retry.shares.first()?.0))));
-        connection.protocol = self.alpn.take().map(Cow::Owned);
-        connection.resumed = resumed;
+            .and_then(|retry| Some(KeyGroup::Named(retry.shares.first()?.0))));
+        found.protocol = self.alpn.take().map(Application::named);
+        found.resumed = resumed;
         let client_is_done = self.client.is_some_and(|client| self.finished[client].is_some());
-        connection.mutual = (self.mutual || client_is_done).then_some(self.mutual);
-        connection.handshake = Some(handshake);
-        connection.inferred(&["handshake.operations"]);
+        found.mutual = (self.mutual || client_is_done).then_some(self.mutual);
+        found.handshake = Some(handshake);
+        found.inferred(&["handshake.operations"]);
         if self.is_inferred {
-            connection.inferred(&["handshake.messages", "mutual"]);
+            found.inferred(&["handshake.messages", "mutual"]);
         }
     }
 }
@@ -336,20 +340,6 @@ impl Session {
 /// Types from 31 up are rare, and share a bit.
 fn bit(kind: u8) -> u32 {
     1 << kind.min(31)
-}
-
-pub(crate) fn version_name(version: u16) -> Cow<'static, str> {
-    Cow::Borrowed(match version {
-        0x0300 => "SSL 3.0",
-        0x0301 => "TLS 1.0",
-        0x0302 => "TLS 1.1",
-        0x0303 => "TLS 1.2",
-        0x0304 | 0x7f00..=0x7fff | 0xfb00..=0xfbff => "TLS 1.3",
-        0xfeff | 0x0100 => "DTLS 1.0",
-        0xfefd => "DTLS 1.2",
-        0xfefc => "DTLS 1.3",
-        other => return format!("{other:#06x}").into(),
-    })
 }
 
 fn alert_name(description: u8) -> Cow<'static, str> {

@@ -6,9 +6,10 @@ use wiretoll_capture::{Nanos, View};
 use super::content;
 use super::records::{Record, Records};
 use crate::cleartext::TLS_PORTS;
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
-use crate::{Connection, Dir, Doubt};
+use crate::{Dir, Doubt};
 
 /// A stream that shows no TLS this far in is not searched further.
 const SEARCH_BYTES: i64 = 64 << 10;
@@ -249,11 +250,11 @@ impl Stream {
         &mut self,
         opener: Option<Dir>,
         ledger: &mut Ledger,
-        connection: &mut Connection,
+        found: &mut Findings,
     ) -> Option<Dir> {
         let Some(records) = &mut self.records else { return opener };
-        let client = records.finish(ledger, connection);
-        if let Some(handshake) = &mut connection.handshake
+        let client = records.finish(ledger, found);
+        if let Some(handshake) = &mut found.handshake
             && opener.is_some()
             && opener != client
         {

@@ -5,13 +5,19 @@ use std::sync::LazyLock;
 
 use wiretoll_crypto::Hash;
 
+use crate::Encryption;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Suite {
     pub id: u16,
     pub name: &'static str,
     pub exchange: Exchange,
     pub authentication: Authentication,
+    /// The part of the name that is about records.
+    pub records: &'static str,
     pub cipher: Cipher,
+    pub encryption: Encryption,
+    pub is_aes_256: bool,
     pub mac_len: usize,
     /// The hash of TLS 1.2's PRF and of TLS 1.3's key schedule.
     pub hash: Hash,
@@ -153,8 +159,33 @@ impl Suite {
             "NULL" => (0, Hash::Sha256),
             _ => (32, Hash::Sha256),
         };
-        Some(Self { id, name, exchange, authentication, cipher: cipher(records), mac_len, hash })
+        Some(Self {
+            id,
+            name,
+            exchange,
+            authentication,
+            records,
+            cipher: cipher(records),
+            encryption: encryption(records),
+            is_aes_256: records.contains("AES_256"),
+            mac_len,
+            hash,
+        })
     }
+}
+
+fn encryption(records: &str) -> Encryption {
+    let words = [
+        ("NULL", Encryption::Null),
+        ("CHACHA20", Encryption::Chacha20),
+        ("GCM", Encryption::Gcm),
+        ("CCM", Encryption::Ccm),
+        ("RC4", Encryption::Rc4),
+        ("3DES", Encryption::TripleDes),
+        ("AES", Encryption::Aes),
+    ];
+    let known = words.into_iter().find(|(word, _)| records.contains(word));
+    known.map_or(Encryption::Other, |(_, encryption)| encryption)
 }
 
 fn cipher(records: &str) -> Cipher {

@@ -1,11 +1,10 @@
 //! The public-key operations that each handshake message asks of its sender and its receiver.
 
-use std::borrow::Cow;
-
 use wiretoll_capture::Cursor;
 
 use crate::{
-    Authentication, Certificate, Exchange, Group, Handshake, Key, Operation, PerSide, Side, Suite,
+    Authentication, Certificate, Exchange, Group, Handshake, Key, KeyGroup, Operation, PerSide,
+    Side, Suite,
 };
 
 /// Every prime of RFC 7919 starts like this.
@@ -14,7 +13,7 @@ const FFDHE_PREFIX: [u8; 12] =
 
 #[derive(Default)]
 pub(super) struct Tally {
-    pub group: Option<Cow<'static, str>>,
+    pub group: Option<KeyGroup>,
     ephemeral: Option<Key>,
     leaf: PerSide<Option<Key>>,
 }
@@ -36,7 +35,7 @@ impl Tally {
     }
 
     pub fn server_share(&mut self, id: u16, out: &mut Handshake) {
-        self.group = Some(Group::name_of(id));
+        self.group = Some(KeyGroup::Named(id));
         let Some(group) = Group::by_id(id) else { return };
         if let Some(key) = group.classical {
             out.count(Side::Server, agreement(key), Some(key), 2);
@@ -70,13 +69,17 @@ impl Tally {
             const NAMED_CURVE: u8 = 3;
             self.ephemeral =
                 body.u8().filter(|kind| *kind == NAMED_CURVE).and(body.u16()).map(Key::Curve);
-            self.group = self.ephemeral.map(|curve| curve.to_string().into());
+            self.group = self.ephemeral.map(KeyGroup::of_key);
             out.count(Side::Server, Operation::ScalarMult, self.ephemeral, 1);
         } else {
             let bits = body.u16().and_then(|len| len.checked_mul(8));
-            let prefix = if body.0.starts_with(&FFDHE_PREFIX) { "ffdhe" } else { "dh-" };
+
             self.ephemeral = bits.map(Key::Dh);
-            self.group = bits.map(|bits| format!("{prefix}{bits}").into());
+            self.group = if body.0.starts_with(&FFDHE_PREFIX) {
+                bits.map(KeyGroup::Ffdhe)
+            } else {
+                self.ephemeral.map(KeyGroup::OfKey)
+            };
             out.count(Side::Server, Operation::Modexp, self.ephemeral, 1);
         }
         let by_suite = match suite.authentication {
@@ -101,7 +104,7 @@ impl Tally {
             Exchange::StaticEcdh => (Operation::ScalarMult, self.leaf.server),
             Exchange::Tls13 | Exchange::Psk | Exchange::Other => return,
         };
-        self.group = self.group.take().or(key.map(|key| key.to_string().into()));
+        self.group = self.group.take().or(key.map(KeyGroup::of_key));
         // An empty message means that the client's key is in its certificate, and was not made now.
         out.count(Side::Client, operation, key, if len == 0 { 1 } else { 2 });
         out.count(Side::Server, operation, key, 1);

@@ -5,13 +5,14 @@ use wiretoll_capture::{Nanos, View};
 use super::Datagram;
 use super::fragments::Fragments;
 use super::quic::expand_number;
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
 use crate::tls::{
     CertificateCache, Flavour, Labels, Legacy, Session, Stage, TrafficKey, content,
     inner_plaintext, kind,
 };
-use crate::{Connection, Dir, Doubt, Phase, Suite};
+use crate::{Dir, Doubt, Phase, Suite};
 
 const COAPS_PORT: u16 = 5684;
 const HEADER_LEN: usize = 13;
@@ -371,7 +372,7 @@ impl Dtls {
         None
     }
 
-    pub fn finish(mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         for (dir, half) in self.halves.iter().enumerate() {
             if self.session.finished[dir].is_none() && self.halves.iter().any(|half| half.sent_data)
             {
@@ -384,16 +385,16 @@ impl Dtls {
         }
         self.session.report_end(ledger);
         if self.phases_inferred {
-            connection.inferred(&["phases"]);
+            found.inferred(&["phases"]);
         }
         if self.layers_inferred {
-            connection.inferred(&["layers.security", "layers.application"]);
+            found.inferred(&["layers.security", "layers.application"]);
         }
         let client = self.session.client;
         if client.is_none() {
             ledger.doubts.raise(Doubt::JoinedMidStream);
         }
-        self.session.describe(connection);
+        self.session.describe(found);
         client
     }
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use wiretoll_capture::Address;
 use wiretoll_crypto::{Aead, Decrypter};
 
-use crate::LineError;
+use crate::{EspCipher, EspHash, EspSuite, LineError};
 
 /// The SPI and the sequence number.
 const HEADER_LEN: usize = 8;
@@ -21,8 +21,7 @@ struct Association {
     mode: Mode,
     key: Vec<u8>,
     icv_len: usize,
-    /// strongSwan's name for the algorithms.
-    name: String,
+    suite: EspSuite,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,20 +98,20 @@ impl Association {
         };
         let (cipher, authentication) = (cipher.to_uppercase(), authentication.to_uppercase());
         let modes = [
-            ("NULL", Mode::Null, "null"),
-            ("TRIPLEDES", Mode::Cbc("DES-EDE3-CBC", 8), "3des"),
-            ("DES", Mode::Cbc("DES-CBC", 8), "des"),
-            ("CAST5", Mode::Cbc("CAST5-CBC", 8), "cast128"),
-            ("BLOWFISH", Mode::Cbc("BF-CBC", 8), "blowfish"),
-            ("AES-CBC", Mode::AesCbc, ""),
-            ("AES-CTR", Mode::AesCtr, "ctr"),
-            ("AES-GCM", Mode::AesGcm, "gcm"),
-            ("AES-CCM", Mode::AesCcm, "ccm"),
-            ("CHACHA20", Mode::ChaCha, "chacha20poly1305"),
+            ("NULL", Mode::Null, EspCipher::Null),
+            ("TRIPLEDES", Mode::Cbc("DES-EDE3-CBC", 8), EspCipher::TripleDes),
+            ("DES", Mode::Cbc("DES-CBC", 8), EspCipher::Des),
+            ("CAST5", Mode::Cbc("CAST5-CBC", 8), EspCipher::Cast128),
+            ("BLOWFISH", Mode::Cbc("BF-CBC", 8), EspCipher::Blowfish),
+            ("AES-CBC", Mode::AesCbc, EspCipher::AesCbc),
+            ("AES-CTR", Mode::AesCtr, EspCipher::AesCtr),
+            ("AES-GCM", Mode::AesGcm, EspCipher::AesGcm),
+            ("AES-CCM", Mode::AesCcm, EspCipher::AesCcm),
+            ("CHACHA20", Mode::ChaCha, EspCipher::Chacha20),
         ];
         let known =
             modes.into_iter().find(|mode| cipher.starts_with(mode.0) && !cipher.contains("IIV"));
-        let (_, mode, word) = known.ok_or("its cipher should be NULL, DES, TripleDES, AES-CBC, AES-CTR, AES-GCM, AES-CCM or ChaCha20")?;
+        let (_, mode, esp_cipher) = known.ok_or("its cipher should be NULL, DES, TripleDES, AES-CBC, AES-CTR, AES-GCM, AES-CCM or ChaCha20")?;
         let last_number = |text: &str| {
             text.split('[')
                 .next()?
@@ -127,28 +126,22 @@ impl Association {
         };
         let bits = 8 * key.len().saturating_sub(mode.salt_len());
         let hashes = [
-            ("MD5", "-md5"),
-            ("SHA-1", "-sha1"),
-            ("SHA-256", "-sha256"),
-            ("SHA-384", "-sha384"),
-            ("SHA-512", "-sha512"),
+            ("MD5", EspHash::Md5),
+            ("SHA-1", EspHash::Sha1),
+            ("SHA-256", EspHash::Sha256),
+            ("SHA-384", EspHash::Sha384),
+            ("SHA-512", EspHash::Sha512),
         ];
-        let hash = hashes
-            .into_iter()
-            .find(|hash| authentication.contains(hash.0))
-            .map_or("", |hash| hash.1);
-        let name = match mode {
-            Mode::AesGcm | Mode::AesCcm => format!("aes{bits}{word}{icv_len}"),
-            Mode::AesCbc | Mode::AesCtr => format!("aes{bits}{word}{hash}"),
-            _ => format!("{word}{hash}"),
-        };
+        let hash =
+            hashes.into_iter().find(|hash| authentication.contains(hash.0)).map(|hash| hash.1);
+        let suite = EspSuite { cipher: esp_cipher, key_bits: bits as u16, icv_len, hash };
         let association = Self {
             destination: destination.parse().ok(),
             spi,
             mode,
             key,
             icv_len: icv_len.min(64),
-            name,
+            suite,
         };
         Opener::new(&association).map(|_| association).ok_or("its key has the wrong length for its cipher; GCM, CTR and ChaCha20 keys end in a 4-byte salt")
     }
@@ -169,7 +162,7 @@ pub(super) struct Opener {
     salt: Vec<u8>,
     iv_len: usize,
     icv_len: usize,
-    pub name: String,
+    pub suite: EspSuite,
 }
 
 enum Engine {
@@ -195,7 +188,7 @@ impl Opener {
             Mode::AesCcm => (aead(&aes("CCM"))?, 8),
             Mode::ChaCha => (aead("ChaCha20-Poly1305")?, 8),
         };
-        Some(Self { engine, salt: salt.to_vec(), iv_len, icv_len, name: association.name.clone() })
+        Some(Self { engine, salt: salt.to_vec(), iv_len, icv_len, suite: association.suite })
     }
 
     /// Leaves the protected payload at the start of `scratch`, and returns its protocol and length.

@@ -1,17 +1,16 @@
 //! IKE and the ESP that follows it, as one connection.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 use wiretoll_capture::{Cursor, Envelope, Nanos, Packet, Transport, View};
 
 use super::Datagram;
 use super::esp::{EspKeys, Opener};
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
 use crate::{
-    Analyser, Connection, Dir, Doubt, Handshake, Key, Message, Operation, Phase, Security, Side,
-    TransportKind,
+    Analyser, CipherSuite, Connection, Dir, Doubt, EspSuite, Handshake, IkeGroup, Key, KeyGroup,
+    Message, Operation, Phase, ProtocolVersion, Security, Side, TransportKind,
 };
 
 const IKE_PORT: u16 = 500;
@@ -59,8 +58,8 @@ pub(super) fn is_esp(packet: &Packet) -> bool {
 #[derive(Default)]
 pub(crate) struct Ipsec {
     initiator: Option<Dir>,
-    version: Option<&'static str>,
-    group: Option<(Cow<'static, str>, Option<Key>)>,
+    version: Option<ProtocolVersion>,
+    group: Option<IkeGroup>,
     handshake: Handshake,
     last_handshake: Option<Nanos>,
     /// A digest of the last few IKE messages, to know one that is sent again.
@@ -70,7 +69,7 @@ pub(crate) struct Ipsec {
     probe_lens: Vec<usize>,
     saw_bare_esp: bool,
     openers: HashMap<(Dir, u32), Option<Opener>>,
-    cipher: Option<String>,
+    cipher: Option<EspSuite>,
     inside: Option<Box<Analyser>>,
     inner: Vec<Connection>,
     /// ESP packets that could not be opened, their bytes, and a bit for each length modulo 16.
@@ -119,7 +118,7 @@ impl Ipsec {
         let [.., first_payload, version, exchange, flags] =
             *message.captured.first_chunk::<20>().unwrap_or(&[0; 20]);
         let is_v2 = version == 0x20;
-        self.version = Some(if is_v2 { "IKEv2" } else { "IKEv1" });
+        self.version = Some(if is_v2 { ProtocolVersion::Ike2 } else { ProtocolVersion::Ike1 });
         let from_initiator = if is_v2 { flags & 0x08 != 0 } else { true };
         let initiator = *self.initiator.get_or_insert(if from_initiator { dir } else { 1 - dir });
 
@@ -170,7 +169,7 @@ impl Ipsec {
         }
         let is_encrypted = !is_v2 && flags & 1 != 0;
         if !is_encrypted && let Some(group) = key_exchange(message.captured, first_payload, is_v2) {
-            if let Some(key) = group.1 {
+            if let Some(key) = group.key() {
                 let operation = if matches!(key, Key::Dh(_)) {
                     Operation::Modexp
                 } else {
@@ -239,7 +238,7 @@ impl Ipsec {
         });
         let opener = opener.as_mut()?;
         let (protocol, len) = opener.open(bytes, &mut shared.scratch)?;
-        self.cipher.get_or_insert_with(|| opener.name.clone());
+        self.cipher.get_or_insert(opener.suite);
 
         // Everything that the unprotected packet would not have had is security.
         let outer = packet.envelope;
@@ -288,33 +287,33 @@ impl Ipsec {
         Some(())
     }
 
-    pub fn finish(mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         self.said_goodbye(ledger);
-        connection.security = Security::Ipsec;
+        found.security = Security::Ipsec;
         if self.saw_bare_esp {
-            connection.transport = TransportKind::Esp;
+            found.transport = TransportKind::Esp;
         }
-        connection.version = self.version.map(Into::into);
-        connection.cipher_suite = self.cipher.map(Into::into);
-        connection.group = self.group.map(|group| group.0);
+        found.version = self.version;
+        found.cipher_suite = self.cipher.map(CipherSuite::Esp);
+        found.group = self.group.map(KeyGroup::Ike);
         let (packets, bytes, lengths) = self.sealed;
         if packets > 0 {
             ledger.security((packets * likely_overhead(lengths)).min(bytes));
-            connection.inferred(&["layers.security", "layers.application"]);
+            found.inferred(&["layers.security", "layers.application"]);
         }
         if self.guessed_phases {
-            connection.inferred(&["phases"]);
+            found.inferred(&["phases"]);
         }
         if let Some(inside) = self.inside {
             inside.finish(|inner| self.inner.push(inner));
         }
-        connection.inner = self.inner;
+        found.inner = self.inner;
         if !self.handshake.messages.is_empty() {
             self.handshake.count_round_trips();
             self.handshake.signatures_hidden = true;
-            (connection.resumed, connection.mutual) = (Some(false), Some(true));
-            connection.handshake = Some(self.handshake);
-            connection.inferred(&["handshake.operations"]);
+            (found.resumed, found.mutual) = (Some(false), Some(true));
+            found.handshake = Some(self.handshake);
+            found.inferred(&["handshake.operations"]);
         }
         self.initiator
     }
@@ -335,11 +334,7 @@ fn likely_overhead(lengths: u16) -> u64 {
 }
 
 /// The group of the message's key exchange payload. IKEv1 shows only the value's length.
-fn key_exchange(
-    message: &[u8],
-    first_payload: u8,
-    is_v2: bool,
-) -> Option<(Cow<'static, str>, Option<Key>)> {
+fn key_exchange(message: &[u8], first_payload: u8, is_v2: bool) -> Option<IkeGroup> {
     let (mut payloads, mut kind) = (Cursor(message.get(IKE_HEADER_LEN..)?), first_payload);
     let mut body = loop {
         let (next, _, len) = (payloads.u8()?, payloads.u8()?, payloads.u16()?);
@@ -351,17 +346,14 @@ fn key_exchange(
         }
     };
     let number = if is_v2 { body.u32()? >> 16 } else { 0 };
-    let (name, key) = match (number, body.0.len()) {
-        (19, _) | (0, 64) => ("ecp256", Key::P256),
-        (20, _) => ("ecp384", Key::Curve(24)),
-        (21, _) | (0, 132) => ("ecp521", Key::Curve(25)),
-        (31, _) | (0, 32) => ("curve25519", Key::X25519),
-        (32, _) => ("curve448", Key::Curve(30)),
-        (0..=2 | 5 | 14..=18, len @ 128..=1024) => {
-            return Some((format!("modp{}", len * 8).into(), Some(Key::Dh(len as u16 * 8))));
-        }
-        (0, _) => return None,
-        (number, _) => return Some((format!("group {number}").into(), None)),
-    };
-    Some((name.into(), Some(key)))
+    match (number, body.0.len()) {
+        (19, _) | (0, 64) => Some(IkeGroup::Ecp256),
+        (20, _) => Some(IkeGroup::Ecp384),
+        (21, _) | (0, 132) => Some(IkeGroup::Ecp521),
+        (31, _) | (0, 32) => Some(IkeGroup::Curve25519),
+        (32, _) => Some(IkeGroup::Curve448),
+        (0..=2 | 5 | 14..=18, len @ 128..=1024) => Some(IkeGroup::Modp(len as u16 * 8)),
+        (0, _) => None,
+        (number, _) => Some(IkeGroup::Unknown(number)),
+    }
 }

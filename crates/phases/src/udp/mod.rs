@@ -19,9 +19,10 @@ use quic::Quic;
 use wireguard::Wireguard;
 use wiretoll_capture::{Nanos, Packet, View};
 
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
-use crate::{Connection, Dir, Phase, Security, TransportKind, cleartext};
+use crate::{Application, Dir, Phase, Protocol, Security, TransportKind, cleartext};
 
 /// A datagram that is already in the ledger, as application data until a protocol says otherwise.
 #[derive(Clone, Copy)]
@@ -46,7 +47,7 @@ impl Datagram<'_> {
 
 pub(crate) enum Datagrams {
     /// With the cleartext protocol, if it is one that we know.
-    Plain(Option<&'static str>),
+    Plain(Option<Protocol>),
     Dtls(Box<Dtls>),
     Quic(Box<Quic>),
     Ipsec(Box<Ipsec>),
@@ -89,7 +90,7 @@ impl Datagrams {
             time: packet.envelope.time,
             payload: packet.payload,
         };
-        if let Self::Plain(None | Some("stun")) = self {
+        if let Self::Plain(None | Some(Protocol::Stun)) = self {
             self.recognise(packet, shared);
         }
         match self {
@@ -118,22 +119,22 @@ impl Datagrams {
     }
 
     /// Returns the client's direction, if a handshake shows it.
-    pub fn finish(self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
-        connection.transport = TransportKind::Udp;
+    pub fn finish(self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
+        found.transport = TransportKind::Udp;
         if ledger.legs.is_some() {
             // The first reply also holds the server's time to think.
-            connection.inferred(&["rtt_s"]);
+            found.inferred(&["rtt_s"]);
         }
         match self {
             Self::Plain(protocol) => {
-                connection.security = protocol.map_or(Security::Unknown, |_| Security::None);
-                connection.protocol = protocol.map(Into::into);
+                found.security = protocol.map_or(Security::Unknown, |_| Security::None);
+                found.protocol = protocol.map(Application::Known);
                 None
             }
-            Self::Dtls(dtls) => dtls.finish(ledger, connection),
-            Self::Quic(quic) => quic.finish(ledger, connection),
-            Self::Ipsec(ipsec) => ipsec.finish(ledger, connection),
-            Self::Wireguard(wireguard) => wireguard.finish(ledger, connection),
+            Self::Dtls(dtls) => dtls.finish(ledger, found),
+            Self::Quic(quic) => quic.finish(ledger, found),
+            Self::Ipsec(ipsec) => ipsec.finish(ledger, found),
+            Self::Wireguard(wireguard) => wireguard.finish(ledger, found),
         }
     }
 }

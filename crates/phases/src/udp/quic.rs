@@ -8,10 +8,11 @@ use super::Datagram;
 use super::fragments::Pieces;
 use super::quic_frames::{self, Frame};
 use super::ranges::Ranges;
+use crate::findings::Findings;
 use crate::flow::Shared;
 use crate::ledger::Ledger;
 use crate::tls::{CertificateCache, Flavour, Labels, MessageReader, Session, Stage, TrafficKey};
-use crate::{Connection, Dir, Doubt, Phase, Side, Suite};
+use crate::{Dir, Doubt, Phase, Side, Suite};
 
 const V2: u32 = 0x6b33_43cf;
 const TAG_LEN: usize = 16;
@@ -351,7 +352,7 @@ impl Quic {
         None
     }
 
-    pub fn finish(mut self, ledger: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
+    pub fn finish(mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         let client = self.session.client;
         if let Some(client) = client
             && self.session.choice.is_some()
@@ -374,14 +375,14 @@ impl Quic {
         }
         self.session.report_end(ledger);
         if self.is_inferred {
-            connection.inferred(&[
+            found.inferred(&[
                 "phases",
                 "layers.transport",
                 "layers.security",
                 "layers.application",
             ]);
         }
-        self.session.describe(connection);
+        self.session.describe(found);
         client
     }
 }

@@ -3,8 +3,9 @@
 use wiretoll_capture::{Nanos, View};
 
 use super::Datagram;
+use crate::findings::Findings;
 use crate::ledger::Ledger;
-use crate::{Connection, Dir, Handshake, Key, Message, Operation, Phase, Security, Side};
+use crate::{Dir, Handshake, Key, KeyGroup, Message, Operation, Phase, Security, Side};
 
 /// A 16-byte header and a 16-byte tag; alone, they are a keep-alive.
 const DATA_OVERHEAD: usize = 32;
@@ -63,16 +64,17 @@ impl Wireguard {
         }
     }
 
-    pub fn finish(mut self, _: &mut Ledger, connection: &mut Connection) -> Option<Dir> {
-        connection.security = Security::Wireguard;
-        (connection.group, connection.resumed, connection.mutual) =
-            (Some("x25519".into()), Some(false), Some(true));
+    pub fn finish(mut self, _: &mut Ledger, found: &mut Findings) -> Option<Dir> {
+        found.security = Security::Wireguard;
+        found.group = Some(KeyGroup::of_key(Key::X25519));
+        found.resumed = Some(false);
+        found.mutual = Some(true);
         // The inner packets' headers and padding are hidden among the application's bytes.
-        connection.inferred(&["layers.security", "layers.application"]);
+        found.inferred(&["layers.security", "layers.application"]);
         if self.initiator.is_some() {
             self.handshake.count_round_trips();
-            connection.handshake = Some(self.handshake);
-            connection.inferred(&["handshake.operations"]);
+            found.handshake = Some(self.handshake);
+            found.inferred(&["handshake.operations"]);
         }
         self.initiator
     }

@@ -1,5 +1,6 @@
 //! Prices a change to a handshake's messages, from how that handshake crossed the wire.
 
+use wiretoll_energy::Priced;
 use wiretoll_phases::{Connection, Handshake, Mark, PerSide, Phase, Side, TransportKind, Work};
 
 use super::{Evidence, Saving};
@@ -18,7 +19,7 @@ pub struct Change {
 /// A connection with a complete handshake.
 #[derive(Clone, Copy)]
 pub struct Flights<'a> {
-    pub connection: &'a Connection,
+    pub connection: &'a Priced,
     pub handshake: &'a Handshake,
 }
 
@@ -32,7 +33,7 @@ pub fn header_bytes(connection: &Connection) -> f64 {
 }
 
 impl<'a> Flights<'a> {
-    pub fn of(connection: &'a Connection) -> Option<Self> {
+    pub fn of(connection: &'a Priced) -> Option<Self> {
         let handshake = connection
             .handshake
             .as_ref()
@@ -46,7 +47,7 @@ impl<'a> Flights<'a> {
     }
 
     pub fn is_13(&self) -> bool {
-        self.connection.version.as_deref().is_some_and(|version| version.ends_with("1.3"))
+        self.connection.version.is_some_and(|version| version.is_13())
     }
 
     /// The size of the first such message, if it can be seen.
@@ -141,13 +142,13 @@ impl<'a> Flights<'a> {
                 ) - joules(0.0, 0.0, change.work.as_ref().unwrap_or(before));
                 (
                     saved,
-                    cost.energy_j.map(|all| {
+                    self.connection.phase_j(Phase::Handshake).map(|all| {
                         (all - joules(cost.bytes_up as f64, cost.bytes_down as f64, before))
                             .max(0.0)
                     }),
                 )
             }
-            None => (0.0, cost.energy_j),
+            None => (0.0, self.connection.phase_j(Phase::Handshake)),
         };
         Saving { bytes, time_s, energy_j: by_time.map(|joules| by_use + joules * time_share) }
     }

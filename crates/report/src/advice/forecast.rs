@@ -36,11 +36,7 @@ pub fn post_quantum(evidence: Evidence) -> Vec<Forecast> {
         )
     };
     let exchange = priced(evidence, |flights| {
-        let is_classical = flights
-            .connection
-            .group
-            .as_deref()
-            .is_none_or(|group| !group.contains("MLKEM") && !group.contains("Kyber"));
+        let is_classical = flights.connection.group.is_none_or(|group| !group.is_post_quantum());
         let work = with(
             flights,
             &[

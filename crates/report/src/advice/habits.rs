@@ -1,6 +1,7 @@
 //! Findings about how a device uses its connections and its radio.
 
-use wiretoll_phases::{BURST_GAP_S, Connection, Mark, Phase, Security, Side, TransportKind};
+use wiretoll_energy::{Priced, Timeline};
+use wiretoll_phases::{BURST_GAP_S, Mark, Phase, Protocol, Security, Side, TransportKind};
 use wiretoll_units::show::{self, counted};
 
 use super::flights::header_bytes;
@@ -21,14 +22,14 @@ pub fn findings(evidence: Evidence) -> Vec<Finding> {
 }
 
 /// Bytes taken out of a phase, with their share of its energy while it is really sending.
-pub fn bytes_in(connection: &Connection, phase: Phase, bytes: f64) -> Saving {
+pub fn bytes_in(connection: &Priced, phase: Phase, bytes: f64) -> Saving {
     let cost = connection.phases[phase];
     let share = bytes / cost.bytes().max(1) as f64;
     let sending_s = connection.waits.map_or(0.0, |waits| waits.network_s.min(cost.duration_s));
     Saving {
         bytes,
         time_s: share * sending_s,
-        energy_j: cost.energy_j.map(|joules| share * joules),
+        energy_j: connection.phase_j(phase).map(|joules| share * joules),
     }
 }
 
@@ -42,13 +43,16 @@ fn bytes_of(marks: &[Mark]) -> f64 {
 
 /// What the profile's radio saves if the frames that `is_kept` refuses do not wake it.
 fn radio_saving(evidence: Evidence, is_kept: impl Fn(usize, &Mark) -> bool) -> Option<f64> {
-    let (profile, mut connections) = (evidence.profile?, evidence.connections.to_vec());
-    let before = wiretoll_energy::radio_j(profile, &connections, evidence.others);
-    connections
-        .iter_mut()
+    let profile = evidence.profile?;
+    let all: Vec<_> =
+        evidence.connections.iter().map(|priced| Timeline::as_captured(priced)).collect();
+    let before = wiretoll_energy::radio_j(profile, &all, evidence.others);
+    let kept: Vec<_> = all
+        .into_iter()
         .enumerate()
-        .for_each(|(index, connection)| connection.timeline.retain(|mark| is_kept(index, mark)));
-    Some(before - wiretoll_energy::radio_j(profile, &connections, evidence.others))
+        .map(|(index, timeline)| timeline.keeping(|mark| is_kept(index, mark)))
+        .collect();
+    Some(before - wiretoll_energy::radio_j(profile, &kept, evidence.others))
 }
 
 fn keep_alives(evidence: Evidence) -> Option<Finding> {
@@ -82,7 +86,7 @@ fn keep_alives(evidence: Evidence) -> Option<Finding> {
         {
             needless[index].extend(ping.iter().map(|mark| mark.at_s));
             let energy_j =
-                connection.phases.idle.energy_j.map(|joules| joules / pings.len() as f64);
+                connection.phase_j(Phase::Idle).map(|joules| joules / pings.len() as f64);
             parts.push(Saving {
                 bytes: bytes_of(ping),
                 time_s: ping[ping.len() - 1].at_s - ping[0].at_s,
@@ -137,7 +141,7 @@ fn keep_alives(evidence: Evidence) -> Option<Finding> {
 }
 
 /// What a connection spent on being opened and closed.
-fn set_up(connection: &Connection) -> Saving {
+fn set_up(connection: &Priced) -> Saving {
     let part = |phase: Phase| {
         let cost = connection.phases[phase];
         // Closing may take long, but nobody waits for it.
@@ -145,22 +149,24 @@ fn set_up(connection: &Connection) -> Saving {
         Saving {
             bytes: cost.bytes() as f64,
             time_s: if is_awaited { cost.duration_s } else { 0.0 },
-            energy_j: cost.energy_j.map(|joules| if is_awaited { joules } else { 0.0 }),
+            energy_j: connection.phase_j(phase).map(|joules| if is_awaited { joules } else { 0.0 }),
         }
     };
     [Phase::Connect, Phase::Handshake, Phase::Close].map(part).into_iter().sum()
 }
 
 /// The connections that began while another to their server was open, and those that came soon after one.
-fn extra_connections(evidence: Evidence<'_>) -> [Vec<&Connection>; 2] {
+fn extra_connections(evidence: Evidence<'_>) -> [Vec<&Priced>; 2] {
     let (mut parallel, mut again) = (Vec::new(), Vec::new());
     for mut peer in evidence.by_peer() {
         // Without data it may have failed, and a protocol that we do not know may need its connections.
         peer.retain(|connection| {
-            let is_shareable = connection.handshake.as_ref().map_or(
-                matches!(connection.protocol.as_deref(), Some("http" | "mqtt")),
-                |handshake| handshake.complete,
-            );
+            let is_shareable = connection
+                .handshake
+                .as_ref()
+                .map_or(connection.speaks(&[Protocol::Http, Protocol::Mqtt]), |handshake| {
+                    handshake.complete
+                });
             is_shareable
                 && connection.security != Security::Ipsec
                 && connection.layers.application > 0
@@ -185,7 +191,7 @@ fn extra_connections(evidence: Evidence<'_>) -> [Vec<&Connection>; 2] {
 
 fn reconnects(evidence: Evidence) -> Option<Finding> {
     let [_, found] = extra_connections(evidence);
-    let closer = |connection: &&Connection| {
+    let closer = |connection: &&Priced| {
         connection.timeline.iter().find(|mark| mark.phase == Phase::Close).map(|mark| mark.from)
     };
     let who = if found.iter().filter_map(closer).all(|side| side == Side::Client) {
@@ -238,10 +244,10 @@ fn parallel_connections(evidence: Evidence) -> Option<Finding> {
 }
 
 fn small_records(evidence: Evidence) -> Option<Finding> {
-    let joinable = |connection: &Connection| {
+    let joinable = |connection: &Priced| {
         connection.records.joinable.client + connection.records.joinable.server
     };
-    let wasted = |connection: &Connection| {
+    let wasted = |connection: &Priced| {
         (joinable(connection) * connection.records.overhead / connection.records.count.max(1))
             as f64
     };
@@ -290,7 +296,7 @@ fn fragmentation(evidence: Evidence) -> Option<Finding> {
         "Datagrams with {names} were too large for the path, and took {}. Losing any one loses its whole datagram. Keep them under the MTU.",
         counted(count, "extra IP fragment")
     );
-    let saving = |connection: &&Connection| {
+    let saving = |connection: &&Priced| {
         bytes_in(
             connection,
             Phase::Data,
@@ -314,9 +320,9 @@ fn radio_tail(evidence: Evidence) -> Option<Finding> {
     const FREQUENT_S: f64 = 300.0;
     let own = evidence.connections.iter().filter(|connection| {
         connection.security != Security::None
-            || matches!(connection.protocol.as_deref(), Some("http" | "mqtt" | "coap"))
+            || connection.speaks(&[Protocol::Http, Protocol::Mqtt, Protocol::Coap])
     });
-    let is_ping = |connection: &Connection, mark: &Mark| {
+    let is_ping = |connection: &Priced, mark: &Mark| {
         connection
             .tiny_records
             .iter()

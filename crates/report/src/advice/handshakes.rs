@@ -1,8 +1,9 @@
 //! Findings about what handshakes carry. Sizes are RFC 5246's and RFC 8446's, and where those
 //! leave one open, OpenSSL's.
 
+use wiretoll_energy::Priced;
 use wiretoll_phases::{
-    Certificate, Connection, Key, Operation, PerSide, Phase, Security, Side, Suite, Work,
+    Certificate, Connection, Key, Operation, PerSide, Phase, Security, Side, Work,
 };
 use wiretoll_units::show::counted;
 
@@ -212,7 +213,7 @@ fn old_version(evidence: Evidence) -> Option<Finding> {
         })
     })?;
     let versions = crate::study::distinct(
-        found.iter().filter_map(|flights| flights.connection.version.as_deref()),
+        found.iter().filter_map(|flights| Some(flights.connection.version?.name())),
     )
     .join(" or ");
     let (who, whose) = if found.iter().all(|flights| flights.handshake.offered_13) {
@@ -253,7 +254,7 @@ fn hello_retry(evidence: Evidence) -> Option<Finding> {
         })
     })?;
     let groups = crate::study::distinct(
-        found.iter().filter_map(|flights| flights.connection.group.as_deref()),
+        found.iter().filter_map(|flights| Some(flights.connection.group?.name())),
     )
     .join(" or ");
     let message = format!(
@@ -275,21 +276,16 @@ fn hello_retry(evidence: Evidence) -> Option<Finding> {
 }
 
 fn weakness(connection: &Connection) -> Option<&'static str> {
-    let name = connection.cipher_suite.as_deref()?;
+    let suite = connection.cipher_suite?;
     // A short key further up the chain may belong to a cross-signature that nobody checks.
     let leaf =
         connection.handshake.as_ref().and_then(|handshake| handshake.certificates.first()?.key);
-    let group = connection.group.as_deref().and_then(|group| group.parse().ok());
-    let by_key = [leaf, group]
-        .into_iter()
-        .flatten()
-        .any(Key::is_short)
-        .then_some("a key is below 112-bit strength");
-    match connection.security {
-        Security::Ipsec => wiretoll_study::esp_weakness(name),
-        _ => Suite::by_name(name).and_then(Suite::weakness),
+    let is_short =
+        leaf.is_some_and(Key::is_short) || connection.group.is_some_and(|group| group.is_short());
+    match suite.weakness() {
+        None if is_short => Some("a key is below 112-bit strength"),
+        weakness => weakness,
     }
-    .or(by_key)
 }
 
 fn weak_cipher(evidence: Evidence) -> Option<Finding> {
@@ -305,7 +301,7 @@ fn weak_cipher(evidence: Evidence) -> Option<Finding> {
         counted(found.len() as u64, "connection"),
         servers(found.iter().copied())
     );
-    let saving = |connection: &&Connection| {
+    let saving = |connection: &&Priced| {
         super::habits::bytes_in(
             connection,
             Phase::Data,

@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 
 pub use outlook::Outlook;
 use serde::Serialize;
-use wiretoll_energy::{Energy, Profile};
-use wiretoll_phases::{Connection, OtherFrame, Summary};
+use wiretoll_energy::{Energy, Priced, Profile};
+use wiretoll_phases::{OtherFrame, Summary};
 use wiretoll_units::{Basis, BasisMap};
 
 /// Negative where the change costs more.
@@ -86,7 +86,7 @@ impl Finding {
 /// A capture's connections with their timelines, and their energy if a meter or a profile gave it.
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {
-    connections: &'a [Connection],
+    connections: &'a [Priced],
     others: &'a [OtherFrame],
     duration_s: f64,
     bytes: u64,
@@ -98,7 +98,7 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(
-        connections: &'a [Connection],
+        connections: &'a [Priced],
         summary: &'a Summary,
         energy: Option<&'a Energy>,
         profile: Option<&'a Profile>,
@@ -106,7 +106,7 @@ impl<'a> Evidence<'a> {
         let others = &summary.timeline;
         let bytes = connections
             .iter()
-            .map(Connection::bytes)
+            .map(|connection| connection.bytes())
             .chain(others.iter().map(|frame| frame.bytes.into()))
             .sum();
         let byte_s = crate::stats::median(
@@ -124,13 +124,14 @@ impl<'a> Evidence<'a> {
     }
 
     /// Each client's connections to each server, in the order of their starts.
-    fn by_peer(&self) -> Vec<Vec<&'a Connection>> {
+    fn by_peer(&self) -> Vec<Vec<&'a Priced>> {
         let mut peers: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for connection in self.connections {
-            let port = connection.server.rsplit(':').next();
+            // Findings list peers in the order of their printed names.
+            let port = connection.server.port.to_string();
             peers
                 .entry((
-                    crate::capture::host(&connection.client),
+                    connection.client.host().to_string(),
                     connection.server_name(),
                     port,
                     connection.transport,
@@ -179,8 +180,8 @@ impl Advice {
 }
 
 /// Up to three of the servers, for a sentence.
-fn servers<'a>(connections: impl Iterator<Item = &'a Connection>) -> String {
-    let names = crate::study::distinct(connections.map(Connection::server_name));
+fn servers<'a>(connections: impl Iterator<Item = &'a Priced>) -> String {
+    let names = crate::study::distinct(connections.map(|connection| connection.server_name()));
     match names.len() {
         0..=3 => names.join(", "),
         all => format!("{} and {} more", names[..2].join(", "), all - 2),

@@ -47,9 +47,10 @@ impl Schedule {
         let price = |profile: Profile| {
             wiretoll_energy::price_capture(
                 &profile,
-                &mut evidence.connections.to_vec(),
+                evidence.connections.iter().map(|priced| &priced.connection),
                 evidence.others,
             )
+            .energy
             .net_j
         };
         let extremes = evidence

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use wiretoll_phases::{Connection, Security, Side};
+use wiretoll_phases::{Connection, Encryption, Security, Side};
 use wiretoll_study::{Credential, Study};
 
 use super::Finding;
@@ -23,10 +23,9 @@ impl Recipe {
             .collect();
         let has_root = chain.iter().skip(1).any(|certificate| certificate.self_signed);
         let key = |key: Option<_>| key.map(|key| Credential::Key(key).to_string());
-        let is_cbc = connection
-            .cipher_suite
-            .as_deref()
-            .is_some_and(|suite| !suite.contains("GCM") || connection.security == Security::Ipsec);
+        let is_cbc = connection.cipher_suite.is_some_and(|suite| {
+            suite.encryption() != Encryption::Gcm || connection.security == Security::Ipsec
+        });
         let wishes = [
             ("workload", is_upload.then(|| "post".into())),
             ("size", Some(format!("{} B", connection.layers.application.min(200_000)))),
@@ -38,26 +37,22 @@ impl Recipe {
             ),
             (
                 "protocol",
-                (connection.security == Security::Quic)
-                    .then(|| "http/3".into())
-                    .or(connection.server.ends_with("883").then(|| "mqtt".into())),
+                (connection.security == Security::Quic).then(|| "http/3".into()).or((connection
+                    .server
+                    .port
+                    % 1000
+                    == 883)
+                    .then(|| "mqtt".into())),
             ),
             ("security", Some(connection.security.name().replace("quic", "tls"))),
-            (
-                "version",
-                connection
-                    .version
-                    .as_deref()
-                    .and_then(|version| version.split(' ').nth(1))
-                    .map(Into::into),
-            ),
+            ("version", connection.version.and_then(|version| version.number()).map(Into::into)),
             ("certificate", key(chain.first().and_then(|leaf| leaf.key))),
             (
                 if connection.security == Security::Ipsec { "esp" } else { "cipher_suite" },
-                connection.cipher_suite.as_deref().filter(|_| is_cbc).map(Into::into),
+                connection.cipher_suite.filter(|_| is_cbc).map(|suite| suite.name().into()),
             ),
             ("issuer", key(chain.first().and_then(|leaf| leaf.signed_with))),
-            ("group", connection.group.as_deref().map(Into::into)),
+            ("group", connection.group.map(|group| group.name().into())),
             ("chain", chain.first().map(|_| (chain.len() - usize::from(has_root)).to_string())),
             ("send_root", has_root.then(|| "true".into())),
             ("mutual", connection.mutual.filter(|mutual| *mutual).map(|_| "true".into())),

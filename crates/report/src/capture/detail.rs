@@ -1,5 +1,6 @@
 //! One connection for a person: its phases, and on request its handshake message by message.
 
+use wiretoll_energy::ConnectionPrice;
 use wiretoll_phases::{Connection, Phase, Security, Side};
 use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
@@ -13,13 +14,13 @@ pub(super) fn basis(connection: &Connection, field: &str) -> Option<Basis> {
 /// `TLS 1.3`, `http in the clear`, `unknown protocol`.
 pub(super) fn security_name(connection: &Connection) -> String {
     match (connection.security, &connection.version, &connection.protocol) {
-        (Security::None, _, Some(protocol)) => format!("{protocol}, in the clear"),
+        (Security::None, _, Some(protocol)) => format!("{}, in the clear", protocol.name()),
         (Security::Unknown, ..) => format!("unknown, over {}", connection.transport.name()),
         (Security::Quic, ..) => "QUIC".into(),
-        (Security::Ipsec, Some(version), _) => format!("IPsec, {version}"),
+        (Security::Ipsec, Some(version), _) => format!("IPsec, {}", version.name()),
         (Security::Ipsec, ..) => "IPsec".into(),
         (Security::Wireguard, ..) => "WireGuard".into(),
-        (_, Some(version), _) => version.to_string(),
+        (_, Some(version), _) => version.name().into(),
         (other, ..) => other.name().to_uppercase(),
     }
 }
@@ -27,6 +28,7 @@ pub(super) fn security_name(connection: &Connection) -> String {
 pub(super) fn connection(
     page: &mut Page,
     connection: &Connection,
+    price: Option<&ConnectionPrice>,
     with_ladder: bool,
     inside: bool,
 ) {
@@ -34,8 +36,8 @@ pub(super) fn connection(
     let handshake = connection.handshake.as_ref();
     let facts = [
         Some(security_name(connection)),
-        connection.cipher_suite.as_deref().map(String::from),
-        connection.group.as_deref().map(String::from),
+        connection.cipher_suite.map(|suite| suite.name().into()),
+        connection.group.map(|group| group.name().into()),
         (connection.resumed == Some(true)).then(|| "resumed".into()),
         (connection.mutual == Some(true)).then(|| "mutual".into()),
         handshake.filter(|handshake| handshake.early_data).map(|_| "early data".into()),
@@ -65,13 +67,14 @@ pub(super) fn connection(
             let inferred = basis(connection, "phases").filter(|_| phase != Phase::Connect);
             let [up, down] =
                 [cost.bytes_up, cost.bytes_down].map(|bytes| exact_bytes(bytes).marked(inferred));
+            let own = price.map(|price| price.phases[phase]);
             let priced = [
-                (Dimension::Energy, cost.energy_j),
-                (Dimension::Power, cost.mean_power_w),
-                (Dimension::Percent, cost.battery_percent),
+                (Dimension::Energy, own.map(|own| own.energy_j)),
+                (Dimension::Power, own.and_then(|own| own.mean_power_w)),
+                (Dimension::Percent, own.and_then(|own| own.battery_percent)),
             ];
             let priced = priced.map(|(dimension, value)| {
-                Cell::of(dimension, value).marked(basis(connection, "phases.data.energy_j"))
+                Cell::of(dimension, value).marked(price.and_then(|price| price.basis))
             });
             table.row(
                 [
@@ -87,14 +90,14 @@ pub(super) fn connection(
     }
     page.table(table);
     if with_ladder {
-        ladder(page, connection);
+        ladder(page, connection, price.map_or(&[], |price| &price.messages_j));
     }
     const MAX_INNER: usize = 6;
     connection
         .inner
         .iter()
         .take(MAX_INNER)
-        .for_each(|inner| self::connection(page, inner, with_ladder, true));
+        .for_each(|inner| self::connection(page, inner, None, with_ladder, true));
     if let Some(more @ 1..) = connection.inner.len().checked_sub(MAX_INNER) {
         page.note(format!("{more} more inside this tunnel; --json has them all."));
     }
@@ -104,11 +107,11 @@ pub(super) fn exact_bytes(bytes: u64) -> Cell {
     Cell::figure(format!("{} B", show::grouped(bytes)), bytes as f64)
 }
 
-fn ladder(page: &mut Page, connection: &Connection) {
+fn ladder(page: &mut Page, connection: &Connection, messages_j: &[f64]) {
     let Some(handshake) = &connection.handshake else { return };
     let mut table = Table::new(["at", "after", "client", "", "server", "size", "energy"]);
     let mut before = connection.phases.handshake.start_s;
-    for message in &handshake.messages {
+    for (index, message) in handshake.messages.iter().enumerate() {
         let name = message.kind.to_string();
         let (left, arrow, right) = if message.from == Side::Client {
             (name, "→", String::new())
@@ -127,7 +130,10 @@ fn ladder(page: &mut Page, connection: &Connection) {
             arrow.into(),
             right.into(),
             size,
-            Cell::of(Dimension::Energy, message.energy_j.filter(|joules| *joules != 0.0)),
+            Cell::of(
+                Dimension::Energy,
+                messages_j.get(index).copied().filter(|joules| *joules != 0.0),
+            ),
         ]);
         before = message.at_s;
     }

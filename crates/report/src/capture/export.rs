@@ -1,7 +1,8 @@
 //! Connections for programs, one at a time. The CSV's column names are the JSON's, with dots between levels.
 
 use serde::Serialize;
-use wiretoll_phases::{Connection, Phase};
+use wiretoll_phases::{Application, Phase};
+use wiretoll_study::ConnectionRecord;
 use wiretoll_units::spreadsheet_safe;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub enum Form {
 impl Form {
     pub fn header(self, has_file: bool) -> Vec<u8> {
         let mut names: Vec<String> = has_file.then(|| "file".into()).into_iter().collect();
-        columns(&Connection::default(), &mut |group, name, _| {
+        columns(&ConnectionRecord::default(), &mut |group, name, _| {
             names.push([group, name].join(".").trim_start_matches('.').into())
         });
         if self == Self::Csv { (names.join(",") + "\n").into() } else { Vec::new() }
@@ -33,7 +34,7 @@ pub struct Listing {
 struct InFile<'a> {
     file: &'a str,
     #[serde(flatten)]
-    connection: &'a Connection,
+    connection: &'a ConnectionRecord,
 }
 
 impl Listing {
@@ -42,7 +43,7 @@ impl Listing {
     }
 
     /// The text of the next connection. Writing to memory cannot fail.
-    pub fn next(&mut self, connection: &Connection) -> &[u8] {
+    pub fn next(&mut self, connection: &ConnectionRecord) -> &[u8] {
         let (is_first, text) = (self.text.is_empty(), &mut self.text);
         text.clear();
         text.extend((self.form == Form::Json && !is_first).then_some(b','));
@@ -64,11 +65,11 @@ impl Listing {
     }
 }
 
-fn columns(connection: &Connection, put: &mut dyn FnMut(&str, &str, Option<String>)) {
+fn columns(connection: &ConnectionRecord, put: &mut dyn FnMut(&str, &str, Option<String>)) {
     fn plain<T: ToString>(value: impl Into<Option<T>>) -> Option<String> {
         value.into().map(|value| value.to_string())
     }
-    let Connection { layers, waits, .. } = connection;
+    let ConnectionRecord { layers, waits, .. } = connection;
     let words = [
         ("transport", Some(connection.transport.name())),
         ("client", Some(&connection.client[..])),
@@ -78,7 +79,7 @@ fn columns(connection: &Connection, put: &mut dyn FnMut(&str, &str, Option<Strin
         ("cipher_suite", connection.cipher_suite.as_deref()),
         ("group", connection.group.as_deref()),
         ("sni", connection.sni.as_deref()),
-        ("protocol", connection.protocol.as_deref()),
+        ("protocol", connection.protocol.as_ref().map(Application::name)),
     ];
     words.into_iter().for_each(|(name, word)| put("", name, word.map(spreadsheet_safe)));
     put("", "resumed", plain::<bool>(connection.resumed));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_phases::Connection;
+use wiretoll_energy::Priced;
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
@@ -25,7 +25,7 @@ impl FileTotals {
         Self { name: file.to_string_lossy().into(), ..Self::default() }
     }
 
-    pub fn add(&mut self, connection: &Connection) {
+    pub fn add(&mut self, connection: &Priced) {
         self.connections += 1;
         self.handshakes += u64::from(connection.handshake.is_some());
         let bytes =

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use wiretoll_phases::{Connection, Security};
+use wiretoll_energy::Priced;
+use wiretoll_phases::{Address, Connection, Security};
 
 use crate::stats::quantile;
 
@@ -29,12 +30,8 @@ pub struct Seen {
 #[derive(Default)]
 pub struct Handshakes {
     /// By the client's address and the server's name.
-    by_peer: HashMap<(String, String), Vec<Seen>>,
+    by_peer: HashMap<(Address, String), Vec<Seen>>,
     pub unfinished: u64,
-}
-
-pub fn host(endpoint: &str) -> &str {
-    endpoint.rsplit_once(':').map_or(endpoint, |(host, _)| host)
 }
 
 impl Handshakes {
@@ -42,7 +39,7 @@ impl Handshakes {
         match Seen::within(connection) {
             Some(seen) => self
                 .by_peer
-                .entry((host(&connection.client).into(), connection.server_name().into()))
+                .entry((connection.client.address, connection.server_name().into()))
                 .or_default()
                 .push(seen),
             None => {
@@ -85,7 +82,7 @@ impl Handshakes {
 }
 
 /// The same, among one client's connections to one server.
-pub fn repeats<'a>(peer: &[&'a Connection]) -> Vec<(Repeat, &'a Connection)> {
+pub fn repeats<'a>(peer: &[&'a Priced]) -> Vec<(Repeat, &'a Priced)> {
     causes(
         peer.iter()
             .filter_map(|connection| Some((Seen::within(connection)?, *connection)))

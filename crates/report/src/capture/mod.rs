@@ -8,7 +8,7 @@ mod overview;
 
 pub use export::{Form, Listing};
 pub use files::FileTotals;
-pub(crate) use handshakes::{Repeat, host, repeats};
+pub(crate) use handshakes::{Repeat, repeats};
 pub use overview::Overview;
 
 use crate::Page;

@@ -3,16 +3,15 @@
 
 use std::collections::HashMap;
 
-use wiretoll_energy::{Energy, Picture};
+use wiretoll_energy::{Energy, Picture, Priced};
 use wiretoll_phases::{
-    BURST_GAP_S, Cause, Connection, Cost, Layers, Pause, PerPhase, Phase, Security, Side, Summary,
-    Waits,
+    BURST_GAP_S, Cause, Cost, Layers, Pause, PerPhase, Phase, Security, Side, Summary, Waits,
 };
 use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
 
 use super::detail::{self, basis, security_name};
-use super::handshakes::{Handshakes, Repeat, host};
+use super::handshakes::{Handshakes, Repeat};
 use crate::plot::{self, Axis, Stacks};
 use crate::stats::quantile;
 use crate::{Cell, Page, Table};
@@ -21,12 +20,14 @@ use crate::{Cell, Page, Table};
 const FEW: usize = 6;
 const MAX_KEPT: usize = 200;
 const SHOWN_SERVERS: usize = 10;
+const FIRST_EPHEMERAL_PORT: u16 = 32_768;
 const MAX_SERVERS: usize = 50_000;
 
 #[derive(Default)]
 struct Totals {
     connections: u64,
     phases: PerPhase<Cost>,
+    phases_j: PerPhase<Option<f64>>,
     layers: Layers,
     /// The bytes of connections whose protocol is unknown.
     unknown: u64,
@@ -48,7 +49,7 @@ struct Server {
 #[derive(Default)]
 pub struct Overview {
     with_ladders: bool,
-    kept: Vec<Connection>,
+    kept: Vec<Priced>,
     totals: Totals,
     servers: HashMap<String, Server>,
     handshakes: Handshakes,
@@ -57,15 +58,16 @@ pub struct Overview {
 }
 
 impl Totals {
-    fn add(&mut self, connection: &Connection) {
+    fn add(&mut self, connection: &Priced) {
         self.connections += 1;
         for phase in Phase::ALL {
             let (sum, cost) = (&mut self.phases[phase], &connection.phases[phase]);
             sum.bytes_up += cost.bytes_up;
             sum.bytes_down += cost.bytes_down;
             sum.duration_s += cost.duration_s;
-            sum.energy_j =
-                cost.energy_j.map(|joules| joules + sum.energy_j.unwrap_or(0.0)).or(sum.energy_j);
+            if let Some(joules) = connection.phase_j(phase) {
+                *self.phases_j[phase].get_or_insert(0.0) += joules;
+            }
         }
         let (sum, layers) = (&mut self.layers, &connection.layers);
         sum.link += layers.link;
@@ -86,7 +88,7 @@ impl Totals {
             self.secured = (self.secured.0 + connection.bytes(), self.secured.1 + cleartext);
         }
         self.phases_basis = self.phases_basis.or(basis(connection, "phases"));
-        self.energy_basis = self.energy_basis.or(basis(connection, "phases.data.energy_j"));
+        self.energy_basis = self.energy_basis.or(connection.energy_basis());
     }
 
     fn bytes(&self) -> u64 {
@@ -94,7 +96,7 @@ impl Totals {
     }
 
     fn energy_j(&self) -> Option<f64> {
-        Phase::ALL.iter().map(|phase| self.phases[*phase].energy_j).sum()
+        Phase::ALL.iter().map(|phase| self.phases_j[*phase]).sum()
     }
 }
 
@@ -103,35 +105,31 @@ impl Overview {
         Self { with_ladders, ..Self::default() }
     }
 
-    pub fn add(&mut self, connection: Connection) {
-        self.totals.add(&connection);
-        self.handshakes.add(&connection);
+    pub fn add(&mut self, connection: &Priced) {
+        self.totals.add(connection);
+        self.handshakes.add(connection);
         self.pauses.extend(connection.opening_pause);
         if let Some(waits) = connection.waits {
             *self.waits.get_or_insert_default() += waits;
         }
-        let name = if self.servers.len() < MAX_SERVERS
-            || self.servers.contains_key(connection.server_name())
-        {
-            connection.server_name()
-        } else {
-            "(others)"
-        };
-        // A peer that calls from ever new ports is still one peer.
-        let is_ephemeral = connection.sni.is_none()
-            && name.rsplit(':').next().and_then(|port| port.parse::<u16>().ok()) >= Some(32_768);
-        let server =
-            self.servers.entry(if is_ephemeral { host(name) } else { name }.into()).or_default();
-        server.totals.add(&connection);
+        let mut name = connection.server_name().into_owned();
+        if self.servers.len() >= MAX_SERVERS && !self.servers.contains_key(&name) {
+            name = "(others)".into();
+        } else if connection.sni.is_none() && connection.server.port >= FIRST_EPHEMERAL_PORT {
+            // A peer that calls from ever new ports is still one peer.
+            name = connection.server.host().to_string();
+        }
+        let server = self.servers.entry(name).or_default();
+        server.totals.add(connection);
         server.full += u64::from(connection.resumed == Some(false));
         server.resumed += u64::from(connection.resumed == Some(true));
         if server.security.is_empty() || connection.version.is_some() {
-            server.security = security_name(&connection);
+            server.security = security_name(connection);
         }
         if self.kept.len() < FEW
             || (self.with_ladders && connection.handshake.is_some() && self.kept.len() < MAX_KEPT)
         {
-            self.kept.push(connection);
+            self.kept.push(connection.clone());
         }
     }
 
@@ -165,7 +163,13 @@ impl Overview {
             .iter()
             .filter(|connection| is_few || (self.with_ladders && connection.handshake.is_some()))
         {
-            detail::connection(&mut page, connection, self.with_ladders, false);
+            detail::connection(
+                &mut page,
+                connection,
+                connection.price.as_ref(),
+                self.with_ladders,
+                false,
+            );
         }
         let mut legend = vec!["~ inferred from sizes and times, not seen directly"];
         legend.extend(self.totals.energy_basis.map(|_| "* modelled from the device's profile"));
@@ -227,7 +231,7 @@ impl Overview {
                     sized(cost.bytes(), basis).into(),
                     vec![
                         Cell::of(Dimension::Time, cost.duration_s).marked(basis),
-                        joules(cost.energy_j),
+                        joules(totals.phases_j[phase]),
                     ],
                 ]
                 .concat(),

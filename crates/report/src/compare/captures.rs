@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wiretoll_phases::Connection;
+use wiretoll_study::ConnectionRecord;
 use wiretoll_study::WholeCapture;
 use wiretoll_units::Basis;
 
@@ -86,7 +86,7 @@ fn time_margin(budget: &Budget, old: &WholeCapture, new: &WholeCapture) -> f64 {
 }
 
 fn times_by_server(whole: &WholeCapture, metric: Metric) -> Vec<Stats> {
-    let time = |connection: &Connection| match metric {
+    let time = |connection: &ConnectionRecord| match metric {
         Metric::Of(phase, Measure::Time) => connection.phases[phase].duration_s,
         _ => connection.duration_s,
     };

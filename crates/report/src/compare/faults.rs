@@ -1,8 +1,8 @@
 //! What has stopped working. Broken firmware often costs less, so that no budget would notice it.
 
 use serde::Serialize;
-use wiretoll_phases::{Connection, Security, TransportKind};
-use wiretoll_study::{LabKind, Trial, WholeCapture};
+use wiretoll_phases::{Security, TransportKind};
+use wiretoll_study::{ConnectionRecord, LabKind, Trial, WholeCapture};
 use wiretoll_units::show;
 
 use super::Per;
@@ -152,7 +152,7 @@ fn is_answered(connections: &[&Trial]) -> bool {
 }
 
 fn end_s(trial: &Trial) -> f64 {
-    trial.connections.iter().map(Connection::end_s).fold(0.0, f64::max)
+    trial.connections.iter().map(ConnectionRecord::end_s).fold(0.0, f64::max)
 }
 
 fn failed_handshakes(trials: &[&Trial], recording_end_s: f64) -> Failures {
@@ -167,7 +167,7 @@ fn failed_handshakes(trials: &[&Trial], recording_end_s: f64) -> Failures {
 }
 
 /// Whether its handshake, or TCP's own, did not get to its end.
-fn is_unfinished(connection: &Connection) -> bool {
+fn is_unfinished(connection: &ConnectionRecord) -> bool {
     let data = connection.phases.data;
     match &connection.handshake {
         Some(handshake) if handshake.complete => false,
@@ -184,7 +184,7 @@ fn is_unfinished(connection: &Connection) -> bool {
 }
 
 /// Whether the recording stopped within a handshake that showed no sign of trouble.
-fn is_cut_off(connection: &Connection, recording_end_s: f64) -> bool {
+fn is_cut_off(connection: &ConnectionRecord, recording_end_s: f64) -> bool {
     const LONGEST_PAUSE_S: f64 = 2.0;
     const LONGEST_HANDSHAKE_S: f64 = 10.0;
     let has_alert =
@@ -205,10 +205,10 @@ pub fn suspicions([old, new]: [&WholeCapture; 2]) -> Vec<String> {
         let own = whole.trial.connections.iter().filter(|connection| !connection.is_chatter());
         own.collect::<Vec<_>>()
     });
-    let payload = |connections: &[&Connection]| -> u64 {
+    let payload = |connections: &[&ConnectionRecord]| -> u64 {
         connections.iter().map(|connection| connection.layers.application).sum()
     };
-    let has_cleartext = |connections: &[&Connection]| {
+    let has_cleartext = |connections: &[&ConnectionRecord]| {
         connections.iter().any(|connection| connection.security == Security::None)
     };
     let mut warnings = Vec::new();

@@ -1,7 +1,8 @@
 //! The figures that can be read off a trial, under the names that `summary.csv` gives them.
 
-use wiretoll_phases::{Connection, Cost, Phase};
+use wiretoll_phases::Phase;
 use wiretoll_study::Trial;
+use wiretoll_study::{ConnectionRecord, CostRecord};
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
@@ -47,7 +48,7 @@ impl Measure {
     const ALL: [Self; 6] =
         [Self::Bytes, Self::BytesUp, Self::BytesDown, Self::Time, Self::ModelledTime, Self::Energy];
 
-    fn of(self, cost: &Cost) -> Option<f64> {
+    fn of(self, cost: &CostRecord) -> Option<f64> {
         match self {
             Self::Bytes => Some(cost.bytes() as f64),
             Self::BytesUp => Some(cost.bytes_up as f64),
@@ -184,7 +185,7 @@ impl Metric {
 
     /// Phases are summed over the trial's connections.
     pub fn of(self, trial: &Trial) -> Option<f64> {
-        let sum = |figure: &dyn Fn(&Connection) -> Option<f64>| {
+        let sum = |figure: &dyn Fn(&ConnectionRecord) -> Option<f64>| {
             trial.connections.iter().map(figure).reduce(|a, b| Some(a? + b?)).flatten()
         };
         match self {
@@ -215,10 +216,7 @@ impl Metric {
             Self::Received => Some(trial.stream?.received as f64),
             Self::ReceptionRate => trial.stream?.rate_bps,
             Self::Servers => {
-                let hosts = trial
-                    .connections
-                    .iter()
-                    .filter_map(|connection| Some(connection.server.rsplit_once(':')?.0));
+                let hosts = trial.connections.iter().filter_map(ConnectionRecord::server_host);
                 trial.bytes_up.map(|_| super::distinct(hosts).len().max(1) as f64)
             }
             Self::Connections => trial.bytes_up.map(|_| trial.connections.len() as f64),

@@ -2,7 +2,8 @@
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use wiretoll_phases::{Connection, Side};
+use wiretoll_phases::Side;
+use wiretoll_study::ConnectionRecord;
 use wiretoll_units::show::{self, Dimension};
 use wiretoll_units::{Basis, printable};
 
@@ -83,7 +84,7 @@ impl Summary<'_> {
 
     /// The first few handshakes that differ in their messages.
     pub(super) fn ladder_plot(&self, page: &mut Page) {
-        let kinds = |connection: &Connection| {
+        let kinds = |connection: &ConnectionRecord| {
             connection
                 .handshake
                 .iter()
@@ -91,7 +92,7 @@ impl Summary<'_> {
                 .map(|message| message.kind.clone())
                 .collect::<Vec<_>>()
         };
-        let mut shown: Vec<(String, &Connection)> = Vec::new();
+        let mut shown: Vec<(String, &ConnectionRecord)> = Vec::new();
         for (row, connection) in
             self.rows.iter().filter_map(|row| Some((row, row.ok.first()?.connections.first()?)))
         {

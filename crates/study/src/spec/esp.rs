@@ -137,7 +137,7 @@ impl TryFrom<String> for Esp {
 /// Why ESP with these algorithms must not protect anything, if it is broken.
 pub fn esp_weakness(proposal: &str) -> Option<&'static str> {
     if ["null", "des", "md5"].iter().any(|word| proposal.contains(word)) {
-        Some("NULL does not encrypt, and RFC 8221 retires DES, 3DES and MD5")
+        Some(wiretoll_phases::EspSuite::WEAKNESS)
     } else {
         None
     }

@@ -1,5 +1,6 @@
 //! What a result folder holds, and how it is read and added to.
 
+mod connection;
 mod error;
 mod figures;
 mod flatten;
@@ -12,6 +13,7 @@ mod recording;
 mod results;
 mod transitional;
 
+pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecord};
 pub use error::FolderError;
 pub use figures::{Figure, replace_figures};
 pub use folder::{Folder, file_name};

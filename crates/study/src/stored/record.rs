@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_energy::Energy;
-use wiretoll_phases::{Connection, Key, Operation};
+use wiretoll_phases::{Key, Operation};
 use wiretoll_units::BasisMap;
 
+use super::connection::ConnectionRecord;
 use super::inputs::Digests;
 use super::params::Params;
 use crate::study::Planned;
@@ -51,7 +52,7 @@ pub struct Trial {
     pub round_trip_s: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phone: Option<Phone>,
-    pub connections: Vec<Connection>,
+    pub connections: Vec<ConnectionRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// Other programs had every core just before it.

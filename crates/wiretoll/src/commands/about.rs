@@ -20,7 +20,7 @@ pub fn schema(document: Document) -> Outcome {
             written.into_root_schema_for::<wiretoll_study::Environment>().to_value()
         }
         Document::Connection => {
-            written.into_root_schema_for::<wiretoll_phases::Connection>().to_value()
+            written.into_root_schema_for::<wiretoll_study::ConnectionRecord>().to_value()
         }
     };
     print(&format!("{schema:#}\n"))

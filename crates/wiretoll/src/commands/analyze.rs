@@ -118,14 +118,15 @@ fn one(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
         (form.is_none() || arguments.report.is_some()).then(|| Overview::new(arguments.ladder));
     let (mut written, mut found) = (Ok(()), 0);
     let mut analysis = wiretoll_engine::analyse(request, |connection| {
+        if let Some(overview) = &mut overview {
+            overview.add(&connection);
+        }
         if let Some((listing, form)) = listing.as_mut().zip(form) {
             written = if found == 0 { open(form, &mut out) } else { Ok(()) }
-                .and_then(|()| out.write_all(listing.next(&connection)));
+                .and_then(|()| out.write_all(listing.next(&connection.into())));
         }
         found += 1;
-        if let Some(overview) = &mut overview {
-            overview.add(connection);
-        }
+
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     written?;

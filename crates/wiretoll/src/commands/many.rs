@@ -73,7 +73,7 @@ fn analyse(file: &Path, request: &Request, form: Option<Form>) -> Done {
             totals.add(&connection);
             written = listing
                 .as_mut()
-                .map_or(Ok(()), |listing| rows.write_all(listing.next(&connection)));
+                .map_or(Ok(()), |listing| rows.write_all(listing.next(&connection.into())));
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     );

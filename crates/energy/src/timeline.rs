@@ -1,0 +1,76 @@
+//! When a connection's phases and packets happen: as captured, or as a slower device would have it.
+
+use std::borrow::Cow;
+
+use wiretoll_phases::{Connection, Mark, PerPhase, Silence, Span, spans_between};
+
+#[derive(Clone, Debug)]
+pub struct Timeline<'a> {
+    /// For everything but its times.
+    pub(crate) connection: &'a Connection,
+    pub(crate) start_s: f64,
+    pub(crate) duration_s: f64,
+    pub(crate) phases_s: PerPhase<f64>,
+    pub(crate) spans: Vec<Span>,
+    pub(crate) marks: Cow<'a, [Mark]>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn as_captured(connection: &'a Connection) -> Self {
+        Self {
+            connection,
+            start_s: connection.start_s,
+            duration_s: connection.duration_s,
+            phases_s: PerPhase::from_fn(|phase| connection.phases[phase].duration_s),
+            spans: connection.spans(),
+            marks: Cow::Borrowed(&connection.timeline),
+        }
+    }
+
+    /// With each moment moved to where `warp` puts it. That must keep their order.
+    pub(crate) fn warped(connection: &'a Connection, warp: impl Fn(f64) -> f64) -> Self {
+        let mut phases_s = PerPhase::<f64>::default();
+        for span in connection.spans() {
+            phases_s[span.phase] = phases_s[span.phase] + warp(span.to_s) - warp(span.from_s);
+        }
+        let start_s = warp(connection.start_s);
+        let duration_s = warp(connection.end_s()) - start_s;
+        let starts_s = PerPhase::from_fn(|phase| warp(connection.phases[phase].start_s));
+        let silences: Vec<_> = connection
+            .silences
+            .iter()
+            .map(|silence| Silence { from_s: warp(silence.from_s), to_s: warp(silence.to_s) })
+            .collect();
+        let marks = connection.timeline.iter().map(|mark| Mark { at_s: warp(mark.at_s), ..*mark });
+        Self {
+            connection,
+            start_s,
+            duration_s,
+            phases_s,
+            spans: spans_between(starts_s, &silences, start_s + duration_s),
+            marks: marks.collect(),
+        }
+    }
+
+    /// With only some of its packets.
+    pub fn keeping(self, is_kept: impl Fn(&Mark) -> bool) -> Self {
+        Self { marks: self.marks.iter().copied().filter(is_kept).collect(), ..self }
+    }
+
+    pub(crate) fn end_s(&self) -> f64 {
+        self.start_s + self.duration_s
+    }
+}
+
+/// From the first frame of any of them to the last.
+pub(crate) fn elapsed_s(timelines: &[Timeline]) -> f64 {
+    let start_s = timelines.iter().map(|timeline| timeline.start_s).reduce(f64::min);
+    let end_s = timelines.iter().map(Timeline::end_s).reduce(f64::max);
+    end_s.zip(start_s).map_or(0.0, |(end_s, start_s)| end_s - start_s)
+}
+
+pub(crate) fn as_captured<'a>(
+    connections: impl IntoIterator<Item = &'a Connection>,
+) -> Vec<Timeline<'a>> {
+    connections.into_iter().map(Timeline::as_captured).collect()
+}
