@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use wiretoll_capture::{Frame, Item, View};
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, Options};
 use wiretoll_report::advice::{Advice, Evidence};

@@ -1,1 +1,5 @@
-//! Internal to wiretoll: a profile, and its radio and CPU as state machines.
+//! A device's profile. Internal to wiretoll: this API may change at any time.
+
+mod profile;
+
+pub use profile::{Airtime, BUILT_IN, CipherFamily, Cpu, Profile, ProfileError};

@@ -8,7 +8,8 @@ use wiretoll_units::Capacity;
 use crate::align::shape::{
     Fit, Fitter, Freedom, Grid, HOLD, LEAD, RUN, Run, Shape, TAIL, packet_runs, phase_runs,
 };
-use crate::{Alignment, Metering, Profile, measure, price_capture};
+use crate::{Alignment, Metering, measure, price_capture};
+use wiretoll_device::Profile;
 
 /// Airtime is told from the active draw by comparing stretches of this length.
 const SLICE_S: f64 = 0.02;

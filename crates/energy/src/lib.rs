@@ -8,7 +8,6 @@ mod meter;
 mod model;
 mod picture;
 mod price;
-mod profile;
 mod timeline;
 
 pub use account::{Energy, Source};
@@ -21,5 +20,4 @@ pub use model::{
 };
 pub use picture::{Picture, Slice, meter_pictures, wake_up_pictures};
 pub use price::{ConnectionPrice, PhasePrice, Price, Priced};
-pub use profile::{BUILT_IN, Profile, ProfileError};
 pub use timeline::Timeline;

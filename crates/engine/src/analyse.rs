@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use wiretoll_capture::{Ending, Item};
-use wiretoll_energy::{Energy, Picture, Priced, Profile};
+use wiretoll_device::Profile;
+use wiretoll_energy::{Energy, Picture, Priced};
 use wiretoll_files::progress::Counted;
 use wiretoll_phases::{
     Analyser, Connection, Describer, Ended, EspKeys, KeyLog, Keys, LineError, Options, Summary,

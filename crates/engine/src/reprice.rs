@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant};
 
 use crate::{Error, trial};

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use wiretoll_energy::{
-    Instructions, Metering, Picture, Price, Priced, Profile, price_capture, price_trial,
-};
+use wiretoll_device::Profile;
+use wiretoll_energy::{Instructions, Metering, Picture, Price, Priced, price_capture, price_trial};
 use wiretoll_phases::{Address, Connection, Options, Phase, Side, Summary};
 use wiretoll_study::{ConnectionRecord, LabKind, Params, Phone, Results, Trial, Workload};
 use wiretoll_units::{Basis, Capacity, Joules};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 
 use crate::spec::Spec;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use wiretoll_phases::{CipherSuite, Connection, Encryption, Key, Operation, Security, Side};
 
 use super::Instructions;
-use crate::Profile;
-use crate::profile::{CipherFamily, Cpu};
+use wiretoll_device::Profile;
+use wiretoll_device::{CipherFamily, Cpu};
 
 pub(super) struct Pricer<'a> {
     cpu: Option<&'a Cpu>,

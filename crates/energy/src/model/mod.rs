@@ -11,11 +11,12 @@ use radio::Steps;
 use wiretoll_phases::{Connection, OtherFrame, PerPhase, Phase, Security, Side};
 use wiretoll_units::Basis;
 
+use crate::Picture;
 use crate::account::{Curve, account};
 use crate::price::{ConnectionPrice, PhasePrice, Price, battery_percent};
-use crate::profile::Airtime;
 use crate::timeline::{self, Timeline};
-use crate::{Picture, Profile};
+use wiretoll_device::Airtime;
+use wiretoll_device::Profile;
 
 /// Prices a capture that was taken on the device, so that its times stand.
 /// The connections need their timelines.

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use wiretoll_phases::{OtherFrame, Phase, Side};
 
 use super::phase_power;
-use crate::Profile;
 use crate::account::Curve;
 use crate::timeline::Timeline;
+use wiretoll_device::Profile;
 
 /// A phase's own power holds across a gap between its packets up to this long: the device is
 /// computing or awaiting a reply. In a longer one the radio's timers take over.

@@ -3,7 +3,7 @@
 use wiretoll_phases::{Connection, Security};
 
 use super::cpu::Pricer;
-use crate::Profile;
+use wiretoll_device::Profile;
 
 /// The share of the arriving datagrams that the device has time for, or `None` if the profile
 /// gives no cost for them. A stream is steady, so that a buffer would only put the loss off.

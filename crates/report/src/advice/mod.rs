@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 
 pub use outlook::Outlook;
 use serde::Serialize;
-use wiretoll_energy::{Energy, Priced, Profile};
+use wiretoll_device::Profile;
+use wiretoll_energy::{Energy, Priced};
 use wiretoll_phases::{OtherFrame, Summary};
 use wiretoll_units::{Basis, BasisMap};
 

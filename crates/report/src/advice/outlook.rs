@@ -1,7 +1,7 @@
 //! Days of battery and megabytes a month, for a device that repeats something on a schedule.
 
 use serde::Serialize;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_units::show;
 
 use super::{Evidence, Saving};

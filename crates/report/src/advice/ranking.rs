@@ -1,7 +1,7 @@
 //! Ranks a study's cases for a goal. What is broken or unprotected is never recommended.
 
 use serde::Serialize;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_phases::Security;
 use wiretoll_study::{Credential, Params, Resume, Version};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_units::show;
 
 use super::choice::{Choice, Typed};

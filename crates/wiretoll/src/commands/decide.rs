@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_engine::{Error, Request};
 use wiretoll_files::{Kind, OutputError, Outputs};
 use wiretoll_report::advice::ranking::{Ranking, Wishes};

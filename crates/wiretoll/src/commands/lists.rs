@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_engine::Error;
 use wiretoll_report::{Cell, Page, Table};
 use wiretoll_study::Study;
@@ -25,7 +25,7 @@ pub fn devices(arguments: &List) -> Outcome {
     let describe = |name: &str, text: &str| {
         Profile::parse(text, name).map(|profile| profile.description).map_err(Error::input)
     };
-    list("device", wiretoll_energy::BUILT_IN, describe, arguments)
+    list("device", wiretoll_device::BUILT_IN, describe, arguments)
 }
 
 pub fn doctor(as_json: bool) -> Outcome {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use wiretoll_energy::Profile;
+use wiretoll_device::Profile;
 use wiretoll_engine::Error;
 use wiretoll_files::{Kind, Outputs};
 use wiretoll_report::Page;

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
-use wiretoll_energy::{BUILT_IN, Profile};
+use wiretoll_device::{BUILT_IN, Profile};
 
 fn damage(bytes: &mut Vec<u8>, changes: &[(Index, u8)], cut: Index) {
     changes.iter().for_each(|(at, byte)| *at.get_mut(bytes) = *byte);
