@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use wiretoll_lab::{Lab, Measured, Outcome};
-use wiretoll_phases::{Key, Operation, Security};
+use wiretoll_lab::{Description, Lab, Measured, Outcome};
+use wiretoll_phases::{Key, Operation};
 use wiretoll_study::{
-    Folder, LabKind, Params, Planned, Results, Status, Study, Timing, Trial, Workload,
+    Folder, Params, Planned, Results, Spec, Status, Study, Timing, Trial, Workload,
 };
 
 use crate::reprice::check_earlier_trials;
@@ -37,8 +37,12 @@ pub fn unsupported(study: &Study, lab: &mut Lab) -> Vec<Option<String>> {
     resolve(study, lab).into_iter().map(Result::err).collect()
 }
 
-fn resolve(study: &Study, lab: &mut Lab) -> Vec<Result<Params, String>> {
-    lab.resolve(&study.variants.iter().map(|variant| &variant.params).collect::<Vec<_>>())
+fn resolve(study: &Study, lab: &mut Lab) -> Vec<Result<Spec, String>> {
+    lab.resolve(&specs(study))
+}
+
+fn specs(study: &Study) -> Vec<&Spec> {
+    study.variants.iter().map(|variant| &variant.spec).collect()
 }
 
 /// With `retries`, trials that failed or were unsupported count as missing too.
@@ -51,32 +55,13 @@ pub fn run(
     mut progress: impl FnMut(Progress),
 ) -> Result<RunEnd, Error> {
     let resolved = resolve(study, lab);
-    let kind = resolved.iter().flatten().next().map_or(LabKind::Auto, |params| params.lab);
-    if study
-        .variants
-        .iter()
-        .any(|variant| variant.params.lab.is_real() && variant.params != variant.params.unshaped())
-    {
-        progress(Progress::Note(
-            "warning: on a real network link, rate, rtt and loss do not apply, and are left out"
-                .into(),
-        ));
+    let runnable: Vec<_> = resolved.iter().flatten().collect();
+    let Description { notes, environment } = lab.describe(&specs(study), &runnable);
+    for note in notes {
+        progress(Progress::Note(note));
     }
-    if study.variants.iter().any(|variant| variant.params.lab == LabKind::Auto) {
-        progress(Progress::Note(match lab.kernel_refusal() {
-            _ if kind == LabKind::Guest => {
-                "lab: guest (Linux under QEMU; its times count instructions)".into()
-            }
-            None => "lab: kernel (Linux TCP in network namespaces)".into(),
-            Some(why) => format!("lab: embedded (smoltcp's TCP), because {why}"),
-        }));
-    }
-    if resolved.iter().flatten().any(|params| params.counts_instructions == Some(false)) {
-        progress(Progress::Note("warning: with several cores or accel a guest cannot count instructions, so those cases' times are noisy; raise repeats".into()));
-    }
-    let environment = wiretoll_lab::environment(kind, resolved.iter().flatten());
     match &folder.earlier {
-        Some(earlier) if earlier.lab != environment.lab && earlier.lab != LabKind::Auto.name() => {
+        Some(earlier) if earlier.lab != environment.lab && earlier.names_a_lab() => {
             let message = format!(
                 "its trials ran in the {} lab, and the rest would run in the {} one; give another folder with -o",
                 earlier.lab, environment.lab
@@ -105,18 +90,18 @@ pub fn run(
         if stop.load(Ordering::Relaxed) {
             return Ok(RunEnd::Interrupted);
         }
-        let (variant, params) = (&study.variants[planned.variant], &resolved[planned.variant]);
+        let (variant, spec) = (&study.variants[planned.variant], &resolved[planned.variant]);
         progress(Progress::Starting(&variant.case));
         let mut record = Trial {
             case: variant.case.clone(),
             variant: planned.variant,
-            params: params.as_ref().unwrap_or(&variant.params).clone(),
+            params: Params::from(spec.as_ref().unwrap_or(&variant.spec)),
             repeat: planned.repeat,
             busy_machine: wiretoll_lab::is_busy(),
             ..Trial::default()
         };
-        match params {
-            Ok(_) => match run_trial(study, planned, folder, lab, stop, &mut record)? {
+        match spec {
+            Ok(spec) => match run_trial(study, planned, spec, folder, lab, stop, &mut record)? {
                 RunEnd::Complete => {}
                 early => return Ok(early),
             },
@@ -158,6 +143,7 @@ fn time_primitives(folder: &Folder) -> Result<(), Error> {
 fn run_trial(
     study: &Study,
     planned: Planned,
+    spec: &Spec,
     folder: &Folder,
     lab: &mut Lab,
     stop: &AtomicBool,
@@ -176,7 +162,7 @@ fn run_trial(
             std::fs::remove_file(stale).ok();
         }
     }
-    let outcome = lab.run(&record.params, seed, &capture, trace.as_deref(), stop);
+    let outcome = lab.run(spec, seed, &capture, trace.as_deref(), stop);
     record.trace = trace.as_ref().filter(|trace| trace.exists()).map(|_| trace_name);
     record.capture = capture.exists().then_some(name);
     match outcome {
@@ -211,10 +197,8 @@ fn run_trial(
                     .err()
                     .or(metered.as_ref().err().map(|error| error.to_string()));
             record.status = if record.reason.is_none() { Status::Ok } else { Status::Failed };
-            // On a host, WireGuard encrypts in shared workers whose time belongs to neither end.
-            let is_whole = record.params.security != Security::Wireguard
-                || record.params.counts_instructions == Some(true);
-            (record.cpu_s, record.stream) = (is_whole.then_some(cpu), stream);
+            record.cpu_s = cpu;
+            record.stream = stream;
             let run = std::mem::take(record);
             *record = if trace.is_some() {
                 trial::with_price(run, connections, metered.ok().flatten())

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::atomic::AtomicBool;
 
 use wiretoll_lab::{Call, Offer, Served};
-use wiretoll_study::{Folder, LabKind, Params, Planned, Status, Study, Trial, Variant};
+use wiretoll_study::{Folder, Params, Planned, Spec, Status, Study, Trial, Variant, Workload};
 
 use crate::{Error, trial};
 
@@ -48,12 +48,7 @@ pub fn serve(
     for warning in crate::reprice::check_earlier_trials(study, folder)? {
         each(Serving::Note(format!("warning: {warning}")));
     }
-    folder
-        .set_environment(&wiretoll_lab::environment(
-            LabKind::Host,
-            servers.iter().map(|server| &server.params),
-        ))
-        .map_err(Error::input)?;
+    folder.set_environment(&wiretoll_lab::serving_environment(&servers)).map_err(Error::input)?;
     let mut failure = Ok(());
     let path = folder.path.clone();
     let served = wiretoll_lab::serve(&servers, &path, stop, &mut |event| match event {
@@ -61,8 +56,9 @@ pub fn serve(
             variants.iter().map(|index| &study.variants[*index]).zip(offers).collect(),
         )),
         Served::Ended(call) => {
-            match record(study, variants[call.server], &servers[call.server].params, *call, folder)
-            {
+            let variant = variants[call.server];
+            let params = stored(&study.variants[variant].spec, &servers[call.server].spec);
+            match record(study, variant, &params, *call, folder) {
                 Ok(trial) => each(Serving::Ended(&trial)),
                 Err(error) => std::mem::replace(&mut failure, Err(error)).is_err(),
             }
@@ -73,6 +69,16 @@ pub fn serve(
             if why.contains("cannot listen") { Error::Input(why) } else { Error::Lacking(why) }
         })
         .and(failure)
+}
+
+/// A served trial's record keeps the keys that describe the case's client, as they were asked for.
+fn stored(asked: &Spec, served: &Spec) -> Params {
+    let spec = Spec {
+        protection: served.protection.clone(),
+        place: served.place.clone(),
+        ..asked.unshaped()
+    };
+    Params { workload: Workload::Command, servers: Some(1), via: None, ..Params::from(&spec) }
 }
 
 /// The keys of a case that describe a network of the lab's own.

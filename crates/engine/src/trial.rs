@@ -5,7 +5,7 @@ use std::path::Path;
 use wiretoll_device::Profile;
 use wiretoll_energy::{Instructions, Metering, Picture, Price, Priced, price_capture, price_trial};
 use wiretoll_phases::{Address, Connection, Options, Phase, Side, Summary};
-use wiretoll_study::{ConnectionRecord, LabKind, Params, Phone, Results, Trial, Workload};
+use wiretoll_study::{ConnectionRecord, Params, Phone, Results, Trial, Workload};
 use wiretoll_units::{Basis, Capacity, Joules};
 
 use crate::{Error, Power, Request};
@@ -14,8 +14,8 @@ pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, 
     let esp_keys =
         [wiretoll_lab::esp_keys_beside(capture)].into_iter().filter(|keys| keys.exists()).collect();
     // In a stream the server speaks first, so that only its address tells the client.
-    let client = (params.workload == Workload::Stream && !params.lab.is_real())
-        .then_some(wiretoll_lab::CLIENT.into());
+    let is_stream = params.workload == Workload::Stream;
+    let client = if is_stream { wiretoll_lab::client_address(params.lab) } else { None };
     let options = Options {
         client: client.or(params.device_address).into_iter().collect(),
         ..Options::default()
@@ -55,7 +55,7 @@ pub(crate) fn meter(
 /// `run` with the bytes, times and connections that its capture shows.
 pub(crate) fn with_traffic(run: Trial, connections: Vec<Priced>) -> Trial {
     let has_requests = run.stream.is_none() && !run.params.is_tunnelled();
-    let is_emulated = run.params.lab == LabKind::Guest;
+    let is_emulated = run.params.lab.is_emulated();
     let mut basis = run.basis;
     if is_emulated {
         for field in ["elapsed_s", "round_trip_s", "cpu_s", "stream.rate_bps"] {
@@ -95,7 +95,7 @@ pub(crate) fn on_device(
     let Some(profile) = profile else { return with_price(run, connections, None) };
     // A count that was modelled for an earlier device is this one's to mark.
     let mut basis = run.basis;
-    if run.params.lab == LabKind::Guest {
+    if run.params.lab.is_emulated() {
         basis.remove("stream.rate_bps");
     }
     let run = Trial { basis, ..run };

@@ -8,71 +8,98 @@ use wiretoll_units::Hertz;
 
 pub const POLICIES: &str = "/sys/devices/system/cpu/cpufreq";
 
-/// Each file that was changed and what it held. Dropping this writes them back.
+const KHZ_PER_MHZ: u64 = 1000;
+
+/// A value for one of cpufreq's files.
+#[derive(Debug)]
+pub struct Setting {
+    file: PathBuf,
+    value: String,
+}
+
+/// What each changed file held. Dropping this writes it back.
 #[derive(Default)]
-pub struct Restore(Vec<(PathBuf, String)>);
+pub struct Restore {
+    earlier: Vec<Setting>,
+}
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        for (path, before) in self.0.drain(..).rev() {
-            fs::write(path, before).ok();
+        for Setting { file, value } in self.earlier.iter().rev() {
+            fs::write(file, value).ok();
         }
     }
 }
 
 /// The writes that give a governor or a fixed frequency, or why this machine cannot.
-pub fn plan(policies: &Path, setting: &str) -> Result<Vec<(PathBuf, String)>> {
-    let mut writes = Vec::new();
+pub fn plan(policies: &Path, wanted: &str) -> Result<Vec<Setting>> {
+    let mut settings = Vec::new();
     for entry in fs::read_dir(policies).into_iter().flatten().flatten() {
-        let read = |name: &str| fs::read_to_string(entry.path().join(name)).unwrap_or_default();
-        let governors = read("scaling_available_governors");
-        let mut write = |name: &str, value: String| writes.push((entry.path().join(name), value));
-        match setting.parse() {
-            _ if governors.is_empty() => {}
-            Ok(Hertz(hertz)) => {
-                let khz = (hertz / 1e3).round() as u64;
-                let [low, high] = ["cpuinfo_min_freq", "cpuinfo_max_freq"]
-                    .map(|name| read(name).trim().parse().unwrap_or(0));
-                ensure!(
-                    (low..=high).contains(&khz),
-                    "this CPU runs from {} to {} MHz",
-                    low / 1000,
-                    high / 1000
-                );
-                let steps = read("scaling_available_frequencies");
-                ensure!(
-                    steps.is_empty()
-                        || steps.split_whitespace().any(|step| step.parse() == Ok(khz)),
-                    "this CPU's frequencies are {} kHz",
-                    steps.trim()
-                );
-                // The minimum may never pass the maximum, so that it steps aside first.
-                write("scaling_min_freq", low.to_string());
-                write("scaling_max_freq", khz.to_string());
-                write("scaling_min_freq", khz.to_string());
-            }
-            Err(_) => {
-                ensure!(
-                    governors.split_whitespace().any(|name| name == setting),
-                    "this CPU's governors are {}",
-                    governors.trim()
-                );
-                write("scaling_governor", setting.into());
-            }
+        let policy = Policy { folder: entry.path() };
+        let governors = policy.read("scaling_available_governors");
+        if governors.is_empty() {
+            continue;
+        }
+        if let Ok(Hertz(hertz)) = wanted.parse() {
+            settings.extend(policy.fixed_at((hertz / 1e3).round() as u64)?);
+        } else {
+            let is_known = governors.split_whitespace().any(|name| name == wanted);
+            ensure!(is_known, "this CPU's governors are {}", governors.trim());
+            settings.push(policy.setting("scaling_governor", wanted));
         }
     }
-    let (first, _) = writes.first().context("this machine has no frequency scaling (cpufreq)")?;
-    fs::File::options().write(true).open(first).context("only root may set the CPU's frequency")?;
-    Ok(writes)
+    let first = settings.first().context("this machine has no frequency scaling (cpufreq)")?;
+    let opened = fs::File::options().write(true).open(&first.file);
+    opened.context("only root may set the CPU's frequency")?;
+    Ok(settings)
 }
 
-pub fn apply(policies: &Path, setting: &str) -> Result<Restore> {
+pub fn apply(policies: &Path, wanted: &str) -> Result<Restore> {
     let mut restore = Restore::default();
-    for (path, value) in plan(policies, setting)? {
-        restore.0.push((path.clone(), fs::read_to_string(&path)?));
-        fs::write(&path, value).with_context(|| format!("{} refused {setting}", path.display()))?;
+    for Setting { file, value } in plan(policies, wanted)? {
+        restore.earlier.push(Setting { file: file.clone(), value: fs::read_to_string(&file)? });
+        fs::write(&file, value).with_context(|| format!("{} refused {wanted}", file.display()))?;
     }
     Ok(restore)
+}
+
+/// The cores that share a frequency.
+struct Policy {
+    folder: PathBuf,
+}
+
+impl Policy {
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.join(name)).unwrap_or_default()
+    }
+
+    fn read_khz(&self, name: &str) -> u64 {
+        self.read(name).trim().parse().unwrap_or(0)
+    }
+
+    fn setting(&self, name: &str, value: impl ToString) -> Setting {
+        Setting { file: self.folder.join(name), value: value.to_string() }
+    }
+
+    fn fixed_at(&self, khz: u64) -> Result<[Setting; 3]> {
+        let low = self.read_khz("cpuinfo_min_freq");
+        let high = self.read_khz("cpuinfo_max_freq");
+        ensure!(
+            (low..=high).contains(&khz),
+            "this CPU runs from {} to {} MHz",
+            low / KHZ_PER_MHZ,
+            high / KHZ_PER_MHZ
+        );
+        let steps = self.read("scaling_available_frequencies");
+        let is_a_step = steps.split_whitespace().any(|step| step.parse() == Ok(khz));
+        ensure!(steps.is_empty() || is_a_step, "this CPU's frequencies are {} kHz", steps.trim());
+        // The minimum may never pass the maximum, so it steps aside first.
+        Ok([
+            self.setting("scaling_min_freq", low),
+            self.setting("scaling_max_freq", khz),
+            self.setting("scaling_min_freq", khz),
+        ])
+    }
 }
 
 #[cfg(test)]
@@ -93,12 +120,12 @@ mod tests {
             ("scaling_min_freq", "700000"),
             ("scaling_max_freq", "1500000"),
         ];
-        files.iter().for_each(|(name, text)| fs::write(policy.join(name), text).unwrap());
+        for (name, text) in files {
+            fs::write(policy.join(name), text).unwrap();
+        }
         let state = || {
-            files[3..]
-                .iter()
-                .map(|file| fs::read_to_string(policy.join(file.0)).unwrap())
-                .collect::<Vec<_>>()
+            ["scaling_governor", "scaling_min_freq", "scaling_max_freq"]
+                .map(|name| fs::read_to_string(policy.join(name)).unwrap())
         };
         for (setting, wanted) in [
             ("performance", ["performance", "700000", "1500000"]),
@@ -109,6 +136,7 @@ mod tests {
             drop(restore);
             assert_eq!(state(), ["ondemand", "700000", "1500000"]);
         }
-        assert!(plan(root.path(), "powersave").is_err() && plan(root.path(), "2 GHz").is_err());
+        assert!(plan(root.path(), "powersave").is_err());
+        assert!(plan(root.path(), "2 GHz").is_err());
     }
 }

@@ -3,29 +3,37 @@
 
 use std::time::Duration;
 
-use wiretoll_study::{LabKind, Params, Protocol};
+use wiretoll_study::{Protocol, Spec};
 use wiretoll_units::show;
 
 use crate::end::kernel::{LONGEST_KEEP_ALIVE, keep_alive_period};
 
-const ETHERNET_MTU: u32 = 1500;
+/// Whose TCP the client has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tcp {
+    Kernel,
+    Embedded,
+}
 
 /// Whether the keep-alives are those of the kernel's TCP.
-fn kernel_keeps_alive(params: &Params) -> bool {
-    let is_http = matches!(params.protocol, Some(Protocol::Http1 | Protocol::Http2));
-    params.lab != LabKind::Embedded && (is_http || params.is_relayed())
+fn kernel_keeps_alive(spec: &Spec, tcp: Tcp) -> bool {
+    let is_http = matches!(spec.work.protocol(), Some(Protocol::Http1 | Protocol::Http2));
+    tcp == Tcp::Kernel && (is_http || spec.route.relay().is_some())
 }
 
 /// Refuses a keep-alive that would be sent, or announced, sooner than it was asked for.
-pub fn check(params: &Params) -> Result<(), String> {
-    let (name, longest_s) = if params.protocol == Some(Protocol::Mqtt) {
+pub fn check_keep_alive(spec: &Spec, tcp: Tcp) -> Result<(), String> {
+    let Some(transfer) = spec.work.transfer() else {
+        return Ok(());
+    };
+    let (name, longest_s) = if transfer.calls.protocol == Protocol::Mqtt {
         ("MQTT", f64::from(u16::MAX))
-    } else if kernel_keeps_alive(params) {
+    } else if kernel_keeps_alive(spec, tcp) {
         ("TCP", LONGEST_KEEP_ALIVE.as_secs_f64())
     } else {
         return Ok(());
     };
-    if params.keep_alive > Some(longest_s) && params.interval > Some(longest_s) {
+    if transfer.keep_alive_s > Some(longest_s) && transfer.interval_s > longest_s {
         return Err(format!(
             "{name} cannot wait over {longest_s} s for a keep-alive; \
              set a shorter keep_alive, or \"none\""
@@ -34,28 +42,20 @@ pub fn check(params: &Params) -> Result<(), String> {
     Ok(())
 }
 
-/// What a trial did otherwise than its parameters say.
-pub fn warnings(params: &Params) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if let Some(asked_s) = params.keep_alive
-        && kernel_keeps_alive(params)
-    {
-        let asked = Duration::from_secs_f64(asked_s);
-        let kept = keep_alive_period(asked);
-        if kept != asked && asked <= LONGEST_KEEP_ALIVE {
-            warnings.push(format!(
-                "TCP counts keep_alive in whole seconds, so that {} ran as {} s",
-                show::seconds(asked_s),
-                kept.as_secs()
-            ));
-        }
+/// Says so if the keep-alives ran at another period than the spec's.
+pub fn keep_alive_warning(spec: &Spec, tcp: Tcp) -> Option<String> {
+    let asked_s = spec.work.transfer()?.keep_alive_s?;
+    if !kernel_keeps_alive(spec, tcp) {
+        return None;
     }
-    if params.lab.is_real() && params.mtu != ETHERNET_MTU {
-        warnings.push(
-            "on a real network mtu only sizes CoAP's blocks and DTLS's datagrams; \
-             for the rest, set it on the interface"
-                .into(),
-        );
+    let asked = Duration::from_secs_f64(asked_s);
+    let kept = keep_alive_period(asked);
+    if kept == asked || asked > LONGEST_KEEP_ALIVE {
+        return None;
     }
-    warnings
+    Some(format!(
+        "TCP counts keep_alive in whole seconds, so that {} ran as {} s",
+        show::seconds(asked_s),
+        kept.as_secs()
+    ))
 }

@@ -1,52 +1,35 @@
-//! Facts about this machine, and its clocks.
+//! This machine's clocks, and its load.
 
-use std::collections::BTreeSet;
+use std::fs;
 
 use rustix::time::{ClockId, clock_gettime};
-use wiretoll_study::{Environment, FORMAT, LabKind, Params};
+use wiretoll_capture::Nanos;
 
-pub fn environment<'a>(lab: LabKind, trials: impl Iterator<Item = &'a Params>) -> Environment {
-    let system = rustix::system::uname();
-    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = cpuinfo
-        .lines()
-        .filter_map(|line| line.split_once(':'))
-        .find(|(key, _)| matches!(key.trim(), "model name" | "Model"));
-    Environment {
-        format: FORMAT,
-        wiretoll: env!("CARGO_PKG_VERSION").into(),
-        stacks: trials
-            .filter_map(|params| params.stack.as_deref())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(|stack| (stack.into(), wiretoll_stacks::tls::version(stack).unwrap_or_default()))
-            .collect(),
-        os: std::env::consts::OS.into(),
-        kernel: system.release().to_string_lossy().into(),
-        cpu: model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).into(),
-        cores: std::thread::available_parallelism().map_or(1, usize::from),
-        guest_kernel: crate::guest::Parts::find()
-            .ok()
-            .filter(|_| lab == LabKind::Guest)
-            .map(|parts| parts.release()),
-        lab: lab.name().into(),
-    }
+pub const MICROSECOND: Nanos = 1000;
+pub const MILLISECOND: Nanos = 1_000_000;
+pub const SECOND: Nanos = 1_000_000_000;
+
+pub fn seconds(time: Nanos) -> f64 {
+    time as f64 / SECOND as f64
 }
 
 /// The CPU time of this thread, in user and kernel mode. Each of the lab's processes works in one.
 pub fn cpu_seconds() -> f64 {
     let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+    time.tv_sec as f64 + time.tv_nsec as f64 / SECOND as f64
 }
 
-pub fn epoch_nanos() -> i64 {
-    let time = clock_gettime(ClockId::Realtime);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+pub fn epoch_nanos() -> Nanos {
+    read_clock(ClockId::Realtime)
 }
 
-pub fn steady_nanos() -> i64 {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+pub fn steady_nanos() -> Nanos {
+    read_clock(ClockId::Monotonic)
+}
+
+fn read_clock(clock: ClockId) -> Nanos {
+    let time = clock_gettime(clock);
+    time.tv_sec * SECOND + time.tv_nsec
 }
 
 /// The CPU time of this process's children that have ended, and of theirs.
@@ -58,19 +41,24 @@ pub fn children_cpu_seconds() -> f64 {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage
     };
-    [usage.ru_utime, usage.ru_stime]
-        .iter()
-        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
-        .sum()
+    let in_seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    in_seconds(usage.ru_utime) + in_seconds(usage.ru_stime)
 }
 
 /// Whether others have a task running for every core. Only Linux says.
 pub fn is_busy() -> bool {
-    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
-    let running = read("/proc/loadavg")
-        .split([' ', '/'])
-        .nth(3)
-        .and_then(|count| count.parse::<usize>().ok());
-    // That count is the whole machine's, in a container too, and includes this process.
-    running.is_some_and(|running| running > read("/proc/stat").matches("\ncpu").count().max(1))
+    let Some(running) = running_tasks() else {
+        return false;
+    };
+    let statistics = fs::read_to_string("/proc/stat").unwrap_or_default();
+    let cores = statistics.matches("\ncpu").count().max(1);
+    running > cores
+}
+
+/// The whole machine's, in a container too, and with this process.
+fn running_tasks() -> Option<usize> {
+    // As in "0.20 0.18 0.12 1/80 11206".
+    let load = fs::read_to_string("/proc/loadavg").ok()?;
+    let (running, _all) = load.split(' ').nth(3)?.split_once('/')?;
+    running.parse().ok()
 }

@@ -4,10 +4,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use wiretoll_phases::Security;
-use wiretoll_study::{Mode, Params};
+use wiretoll_stacks::tls;
+use wiretoll_study::{Client, PageLoad, Protection, Spec, Stack, Work};
 
-use crate::programs;
+use crate::meter::Meter;
+use crate::tunnel::{is_l2tp, negotiates};
+use crate::{governor, linux, programs};
 
 /// Why a part cannot run here.
 #[derive(Clone, Debug)]
@@ -18,6 +20,15 @@ pub struct Lack {
 }
 
 impl Lack {
+    pub fn without_remedy(why: impl ToString) -> Self {
+        Self { why: why.to_string(), remedy: None }
+    }
+
+    /// With a remedy that works only there.
+    pub fn on_linux(why: String, remedy: String) -> Self {
+        Self { why, remedy: if cfg!(target_os = "linux") { Some(remedy) } else { None } }
+    }
+
     fn of_package(why: anyhow::Error, package: &str) -> Self {
         Self { why: why.to_string(), remedy: Some(install(package)) }
     }
@@ -110,22 +121,67 @@ fn plug_in_folder(charon: &Path) -> Option<PathBuf> {
 }
 
 /// The programs that make a trial's tunnel, if it has one.
-pub fn tunnel(params: &Params) -> Result<(), Lack> {
+pub fn tunnel(spec: &Spec) -> Result<(), Lack> {
     let mut missing = Missing::default();
-    if params.is_tunnelled() {
+    if spec.protection.is_tunnel() {
         missing.look_for("ip", "iproute2");
     }
-    if params.security == Security::Wireguard {
+    if spec.protection == Protection::Wireguard {
         missing.look_for("wg", "wireguard-tools");
     }
-    if params.negotiates() {
+    if negotiates(&spec.protection) {
         missing.look_for_charon();
     }
-    if params.mode == Some(Mode::L2tp) {
+    if is_l2tp(&spec.protection) {
         missing.look_for("xl2tpd", "xl2tpd");
         missing.look_for("pppd", "ppp");
     }
     missing.check()
+}
+
+/// The program that is a trial's client, if that is to run on this machine.
+pub fn client(spec: &Spec) -> Result<(), Lack> {
+    let is_chromium = matches!(spec.work, Work::Page(PageLoad { client: Client::Chromium, .. }));
+    if is_chromium && spec.place.remote.is_none() {
+        chromium()?;
+    }
+    Ok(())
+}
+
+/// The cores and the frequency that a trial asks of this machine.
+pub fn cpu(spec: &Spec) -> Result<(), String> {
+    let usable = linux::usable_cores();
+    if spec.place.cores.is_some_and(|cores| cores as usize > usable) {
+        return Err(format!(
+            "this machine lets wiretoll choose among {usable} cores; use fewer, or --set lab=guest"
+        ));
+    }
+    if let Some(wanted) = &spec.place.governor
+        && let Err(why) = governor::plan(Path::new(governor::POLICIES), wanted)
+    {
+        return Err(format!("{why}; leave governor out, or run it on a device that has it"));
+    }
+    Ok(())
+}
+
+/// Fills in a TLS stack that can run the spec, or says why there is none.
+pub fn choose_stack(spec: &mut Spec) -> Result<(), String> {
+    let chosen = tls::choose_stack(&(&*spec).into())?;
+    if let Some(name) = chosen
+        && let Some(tls) = spec.protection.tls_mut()
+        && tls.stack.is_none()
+    {
+        tls.stack = Some(Stack::Named(name.parse()?));
+    }
+    Ok(())
+}
+
+/// A trial's meter, on this machine.
+pub fn meter(spec: &Spec) -> Result<(), String> {
+    if let Some(meter) = &spec.meter {
+        Meter::find(&meter.name)?;
+    }
+    Ok(())
 }
 
 pub fn chromium() -> Result<PathBuf, Lack> {
@@ -136,15 +192,7 @@ pub fn chromium() -> Result<PathBuf, Lack> {
         .clone()
 }
 
-pub fn ssh() -> Result<PathBuf, Lack> {
-    installed("ssh", "openssh-client")
-}
-
-pub fn adb() -> Result<PathBuf, Lack> {
-    installed("adb", "adb")
-}
-
-fn installed(program: &str, package: &str) -> Result<PathBuf, Lack> {
+pub fn installed(program: &str, package: &str) -> Result<PathBuf, Lack> {
     programs::find(program).map_err(|why| Lack::of_package(why, package))
 }
 
@@ -161,8 +209,6 @@ pub fn right_to_capture(refusal: impl std::fmt::Display) -> Lack {
     if programs::find("setcap").is_err() {
         remedy = format!("{} && {remedy}", install("libcap2-bin"));
     }
-    Lack {
-        why: format!("packets cannot be captured ({refusal}), which needs root or CAP_NET_RAW"),
-        remedy: cfg!(target_os = "linux").then_some(remedy),
-    }
+    let why = format!("packets cannot be captured ({refusal}), which needs root or CAP_NET_RAW");
+    Lack::on_linux(why, remedy)
 }

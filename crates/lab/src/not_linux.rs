@@ -1,11 +1,12 @@
 //! What stands in for `linux/` on other systems, where only the embedded lab runs.
 
 use anyhow::{Result, bail};
+use wiretoll_stacks::Role;
 
-use crate::messages::Role;
-use crate::rig::port::Port;
+use crate::port::Port;
 
 const WHY: &str = "network namespaces exist only on Linux";
+const NO_CAPTURE: &str = "wiretoll captures only on Linux";
 
 pub fn enter_rig_namespace() -> Result<()> {
     bail!(WHY)
@@ -58,14 +59,14 @@ pub fn use_cores(_: Option<u32>) -> Result<()> {
 }
 
 pub fn may_capture() -> std::io::Result<()> {
-    Err(std::io::Error::other("wiretoll captures only on Linux"))
+    Err(std::io::Error::other(NO_CAPTURE))
 }
 
 pub enum Tap {}
 
 impl Tap {
     pub fn open(_: &[u16], _: usize) -> std::io::Result<Self> {
-        Err(std::io::Error::other("wiretoll captures only on Linux"))
+        Err(std::io::Error::other(NO_CAPTURE))
     }
 
     pub fn read(&self, _: &mut dyn FnMut(i64, &[u8], usize)) -> Option<i64> {

@@ -12,6 +12,8 @@ pub const FRAGMENT_HEADER: u8 = 44;
 const FRAGMENT_HEADER_LEN: usize = 8;
 const IPV4_LEN: usize = 20;
 const UDP_LEN: usize = 8;
+const SOURCE_PORT_AT: usize = 0;
+const DESTINATION_PORT_AT: usize = 2;
 const TCP: u8 = 6;
 const UDP: u8 = 17;
 
@@ -39,7 +41,8 @@ struct Ip<'a> {
 impl<'a> Packet<'a> {
     pub fn parse(frame: &'a [u8]) -> Option<Self> {
         let bytes = frame.get(ETHERNET_LEN..)?;
-        let ip = if bytes.first()? >> 4 == 4 { ipv4(bytes) } else { ipv6(bytes) }?;
+        let version = bytes.first()? >> 4;
+        let ip = if version == 4 { ipv4(bytes)? } else { ipv6(bytes)? };
         let content = match ip.protocol {
             TCP | UDP if ip.is_later_fragment => Content::LaterFragment,
             TCP => Content::Tcp(TcpPacket::new_checked(ip.payload).ok()?),
@@ -48,8 +51,8 @@ impl<'a> Packet<'a> {
         };
         let port = |at| if ip.is_later_fragment { Some(0) } else { number_at(ip.payload, at) };
         Some(Self {
-            source: SocketAddr::new(ip.source, port(0)?),
-            destination: SocketAddr::new(ip.destination, port(2)?),
+            source: SocketAddr::new(ip.source, port(SOURCE_PORT_AT)?),
+            destination: SocketAddr::new(ip.destination, port(DESTINATION_PORT_AT)?),
             content,
         })
     }
@@ -98,6 +101,7 @@ fn ipv6(bytes: &[u8]) -> Option<Ip<'_>> {
     const NEXT_HEADER_AT: usize = 6;
     const SOURCE_AT: usize = 8;
     const DESTINATION_AT: usize = 24;
+    const FRAGMENT_OFFSET_AT: usize = 2;
     const FRAGMENT_OFFSET: u16 = 0xfff8;
     let address = |at: usize| Some(IpAddr::from(*bytes.get(at..)?.first_chunk::<16>()?));
     let mut ip = Ip {
@@ -108,7 +112,7 @@ fn ipv6(bytes: &[u8]) -> Option<Ip<'_>> {
         payload: bytes.get(IPV6_LEN..)?,
     };
     if ip.protocol == FRAGMENT_HEADER {
-        ip.is_later_fragment = number_at(ip.payload, 2)? & FRAGMENT_OFFSET != 0;
+        ip.is_later_fragment = number_at(ip.payload, FRAGMENT_OFFSET_AT)? & FRAGMENT_OFFSET != 0;
         ip.protocol = ip.payload[0];
         ip.payload = ip.payload.get(FRAGMENT_HEADER_LEN..)?;
     }

@@ -2,13 +2,23 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileExt;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, Signal, kill_process};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+/// The hidden subcommand under which the program must call [`child_main`](crate::child_main).
+pub const CHILD_COMMAND: &str = "lab-process";
+
+const LOOK_AGAIN: Duration = Duration::from_millis(50);
+/// For a peer to collect its own children, once it has been asked to leave.
+const TIME_TO_LEAVE: Duration = Duration::from_millis(500);
+const COMPLAINT_BYTES: usize = 2000;
 
 pub struct Peer {
     pub name: &'static str,
@@ -26,7 +36,8 @@ impl Peer {
             .stdout(Stdio::piped())
             .spawn()
             .with_context(|| format!("{name} could not be started"))?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        let input = child.stdin.take().context("no pipe")?;
+        let output = child.stdout.take().context("no pipe")?;
         Ok(Self {
             name,
             child,
@@ -47,8 +58,8 @@ impl Peer {
         let Some(complaints) = &self.complaints else {
             return format!("{} ended unexpectedly", self.name);
         };
-        let mut text = [0; 2000];
-        let len = std::os::unix::fs::FileExt::read_at(complaints, &mut text, 0).unwrap_or(0);
+        let mut text = [0; COMPLAINT_BYTES];
+        let len = complaints.read_at(&mut text, 0).unwrap_or(0);
         let text = String::from_utf8_lossy(&text[..len]);
         format!(
             "{} dropped off or cannot be reached ({}); check that it is up and has wiretoll",
@@ -63,12 +74,8 @@ impl Peer {
 
     /// Halts the process, or lets it go on.
     pub fn set_paused(&self, is_paused: bool) {
-        use rustix::process::{Pid, Signal, kill_process};
-        kill_process(
-            Pid::from_child(&self.child),
-            if is_paused { Signal::STOP } else { Signal::CONT },
-        )
-        .ok();
+        let signal = if is_paused { Signal::STOP } else { Signal::CONT };
+        kill_process(Pid::from_child(&self.child), signal).ok();
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
@@ -86,11 +93,7 @@ impl Peer {
         deadline: Instant,
         give_up: impl Fn() -> bool,
     ) -> Result<T> {
-        let pause = Duration::from_millis(50).try_into()?;
-        while !matches!(
-            poll(&mut [PollFd::from_borrowed_fd(self.replies(), PollFlags::IN)], Some(&pause)),
-            Ok(1..)
-        ) {
+        while !self.has_reply_within(LOOK_AGAIN)? {
             if give_up() || Instant::now() > deadline {
                 bail!("{} did not answer in time", self.name);
             }
@@ -99,13 +102,19 @@ impl Peer {
         self.output.read_line(&mut line)?;
         serde_json::from_str(&line).ok().with_context(|| self.obituary())
     }
+
+    fn has_reply_within(&self, time: Duration) -> Result<bool> {
+        let mut source = [PollFd::from_borrowed_fd(self.replies(), PollFlags::IN)];
+        let ready = poll(&mut source, Some(&time.try_into()?));
+        Ok(ready.is_ok_and(|count| count > 0))
+    }
 }
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        // A closed pipe asks it to leave, and gives it a moment to collect its own children.
+        // A closed pipe asks it to leave.
         self.input = None;
-        let deadline = Instant::now() + Duration::from_millis(500);
+        let deadline = Instant::now() + TIME_TO_LEAVE;
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -118,7 +127,8 @@ impl Drop for Peer {
 pub fn write_line(out: &mut impl Write, message: &impl Serialize) -> std::io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    out.write_all(&line).and_then(|()| out.flush())
+    out.write_all(&line)?;
+    out.flush()
 }
 
 /// Answers the parent. If that has gone, the next read of its orders ends this process.

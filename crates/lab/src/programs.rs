@@ -1,17 +1,19 @@
 //! Other people's programs that the lab runs.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// Where administrators' programs are, which a user's own path often lacks.
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin:\
     /usr/lib/ipsec:/usr/libexec/ipsec";
 /// Many times what a daemon needs.
 const START_TIME: Duration = Duration::from_secs(20);
+const TRY_AGAIN: Duration = Duration::from_millis(5);
 
 pub fn find(name: &str) -> Result<PathBuf> {
     let own = std::env::var_os("PATH").unwrap_or_default();
@@ -34,15 +36,22 @@ pub fn run(program: &str, arguments: &[&str], input: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
+/// Runs lines of commands for `ip`.
+pub fn ip(commands: &str) -> Result<()> {
+    run("ip", &["-batch", "-"], commands)?;
+    Ok(())
+}
+
 /// A program that runs until this is dropped, or until this process dies.
-pub struct Daemon(pub Child);
+pub struct Daemon {
+    pub child: Child,
+}
 
 impl Daemon {
     pub fn start(command: &mut Command) -> Result<Self> {
-        crate::linux::end_with_parent(
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
-        );
-        Ok(Self(command.spawn()?))
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        crate::linux::end_with_parent(command);
+        Ok(Self { child: command.spawn()? })
     }
 
     /// Waits until `attempt` works, which shows that the program has started.
@@ -56,12 +65,12 @@ impl Daemon {
             if let Ok(ready) = attempt().await {
                 return Ok(ready);
             }
-            ensure!(self.0.try_wait()?.is_none(), "{name} ended as it started");
+            ensure!(self.child.try_wait()?.is_none(), "{name} ended as it started");
             ensure!(
                 Instant::now() < deadline,
                 "{name} runs but takes no orders; `wiretoll doctor` says what it lacks"
             );
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            tokio::time::sleep(TRY_AGAIN).await;
         }
     }
 }
@@ -69,18 +78,18 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         // Both fail only if it has ended already.
-        self.0.kill().ok();
-        self.0.wait().ok();
+        self.child.kill().ok();
+        self.child.wait().ok();
     }
 }
 
 pub fn chromium() -> Result<PathBuf> {
-    find("chromium").or_else(|missing| {
-        ["chromium-browser", "google-chrome"]
-            .into_iter()
-            .find_map(|name| find(name).ok())
-            .ok_or(missing)
-    })
+    for name in ["chromium", "chromium-browser", "google-chrome"] {
+        if let Ok(path) = find(name) {
+            return Ok(path);
+        }
+    }
+    bail!("chromium is not installed")
 }
 
 /// A shell line in a process group of its own, which ends as a whole when the pipe to its standard
@@ -90,21 +99,23 @@ pub fn shell(line: &str, arguments: &[String]) -> Command {
         "exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec sh -c \"$@\" </dev/null 3<&-";
     let mut shell = Command::new("sh");
     shell.args(["-c", SUPERVISOR, "sh", line, "sh"]).args(arguments).stdin(Stdio::piped());
-    std::os::unix::process::CommandExt::process_group(&mut shell, 0);
+    shell.process_group(0);
     shell
 }
 
 /// A running [`shell`].
-pub struct Supervised(tokio::process::Child);
+pub struct Supervised {
+    child: tokio::process::Child,
+}
 
 impl Supervised {
     pub fn start(command: Command) -> Result<Self> {
-        Ok(Self(tokio::process::Command::from(command).spawn()?))
+        Ok(Self { child: tokio::process::Command::from(command).spawn()? })
     }
 
     /// Whatever it left running is ended with it.
     pub async fn wait(&mut self) -> std::io::Result<std::process::ExitStatus> {
-        let _lifeline = self.0.stdin.take();
-        self.0.wait().await
+        let _lifeline = self.child.stdin.take();
+        self.child.wait().await
     }
 }

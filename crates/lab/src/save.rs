@@ -1,9 +1,18 @@
 //! Writes a trial's capture, trace and keys.
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wiretoll_files::{Kind, Outputs};
+
+/// Where an IPsec trial's keys are saved, as Wireshark's `esp_sa`.
+pub fn esp_keys_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("esp_sa")
+}
+
+pub fn phone_capture_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("phone.pcapng")
+}
 
 /// An error names the file and the remedy.
 pub fn save(

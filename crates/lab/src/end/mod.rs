@@ -12,7 +12,7 @@ mod sniffer;
 pub mod stage;
 mod stream;
 mod watch;
-pub mod witness;
+mod witness;
 
 use std::io::BufRead;
 use std::net::{IpAddr, SocketAddr};
@@ -24,15 +24,16 @@ use stage::{Stacks, Stage};
 use tokio::sync::{Notify, mpsc};
 use wiretoll_phases::{Key, Operation, Side};
 use wiretoll_stacks::{Wire, tls};
-use wiretoll_study::{LabKind, Mode, Resume, Workload};
+use wiretoll_study::{Resume, Workload};
 use witness::Witness;
 
+use crate::attachment::Attachment;
 use crate::governor::{self, Restore};
 use crate::linux;
 use crate::machine::{cpu_seconds, epoch_nanos};
 use crate::messages::{EndReply, Job, Order, Report, Role};
 use crate::peer::reply;
-use crate::tunnel::Tunnel;
+use crate::tunnel::{Tunnel, has_daemons};
 
 pub struct Accepted {
     pub wire: Wire,
@@ -76,19 +77,19 @@ pub fn run_locally<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::task::LocalSet::new().block_on(&runtime, work)
 }
 
-pub fn network(role: Role, lab: LabKind) -> Result<Box<dyn Network>> {
-    Ok(match lab {
-        LabKind::Embedded => Box::new(embedded::Embedded::start(role.side())?),
-        _ => Box::new(kernel::Kernel::start(role, !lab.is_real())?),
+pub fn network(role: Role, attachment: Attachment) -> Result<Box<dyn Network>> {
+    Ok(match attachment {
+        Attachment::Embedded => Box::new(embedded::Embedded::start(role.side())?),
+        _ => Box::new(kernel::Kernel::start(role, attachment == Attachment::Namespace)?),
     })
 }
 
-pub fn main(role: Role, lab: LabKind) -> Result<()> {
-    if lab == LabKind::Embedded {
+pub fn main(role: Role, attachment: Attachment) -> Result<()> {
+    if attachment == Attachment::Embedded {
         embedded::claim_inherited_link()?;
     }
     run_locally(async {
-        let network = match network(role, lab) {
+        let network = match network(role, attachment) {
             Ok(network) => Some(network),
             Err(error) => {
                 reply(&EndReply::Failed(format!("{error:#}")));
@@ -166,7 +167,7 @@ impl End {
             .prepare(job, self.role.side())
             .await
             .context("the tunnel could not be set up")?;
-        if self.role == Role::Client && params.lab != LabKind::Guest {
+        if self.role == Role::Client {
             linux::use_cores(params.cores)?;
             let policies = std::path::Path::new(governor::POLICIES);
             self.governor = params
@@ -189,7 +190,7 @@ impl End {
         let stage = self.stage.take().context("no trial was prepared")?;
         stage.quic_tasks.end().await;
         let (frames, samples) = std::mem::take(&mut self.witness).finish()?;
-        let esp_sa = self.tunnel.remove(&stage.job.params).await?;
+        let esp_sa = self.tunnel.remove().await?;
         self.network = Some(stage.network);
         Ok(Report { esp_sa, frames, samples, ..Report::default() })
     }
@@ -197,16 +198,13 @@ impl End {
     async fn run(&self, stop: &Notify) -> Result<Report> {
         let stage = self.stage.as_ref().context("no trial was prepared")?;
         let (job, params) = (&stage.job, &stage.job.params);
-        let daemons = if params.negotiates() || params.mode == Some(Mode::L2tp) {
-            self.tunnel.daemons()
-        } else {
-            Vec::new()
-        };
+        let daemons =
+            if has_daemons(&job.spec.protection) { self.tunnel.daemons() } else { Vec::new() };
         let daemons_s = || daemons.iter().fold(0.0, |sum, id| sum + linux::family_cpu_seconds(*id));
         let started = (daemons_s(), cpu_seconds());
         let (mut report, mut program_cpu_s) = (Report::default(), None);
         if self.role == Role::Client {
-            self.tunnel.dial(params).await.context("the tunnel did not come up")?;
+            self.tunnel.dial().await.context("the tunnel did not come up")?;
         }
         match (self.role.side(), params.workload) {
             (Side::Server, Workload::Stream) => report.stream = Some(stream::send(stage).await?),

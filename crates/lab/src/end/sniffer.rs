@@ -9,11 +9,11 @@ use std::thread::JoinHandle;
 use anyhow::{Result, anyhow, ensure};
 use wiretoll_capture::Nanos;
 
-use super::witness::Sniffed;
 use crate::linux::Tap;
 use crate::machine::epoch_nanos;
+use crate::messages::Sniffed;
 use crate::packet::Packet;
-use crate::rig::recorder::{Cutter, dropped_frames};
+use crate::recorder::{Cutter, dropped_frames};
 
 const RING_BYTES: usize = 32 << 20;
 const MAX_BYTES: usize = 512 << 20;

@@ -1,25 +1,11 @@
 //! On a real network no rig sees the frames, so that the ends record them, and the device its own gauge.
 
-use std::net::SocketAddr;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use wiretoll_capture::Nanos;
 
 use super::sniffer::Sniffer;
-use crate::messages::{Job, Role};
+use crate::job::has_meter_on_device;
+use crate::messages::{Job, Role, Sniffed};
 use crate::meter::{Meter, Recording, Sample};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sniffed {
-    pub time: Nanos,
-    /// The end that is not the server. A later fragment has port 0.
-    pub client: SocketAddr,
-    pub len: usize,
-    /// As an Ethernet frame, perhaps cut.
-    #[serde(with = "hex")]
-    pub bytes: Vec<u8>,
-}
 
 #[derive(Default)]
 pub struct Witness {
@@ -37,7 +23,7 @@ impl Witness {
             Err(error) => witness.cannot_capture = Some(error.to_string()),
         }
         if let Some(name) = job.params.meter.as_deref().filter(|_| {
-            role == Role::Client && job.capture.is_some() && Meter::is_on_device(&job.params)
+            role == Role::Client && job.capture.is_some() && has_meter_on_device(&job.spec)
         }) {
             witness.gauge = Some(Meter::find(name).map_err(anyhow::Error::msg)?.record()?);
         }

@@ -14,31 +14,33 @@ use netlink::Netlink;
 use rustix::thread::{CpuSet, UnshareFlags};
 pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
 pub use tap::Tap;
+use wiretoll_stacks::{Role, host_address};
 
-use crate::messages::{Role, host_address};
-use crate::rig::port::Port;
+use crate::port::Port;
 
 /// The interface's name inside an end's namespace.
 const END_INTERFACE: &str = "eth0";
+const LOOPBACK_MTU: u32 = 65_536;
+const TIMER_SLACK_NANOS: u64 = 1000;
 
 /// Root needs no user namespace. Anyone else becomes root of a new one, so that the ends, which
 /// are started afterwards, keep their rights.
 pub fn enter_rig_namespace() -> Result<()> {
-    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    if user != 0 || sys::unshare(UnshareFlags::NEWNET).is_err() {
+    let user = rustix::process::geteuid();
+    let group = rustix::process::getegid();
+    if !user.is_root() || sys::unshare(UnshareFlags::NEWNET).is_err() {
         sys::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)
             .context("namespaces are refused")?;
-        let maps = [
-            ("setgroups", "deny".into()),
-            ("uid_map", format!("0 {user} 1")),
-            ("gid_map", format!("0 {group} 1")),
-        ];
-        maps.into_iter()
-            .try_for_each(|(file, line)| fs::write(format!("/proc/self/{file}"), line))
-            .context("user namespaces are restricted")?;
+        become_root(user.as_raw(), group.as_raw()).context("user namespaces are restricted")?;
     }
     tune();
     Ok(())
+}
+
+fn become_root(user: u32, group: u32) -> std::io::Result<()> {
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("0 {user} 1"))?;
+    fs::write("/proc/self/gid_map", format!("0 {group} 1"))
 }
 
 pub fn enter_end_namespace() -> Result<()> {
@@ -80,17 +82,17 @@ pub fn configure_end(role: Role, mtu: u32, servers: u32) -> Result<()> {
     let index = netlink.index(END_INTERFACE)?;
     sys::disable_offloads(END_INTERFACE).context("offloads cannot be switched off")?;
     netlink.bring_up(index, mtu)?;
-    netlink.bring_up(netlink.index("lo")?, 65_536)?;
-    let hosts = (1..servers).map(|host| (Role::Server, host_address(host)));
-    Role::ALL.map(|owner| (owner, owner.address())).into_iter().chain(hosts).try_for_each(
-        |(owner, address)| {
-            if owner == role {
-                netlink.add_address(index, address)
-            } else {
-                netlink.add_neighbour(index, address, owner.mac())
-            }
-        },
-    )
+    netlink.bring_up(netlink.index("lo")?, LOOPBACK_MTU)?;
+    let own = Role::ALL.map(|owner| (owner, owner.address()));
+    let further_hosts = (1..servers).map(|host| (Role::Server, host_address(host)));
+    for (owner, address) in own.into_iter().chain(further_hosts) {
+        if owner == role {
+            netlink.add_address(index, address)?;
+        } else {
+            netlink.add_neighbour(index, address, owner.mac())?;
+        }
+    }
+    Ok(())
 }
 
 /// A daemon's CPU time with that of its living children, as pppd is xl2tpd's.
@@ -106,7 +108,7 @@ pub fn may_capture() -> std::io::Result<()> {
 
 /// By default a sleep may overrun by 50 µs.
 pub fn sharpen_timers() {
-    rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000)).ok();
+    rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(TIMER_SLACK_NANOS)).ok();
 }
 
 /// Gives this process and its children empty folders in place of these.
@@ -142,11 +144,14 @@ pub fn usable_cores() -> usize {
 /// Keeps this thread and its later children to so many cores, or frees it.
 pub fn use_cores(count: Option<u32>) -> Result<()> {
     let mut cores = CpuSet::new();
-    ALLOWED
-        .iter()
-        .take(count.map_or(usize::MAX, |count| count as usize))
-        .for_each(|core| cores.set(*core));
-    rustix::thread::sched_setaffinity(None, &cores)
-        .or_else(|error| if count.is_none() { Ok(()) } else { Err(error) })
-        .context("the cores cannot be chosen")
+    let most = count.map_or(usize::MAX, |count| count as usize);
+    for core in ALLOWED.iter().take(most) {
+        cores.set(*core);
+    }
+    let chosen = rustix::thread::sched_setaffinity(None, &cores);
+    // A system that forbids the choice has left the thread free anyway.
+    if count.is_some() {
+        chosen.context("the cores cannot be chosen")?;
+    }
+    Ok(())
 }

@@ -16,6 +16,9 @@ use netlink_packet_route::neighbour::{
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 
+/// The lab's addresses all lie in one such network.
+const PREFIX_LEN: u8 = 24;
+
 /// Readable whenever an IPv4 route comes or goes.
 pub fn route_changes() -> Result<tokio::net::UnixDatagram> {
     let mut socket = Socket::new(NETLINK_ROUTE)?;
@@ -26,18 +29,20 @@ pub fn route_changes() -> Result<tokio::net::UnixDatagram> {
     Ok(tokio::net::UnixDatagram::from_std(socket.into())?)
 }
 
-pub struct Netlink(Socket);
+pub struct Netlink {
+    socket: Socket,
+}
 
 impl Netlink {
     pub fn open() -> Result<Self> {
         let mut socket = Socket::new(NETLINK_ROUTE)?;
         socket.bind_auto()?;
         socket.connect(&SocketAddr::new(0, 0))?;
-        Ok(Self(socket))
+        Ok(Self { socket })
     }
 
     pub fn index(&self, interface: &str) -> Result<u32> {
-        Ok(rustix::net::netdevice::name_to_index(&self.0, interface)?)
+        Ok(rustix::net::netdevice::name_to_index(&self.socket, interface)?)
     }
 
     /// The far end goes into the namespace of process `pid`.
@@ -60,16 +65,18 @@ impl Netlink {
 
     pub fn bring_up(&mut self, index: u32, mtu: u32) -> Result<()> {
         let mut link = LinkMessage::default();
-        (link.header.index, link.header.flags, link.header.change_mask) =
-            (index, LinkFlags::Up, LinkFlags::Up);
+        link.header.index = index;
+        link.header.flags = LinkFlags::Up;
+        link.header.change_mask = LinkFlags::Up;
         link.attributes = vec![LinkAttribute::Mtu(mtu)];
         self.request(RouteNetlinkMessage::SetLink(link), 0)
     }
 
     pub fn add_address(&mut self, index: u32, address: Ipv4Addr) -> Result<()> {
         let mut message = AddressMessage::default();
-        (message.header.family, message.header.prefix_len, message.header.index) =
-            (AddressFamily::Inet, 24, index);
+        message.header.family = AddressFamily::Inet;
+        message.header.prefix_len = PREFIX_LEN;
+        message.header.index = index;
         message.attributes = vec![
             AddressAttribute::Local(address.into()),
             AddressAttribute::Address(address.into()),
@@ -79,8 +86,9 @@ impl Netlink {
 
     pub fn add_neighbour(&mut self, index: u32, address: Ipv4Addr, mac: [u8; 6]) -> Result<()> {
         let mut message = NeighbourMessage::default();
-        (message.header.family, message.header.ifindex, message.header.state) =
-            (AddressFamily::Inet, index, NeighbourState::Permanent);
+        message.header.family = AddressFamily::Inet;
+        message.header.ifindex = index;
+        message.header.state = NeighbourState::Permanent;
         message.attributes = vec![
             NeighbourAttribute::Destination(NeighbourAddress::Inet(address)),
             NeighbourAttribute::LinkLayerAddress(mac.into()),
@@ -94,10 +102,9 @@ impl Netlink {
         request.finalize();
         let mut bytes = vec![0; request.buffer_len()];
         request.serialize(&mut bytes);
-        self.0.send(&bytes, 0)?;
-        match NetlinkMessage::<RouteNetlinkMessage>::deserialize(&self.0.recv_from_full()?.0)?
-            .payload
-        {
+        self.socket.send(&bytes, 0)?;
+        let (answer, _sender) = self.socket.recv_from_full()?;
+        match NetlinkMessage::<RouteNetlinkMessage>::deserialize(&answer)?.payload {
             NetlinkPayload::Error(error) if error.code.is_some() => Err(error.to_io().into()),
             _ => Ok(()),
         }

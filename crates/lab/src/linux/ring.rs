@@ -10,8 +10,9 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, socket_with};
 use wiretoll_capture::Nanos;
 
-use super::sys::{dropped_frames, set_option};
-use crate::rig::port::Port;
+use super::sys::{check, dropped_frames, set_option};
+use crate::machine::SECOND;
+use crate::port::Port;
 
 pub const LARGEST_MTU: u32 = 9000;
 /// Seven slots fill a block but for its last 128 bytes.
@@ -42,12 +43,8 @@ impl PacketPort {
             tp_frame_size: SLOT_BYTES as u32,
             tp_frame_nr: (BLOCKS * SLOTS_IN_BLOCK) as u32,
         };
-        set_option(
-            &socket,
-            libc::SOL_PACKET,
-            libc::PACKET_VERSION,
-            &(libc::tpacket_versions::TPACKET_V2 as libc::c_int),
-        )?;
+        let version = libc::tpacket_versions::TPACKET_V2 as libc::c_int;
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_VERSION, &version)?;
         set_option(&socket, libc::SOL_PACKET, libc::PACKET_RX_RING, &layout)?;
         let address = libc::sockaddr_ll {
             sll_family: libc::AF_PACKET as u16,
@@ -58,27 +55,13 @@ impl PacketPort {
             sll_halen: 0,
             sll_addr: [0; 8],
         };
+        let address_len = size_of_val(&address) as u32;
         // SAFETY: the address is whole, and its true size is given.
-        if unsafe {
-            libc::bind(
-                socket.as_raw_fd(),
-                (&raw const address).cast(),
-                size_of_val(&address) as u32,
-            )
-        } < 0
-        {
-            return Err(io::Error::last_os_error());
-        }
+        check(unsafe { libc::bind(socket.as_raw_fd(), (&raw const address).cast(), address_len) })?;
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel picks an unused address, and the length is that of the ring just made.
         let ring = unsafe {
-            mmap(
-                std::ptr::null_mut(),
-                BLOCKS * BLOCK_BYTES,
-                ProtFlags::READ | ProtFlags::WRITE,
-                MapFlags::SHARED,
-                &socket,
-                0,
-            )
+            mmap(std::ptr::null_mut(), BLOCKS * BLOCK_BYTES, access, MapFlags::SHARED, &socket, 0)
         }?;
         Ok(Self { socket, ring: ring.cast(), next_slot: 0 })
     }
@@ -103,10 +86,8 @@ impl Port for PacketPort {
                     slot.add(header.tp_mac.into()),
                     header.tp_snaplen as usize,
                 );
-                each(
-                    Some(Nanos::from(header.tp_sec) * 1_000_000_000 + Nanos::from(header.tp_nsec)),
-                    frame,
-                );
+                let time = Nanos::from(header.tp_sec) * SECOND + Nanos::from(header.tp_nsec);
+                each(Some(time), frame);
                 status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
             }
             self.next_slot = (self.next_slot + 1) % (BLOCKS * SLOTS_IN_BLOCK);
@@ -120,7 +101,8 @@ impl Port for PacketPort {
     fn send(&mut self, frame: &[u8]) -> io::Result<()> {
         match rustix::net::send(&self.socket, frame, SendFlags::empty()) {
             Err(rustix::io::Errno::NOBUFS) => Err(io::ErrorKind::WouldBlock.into()),
-            other => Ok(other.map(drop)?),
+            Err(error) => Err(error.into()),
+            Ok(_) => Ok(()),
         }
     }
 }

@@ -4,8 +4,17 @@
 use std::io;
 use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
 
+use rustix::process::{Signal, set_parent_process_death_signal};
 use rustix::thread::UnshareFlags;
+
+use crate::machine::SECOND;
+
+/// A system call fails with a negative result, and leaves its reason in `errno`.
+pub fn check(result: libc::c_int) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
 
 pub fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
     assert!(!namespaces.contains(UnshareFlags::FILES));
@@ -26,15 +35,13 @@ pub fn disable_offloads(interface: &str) -> io::Result<()> {
                 ifru_data: command_and_value.as_mut_ptr().cast(),
             },
         };
-        request
-            .ifr_name
-            .iter_mut()
-            .zip(interface.bytes().take(libc::IFNAMSIZ - 1))
-            .for_each(|(to, byte)| *to = byte as _);
-        // SAFETY: `request` has a terminated name and points at an `ethtool_value`; both outlive the call.
-        if unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &mut request) } < 0 {
-            return Err(io::Error::last_os_error());
+        let name = interface.bytes().take(libc::IFNAMSIZ - 1);
+        for (place, byte) in request.ifr_name.iter_mut().zip(name) {
+            *place = byte as _;
         }
+        // SAFETY: `request` has a terminated name and points at an `ethtool_value`; both outlive
+        // the call.
+        check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &mut request) })?;
     }
     Ok(())
 }
@@ -64,7 +71,7 @@ pub fn set_option<T>(
             size_of::<T>() as u32,
         )
     };
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    check(result)
 }
 
 /// How many frames a packet socket had no room for since the last call.
@@ -81,40 +88,33 @@ pub fn dropped_frames(socket: &impl AsRawFd) -> io::Result<u32> {
             &mut len,
         )
     };
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(counts.tp_drops) }
+    check(result)?;
+    Ok(counts.tp_drops)
 }
 
 /// Makes this thread run only when no other can.
 pub fn yield_to_all() -> io::Result<()> {
+    let parameter = libc::sched_param { sched_priority: 0 };
     // SAFETY: the parameter is whole, and is only read.
-    if unsafe {
-        libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 })
-    } < 0
-    {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(())
-    }
+    check(unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &parameter) })
 }
 
 /// The CPU time of another process, or 0 if it has gone.
 pub fn process_cpu_seconds(pid: u32) -> f64 {
-    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    let mut clock = 0;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: both calls only fill in the values that they are given.
     unsafe {
         if libc::clock_getcpuclockid(pid as libc::pid_t, &mut clock) == 0 {
             libc::clock_gettime(clock, &mut time);
         }
     }
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+    time.tv_sec as f64 + time.tv_nsec as f64 / SECOND as f64
 }
 
 /// Has the kernel end the child when this thread ends, for a program that ignores a closed pipe.
 pub fn end_with_parent(command: &mut std::process::Command) {
-    use std::os::unix::process::CommandExt;
-    let ask = || {
-        Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
-    };
+    let ask = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
     // SAFETY: between fork and exec this makes one system call, and allocates nothing.
     unsafe { command.pre_exec(ask) };
 }

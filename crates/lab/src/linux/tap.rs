@@ -13,7 +13,7 @@ use wiretoll_capture::Nanos;
 
 use super::filter;
 use super::sys::{dropped_frames, set_option};
-use crate::machine::epoch_nanos;
+use crate::machine::{SECOND, epoch_nanos};
 use crate::packet::ETHERNET_LEN;
 
 const BLOCKS: usize = 128;
@@ -83,7 +83,8 @@ impl Tap {
         }
         let now = epoch_nanos();
         if !self.is_ours(block) {
-            return (self.count(block).load(Ordering::Acquire) == 0).then_some(now);
+            let is_empty = self.count(block).load(Ordering::Acquire) == 0;
+            return if is_empty { Some(now) } else { None };
         }
         let mut latest = None;
         // SAFETY: while a block is ours the kernel leaves it alone. Its header and those of its
@@ -99,7 +100,7 @@ impl Tap {
                 frame.truncate(ETHERNET_LEN - size_of_val(&address.sll_protocol));
                 frame.extend(address.sll_protocol.to_ne_bytes());
                 frame.extend(std::slice::from_raw_parts(start, header.tp_snaplen as usize));
-                let time = Nanos::from(header.tp_sec) * 1_000_000_000 + Nanos::from(header.tp_nsec);
+                let time = Nanos::from(header.tp_sec) * SECOND + Nanos::from(header.tp_nsec);
                 each(time, &frame, ETHERNET_LEN + header.tp_len as usize);
                 latest = Some(time);
                 at = at.add(header.tp_next_offset as usize);

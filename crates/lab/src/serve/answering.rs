@@ -14,20 +14,18 @@ use futures_util::future::{AbortHandle, abortable, try_join_all};
 use futures_util::stream::FuturesUnordered;
 use tokio::time::sleep;
 use wiretoll_capture::Nanos;
-use wiretoll_study::LabKind;
+use wiretoll_stacks::{Authority, Progress, Role, tls};
 
-use super::Server;
 use super::seats::{Seat, Seats};
+use super::server::Server;
+use crate::attachment::Attachment;
 use crate::end;
 use crate::end::server::{self, Visit};
 use crate::end::stage::{Stacks, Stage};
+use crate::job::Job;
 use crate::linux::Tap;
 use crate::machine::epoch_nanos;
-use crate::messages::{Job, Role};
 use crate::needs;
-use wiretoll_stacks::Authority;
-use wiretoll_stacks::Progress;
-use wiretoll_stacks::tls;
 
 const RING_BYTES: usize = 64 << 20;
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
@@ -103,14 +101,14 @@ pub fn run(
 fn stages(servers: &[Server]) -> Result<Vec<Stage>> {
     let mut authority = Authority::default();
     let mut stages = Vec::new();
-    for Server { params, patience } in servers {
-        let site = SocketAddr::new(params.listen.context("no address")?, params.standard_port());
+    for Server { spec, patience } in servers {
+        let site = SocketAddr::new(spec.place.listen.context("no address")?, spec.standard_port());
         let job = Job {
             site: Some(site),
             patience: Some(*patience),
-            ..Job::new(params, authority.setups(params)?)
+            ..Job::new(spec, authority.setups(&spec.into())?)
         };
-        let network = end::network(Role::Server, LabKind::Host)?;
+        let network = end::network(Role::Server, Attachment::Real)?;
         stages.push(Stage::new(job, Role::Server, network, &mut Stacks::default())?);
     }
     Ok(stages)
@@ -132,13 +130,13 @@ async fn answer(server: usize, stage: &Stage, seats: &Seats, news: &Sender<News>
     let mut visits = server::visits(stage)?;
     let mut open = FuturesUnordered::new();
     // Known clients' datagrams come by way of `visits` too, so that UDP can leave nobody waiting.
-    let needs_seats = !stage.job.params.uses_udp();
+    let needs_seats = !stage.job.spec.work.uses_udp();
     loop {
         let has_room = !needs_seats || seats.has_room();
         tokio::select! {
             Some(()) = open.next() => {}
             Some(visit) = visits.next(), if has_room => {
-                let seat = needs_seats.then(|| seats.take());
+                let seat = if needs_seats { Some(seats.take()) } else { None };
                 open.push(attend(server, stage, visit?, seat, news));
             }
             () = sleep(LOOK_AGAIN), if !has_room => {}

@@ -10,18 +10,18 @@ use anyhow::Result;
 use wiretoll_capture::Nanos;
 use wiretoll_phases::Side;
 
-use super::Call;
 use super::answering::{Guest, News};
+use super::call::Call;
 use super::flow::{AFTERMATH, Cut, Flow, Start};
+use crate::job::Job;
 use crate::linux::Tap;
-use crate::machine::epoch_nanos;
-use crate::messages::Job;
+use crate::machine::{MILLISECOND, SECOND, epoch_nanos};
 use crate::packet::{Content, Packet};
-use crate::rig::recorder::dropped_frames;
+use crate::recorder::dropped_frames;
 
-const REVIEW_EVERY: Nanos = 20_000_000;
+const REVIEW_EVERY: Nanos = 20 * MILLISECOND;
 /// Frames that were dropped this shortly before a flow's first may have been its start.
-const SHADOW_OF_A_DROP: Nanos = 1_000_000_000;
+const SHADOW_OF_A_DROP: Nanos = SECOND;
 /// Beyond this many UDP sessions, the one that has been silent longest is ended.
 const MOST_SESSIONS: usize = 1024;
 /// Only a flood opens more, and those are not captured.
@@ -30,8 +30,26 @@ const MOST_FLOWS: usize = 8192;
 const KEY_LINES_KEPT: usize = 16_384;
 const KEY_LINES_GUESSED: usize = 1000;
 
-/// A server's index, and a client.
-type Key = (usize, SocketAddr);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    /// Its index.
+    server: usize,
+    client: SocketAddr,
+}
+
+/// Whose a packet is.
+#[derive(Clone, Copy)]
+struct Owner {
+    key: Key,
+    from: Side,
+}
+
+/// Frames that the capture had no room for.
+#[derive(Clone, Copy)]
+struct Dropped {
+    at: Nanos,
+    count: u64,
+}
 
 pub struct Books<'a> {
     jobs: Vec<Job>,
@@ -43,9 +61,8 @@ pub struct Books<'a> {
     expected: Vec<Guest>,
     key_logs: Vec<VecDeque<String>>,
     /// Who sent the latest datagram between two addresses, whose later fragments have no ports.
-    latest_datagram: HashMap<[IpAddr; 2], (Key, Side)>,
-    /// When frames were last dropped, and how many.
-    last_drop: Option<(Nanos, u64)>,
+    latest_datagram: HashMap<[IpAddr; 2], Owner>,
+    last_drop: Option<Dropped>,
 }
 
 impl<'a> Books<'a> {
@@ -106,8 +123,8 @@ impl<'a> Books<'a> {
 
     fn add(&mut self, time: Nanos, frame: &[u8], len: usize) {
         let Some(packet) = Packet::parse(frame) else { return };
-        let Some((key, from)) = self.owner(&packet) else { return };
-        let job = &self.jobs[key.0];
+        let Some(Owner { key, from }) = self.owner(&packet) else { return };
+        let job = &self.jobs[key.server];
         if from == Side::Client
             && let Some(start) = Start::of(&packet.content, job)
             && self.flows.len() < MOST_FLOWS
@@ -115,11 +132,11 @@ impl<'a> Books<'a> {
             let flows = self.flows.entry(key).or_default();
             if flows.last().is_none_or(|latest| latest.is_followed_by(start, time)) {
                 let mut flow = Flow::new(start, time, job, self.folder);
-                if let Some((dropped_at, count)) = self.last_drop {
+                if let Some(dropped) = self.last_drop {
                     // A TCP connection is whole from its SYN on, unless that lay in the ring.
-                    let shadow = if job.params.uses_udp() { SHADOW_OF_A_DROP } else { 0 };
-                    if time < dropped_at + shadow {
-                        flow.dropped = count;
+                    let shadow = if job.spec.work.uses_udp() { SHADOW_OF_A_DROP } else { 0 };
+                    if time < dropped.at + shadow {
+                        flow.dropped = dropped.count;
                     }
                 }
                 flows.push(flow);
@@ -130,21 +147,23 @@ impl<'a> Books<'a> {
         }
     }
 
-    /// Whose the packet is, and which end sent it.
-    fn owner(&mut self, packet: &Packet) -> Option<(Key, Side)> {
+    fn owner(&mut self, packet: &Packet) -> Option<Owner> {
         if matches!(packet.content, Content::LaterFragment) {
             return self.latest_datagram.get(&packet.addresses()).copied();
         }
         let is_udp = matches!(packet.content, Content::Udp(_));
-        let mut jobs = self.jobs.iter().enumerate();
-        let owner = jobs.find_map(|(server, job)| {
-            let (client, from) = packet.client_of(job.server(0))?;
-            (job.params.uses_udp() == is_udp).then_some(((server, client), from))
-        })?;
-        if is_udp {
-            self.latest_datagram.insert(packet.addresses(), owner);
+        for (server, job) in self.jobs.iter().enumerate() {
+            if job.spec.work.uses_udp() == is_udp
+                && let Some((client, from)) = packet.client_of(job.server(0))
+            {
+                let owner = Owner { key: Key { server, client }, from };
+                if is_udp {
+                    self.latest_datagram.insert(packet.addresses(), owner);
+                }
+                return Some(owner);
+            }
         }
-        Some(owner)
+        None
     }
 
     /// The kernel does not say whose the frames were.
@@ -152,7 +171,7 @@ impl<'a> Books<'a> {
         if count == 0 {
             return;
         }
-        self.last_drop = Some((epoch_nanos(), count));
+        self.last_drop = Some(Dropped { at: epoch_nanos(), count });
         for flow in self.flows.values_mut().flatten() {
             flow.dropped += count;
         }
@@ -184,7 +203,7 @@ impl<'a> Books<'a> {
     fn seat_guests(&mut self, now: Nanos) {
         let due: Vec<_> = self.expected.extract_if(.., |guest| guest.accepted_at <= now).collect();
         for guest in due {
-            let key = (guest.server, guest.client);
+            let key = Key { server: guest.server, client: guest.client };
             let flows = self.flows.get_mut(&key).map_or(&mut [][..], Vec::as_mut_slice);
             if let Some(flow) = flows.iter_mut().find(|flow| flow.could_be(&guest)) {
                 flow.welcome(guest);
@@ -194,8 +213,8 @@ impl<'a> Books<'a> {
             if let Some(other) = flows.last().and_then(|flow| flow.guest.as_ref()) {
                 why = format!("{} had two connections at once from one port", guest.client);
                 other.progress.fail(&why);
-            } else if let Some((_, count)) = self.last_drop {
-                why = dropped_frames(count);
+            } else if let Some(dropped) = self.last_drop {
+                why = dropped_frames(dropped.count);
             }
             self.pass_on(guest.server, Some(why), None);
         }
@@ -210,12 +229,12 @@ impl<'a> Books<'a> {
             flow.cut(Cut::Crowded, now);
         }
         let mut over = Vec::new();
-        for ((server, _), flows) in &mut self.flows {
+        for (Key { server, .. }, flows) in &mut self.flows {
             let ended = flows.extract_if(.., |flow| flow.is_over(now, &self.jobs[*server]));
             over.extend(ended.filter(|flow| !flow.is_stray()).map(|flow| (*server, flow)));
         }
         self.flows.retain(|_, flows| !flows.is_empty());
-        self.latest_datagram.retain(|_, (key, _)| self.flows.contains_key(key));
+        self.latest_datagram.retain(|_, owner| self.flows.contains_key(&owner.key));
         // The keys of one that has only just ended are still on their way.
         self.hear(news);
         over.sort_by_key(|(_, flow)| flow.record.last);
@@ -225,14 +244,7 @@ impl<'a> Books<'a> {
     }
 
     fn pass_on(&mut self, server: usize, failure: Option<String>, flow: Option<Flow>) {
-        let mut call = Call {
-            server,
-            failure,
-            warnings: Vec::new(),
-            record: None,
-            key_log: String::new(),
-            samples: Vec::new(),
-        };
+        let mut call = Call { server, failure, ..Call::default() };
         if let Some(flow) = flow {
             call.warnings = flow.warnings();
             call.key_log = take_own_keys(&mut self.key_logs[server], &flow.opening);

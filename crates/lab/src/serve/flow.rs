@@ -11,11 +11,11 @@ use wiretoll_units::show;
 use super::answering::{Ending, Guest};
 use super::seats::Seat;
 use super::tcp::Tcp;
-use crate::messages::Job;
+use crate::job::Job;
+use crate::machine::{SECOND, seconds};
 use crate::packet::{Content, dtls_client_random};
-use crate::rig::recorder::{Recorder, dropped_frames};
+use crate::recorder::{Recorder, dropped_frames};
 
-const SECOND: Nanos = 1_000_000_000;
 /// For the frames that follow the server's own close.
 pub const AFTERMATH: Nanos = 3 * SECOND / 10;
 /// For the last acknowledgement over a slow link.
@@ -27,7 +27,7 @@ const OPENING_BYTES: usize = 4096;
 const REPEATS: u32 = 3;
 const REPEATING: Nanos = SECOND / 5;
 
-pub fn nanos(time: Duration) -> Nanos {
+fn nanos(time: Duration) -> Nanos {
     time.as_nanos() as Nanos
 }
 
@@ -61,8 +61,9 @@ impl Start {
         const INITIAL: u8 = 0b1000_0000;
         match content {
             Content::Tcp(segment) if segment.syn() => Some(Self::Syn(segment.seq_number().0)),
-            Content::Udp(datagram) if job.params.protocol == Some(Protocol::Http3) => {
-                (datagram.first()? & KIND == INITIAL).then_some(Self::Datagram)
+            Content::Udp(datagram) if job.spec.work.protocol() == Some(Protocol::Http3) => {
+                let is_initial = datagram.first()? & KIND == INITIAL;
+                if is_initial { Some(Self::Datagram) } else { None }
             }
             Content::Udp(datagram) => {
                 Some(dtls_client_random(datagram).map_or(Self::Datagram, Self::Hello))
@@ -95,7 +96,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(start: Start, time: Nanos, job: &Job, folder: &Path) -> Self {
-        let headers_only = job.params.keep == Some(Keep::Headers);
+        let headers_only = job.spec.keep == Some(Keep::Headers);
         let recorder = Recorder::spooling(folder, IN_MEMORY, headers_only);
         Self {
             record: Record { recorder, first: time, last: time, _seat: None },
@@ -105,7 +106,7 @@ impl Flow {
             dropped: 0,
             paused: 0,
             start,
-            tcp: matches!(start, Start::Syn(_)).then(Tcp::default),
+            tcp: if let Start::Syn(_) = start { Some(Tcp::default()) } else { None },
             established_at: None,
             unanswered: 0,
             unanswered_since: time,
@@ -155,7 +156,7 @@ impl Flow {
             }
             self.unanswered = self.unanswered.saturating_add(1);
         }
-        if from == Side::Client && job.params.protocol != Some(Protocol::Http3) {
+        if from == Side::Client && job.spec.work.protocol() != Some(Protocol::Http3) {
             self.opening.extend(frame.iter().take(OPENING_BYTES - self.opening.len()));
         }
         self.record.last = self.record.last.max(time);
@@ -206,12 +207,15 @@ impl Flow {
         let is_undelivered = match &self.tcp {
             Some(tcp) => tcp.delivered_bytes() < state.owed_bytes,
             None => {
-                job.params.protocol == Some(Protocol::Http3)
+                job.spec.work.protocol() == Some(Protocol::Http3)
                     && self.unanswered >= REPEATS
                     && self.record.last - self.unanswered_since > REPEATING
             }
         };
-        state.unfinished().or(is_undelivered.then_some("a response, which it never acknowledged"))
+        match state.unfinished() {
+            None if is_undelivered => Some("a response, which it never acknowledged"),
+            unfinished => unfinished,
+        }
     }
 
     /// Cuts it if it has been silent for too long. Every frame before `now` has been added.
@@ -234,7 +238,7 @@ impl Flow {
             return self.guest.is_none() || self.ending().is_some();
         }
         let Some(ending) = self.ending() else { return false };
-        let aftermath = AFTERMATH.max((job.params.rest.unwrap_or(0.0) * 1e9) as Nanos);
+        let aftermath = AFTERMATH.max(wiretoll_link::nanos(job.rest_s()));
         let Some(tcp) = &self.tcp else { return now > ending.at + aftermath };
         let quiet = now - ending.at.max(self.record.last);
         if tcp.is_closed() {
@@ -277,19 +281,20 @@ impl Flow {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let seconds = |time: Nanos| show::seconds(time as f64 / 1e9);
+        let shown = |time: Nanos| show::seconds(seconds(time));
         let mut warnings = Vec::new();
         if self.paused > 0 {
-            let time = seconds(self.paused);
+            let time = shown(self.paused);
             warnings.push(format!("the server waited {time} for its capture, which times include"));
         }
-        if let Some((guest, established_at)) = self.guest.as_ref().zip(self.established_at)
+        if let Some(guest) = &self.guest
+            && let Some(established_at) = self.established_at
             && guest.accepted_at - established_at > SECOND
         {
             warnings.push(format!(
                 "the connection waited {} for the server, which times include; \
                  if too many were open, raise `ulimit -n`",
-                seconds(guest.accepted_at - established_at)
+                shown(guest.accepted_at - established_at)
             ));
         }
         if let Some(tcp) = &self.tcp {

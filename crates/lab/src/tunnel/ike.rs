@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use wiretoll_phases::Side;
-use wiretoll_study::{Ike, Mode, Params};
+use wiretoll_stacks::ADDRESSES;
+use wiretoll_study::{Ike, Ipsec, Mode};
 
-use super::TunnelKeys;
-use crate::messages::ADDRESSES;
+use super::keys::TunnelKeys;
 use crate::programs::{self, Daemon};
 
+const SETTINGS_FILE: &str = "/run/strongswan.conf";
 /// Only what IKE needs, so that its messages do not depend on which plug-ins the host has.
 const SETTINGS: &str = "charon {
     load = random nonce openssl hmac kdf kernel-netlink socket-default vici
@@ -39,9 +40,9 @@ struct Answer {
 
 impl Charon {
     pub async fn start() -> Result<Self> {
-        std::fs::write("/run/strongswan.conf", SETTINGS)?;
+        std::fs::write(SETTINGS_FILE, SETTINGS)?;
         let mut command = Command::new(programs::find("charon")?);
-        let mut daemon = Daemon::start(command.env("STRONGSWAN_CONF", "/run/strongswan.conf"))?;
+        let mut daemon = Daemon::start(command.env("STRONGSWAN_CONF", SETTINGS_FILE))?;
         let control = daemon
             .until("charon", async || rsvici::unix::connect("/run/charon.vici").await)
             .await?;
@@ -49,7 +50,7 @@ impl Charon {
     }
 
     pub fn id(&self) -> u32 {
-        self.daemon.0.id()
+        self.daemon.child.id()
     }
 
     async fn ask(&self, command: &str, message: Value) -> Result<Answer> {
@@ -62,25 +63,35 @@ impl Charon {
         Ok(())
     }
 
-    pub async fn load(&self, params: &Params, side: Side, keys: &TunnelKeys) -> Result<()> {
-        let (version, proposal) = match params.ike {
-            Some(Ike::V1) => ("1", "aes128-sha256-modp2048"),
+    pub async fn load(&self, ipsec: &Ipsec, side: Side, keys: &TunnelKeys) -> Result<()> {
+        let (version, proposal) = match ipsec.ike {
+            Ike::V1 => ("1", "aes128-sha256-modp2048"),
             _ => ("2", "aes128-sha256-x25519"),
         };
-        let (here, there) = (ADDRESSES[side].to_string(), ADDRESSES[side.other()].to_string());
-        let traffic = if params.mode == Some(Mode::L2tp) { "dynamic[17/1701]" } else { "dynamic" };
+        let here = ADDRESSES[side].to_string();
+        let there = ADDRESSES[side.other()].to_string();
+        let traffic = if ipsec.mode == Mode::L2tp { "dynamic[17/1701]" } else { "dynamic" };
         let child = json!({
-            "esp_proposals": [params.esp.as_deref().unwrap_or_default().replace("cbc", "")],
-            "mode": params.esp_mode(), "rekey_time": "0", "local_ts": [traffic], "remote_ts": [traffic],
+            "esp_proposals": [ipsec.esp.name.replace("cbc", "")],
+            "mode": ipsec.esp_mode(),
+            "rekey_time": "0",
+            "local_ts": [traffic],
+            "remote_ts": [traffic],
         });
         let connection = json!({
-            "version": version, "proposals": [proposal], "local_addrs": [here], "remote_addrs": [there],
-            "encap": params.udp_encap == Some(true), "mobike": "no", "rekey_time": "0",
-            "local": { "auth": "psk", "id": here }, "remote": { "auth": "psk", "id": there },
+            "version": version,
+            "proposals": [proposal],
+            "local_addrs": [here],
+            "remote_addrs": [there],
+            "encap": ipsec.udp_encap,
+            "mobike": "no",
+            "rekey_time": "0",
+            "local": { "auth": "psk", "id": here },
+            "remote": { "auth": "psk", "id": there },
             "children": { "lab": child },
         });
-        self.order("load-shared", json!({ "id": "lab", "type": "IKE", "data": keys.pre_shared() }))
-            .await?;
+        let secret = json!({ "id": "lab", "type": "IKE", "data": keys.pre_shared() });
+        self.order("load-shared", secret).await?;
         self.order("load-conn", json!({ "lab": connection })).await
     }
 
@@ -91,8 +102,7 @@ impl Charon {
 
     pub async fn terminate(&self) -> Result<()> {
         // The link is down by now, so that the goodbye goes unanswered.
-        self.ask("terminate", json!({ "ike": "lab", "force": "yes", "timeout": "1" }))
-            .await
-            .map(drop)
+        self.ask("terminate", json!({ "ike": "lab", "force": "yes", "timeout": "1" })).await?;
+        Ok(())
     }
 }

@@ -100,6 +100,13 @@ pub struct Environment {
     pub lab: String,
 }
 
+impl Environment {
+    /// Not so where none of the study's cases could run.
+    pub fn names_a_lab(&self) -> bool {
+        self.lab != crate::spec::LabKind::Auto.name()
+    }
+}
+
 /// What one public-key operation takes in the vendored OpenSSL, on the machine that ran the study.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Timing {

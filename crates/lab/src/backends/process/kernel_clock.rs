@@ -4,13 +4,15 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
-use wiretoll_study::{Mode, Params};
 
+use crate::job::Job;
 use crate::linux;
-use crate::machine::{cpu_seconds, steady_nanos};
+use crate::machine::{cpu_seconds, seconds, steady_nanos};
+use crate::tunnel::is_l2tp;
 
 /// A control group that the guest's init has made, in the guest's own `/dev`.
 const GROUP: &str = "/dev/groups/ends";
+const FIRST_LINE_BYTES: usize = 40;
 
 pub enum KernelClock {
     /// On a host that work runs in the thread that delivers.
@@ -25,22 +27,25 @@ pub enum KernelClock {
 }
 
 impl KernelClock {
-    pub fn new(params: &Params, processes: Vec<u32>) -> Result<Self> {
-        if params.counts_instructions != Some(true) {
+    pub fn new(job: &Job, processes: Vec<u32>) -> Result<Self> {
+        if !job.counts_instructions() {
             return Ok(Self::OwnThread);
-        } else if params.mode != Some(Mode::L2tp) && !params.has_foreign_client() {
+        }
+        let starts_others = is_l2tp(&job.spec.protection) || job.spec.work.has_foreign_client();
+        if !starts_others {
             return Ok(Self::Outside(processes));
         }
-        let join = |id: &u32| fs::write(format!("{GROUP}/cgroup.procs"), id.to_string());
-        let account =
-            processes.iter().try_for_each(join).and(File::open(format!("{GROUP}/cpu.stat")));
-        account.map(Self::OutsideGroup).context("the guest's kernel has no control groups")
+        let account = join_group(&processes).context("the guest's kernel has no control groups")?;
+        Ok(Self::OutsideGroup(account))
     }
 
     pub fn start(&self) -> f64 {
         match self {
             // Reading the account is slow, and must stay outside what is timed.
-            Self::OutsideGroup(account) => -used_s(account) + now_s(),
+            Self::OutsideGroup(account) => {
+                let used_s = used_s(account);
+                now_s() - used_s
+            }
             _ => self.stop(),
         }
     }
@@ -56,13 +61,21 @@ impl KernelClock {
     }
 }
 
+/// Returns the group's account.
+fn join_group(processes: &[u32]) -> std::io::Result<File> {
+    for id in processes {
+        fs::write(format!("{GROUP}/cgroup.procs"), id.to_string())?;
+    }
+    File::open(format!("{GROUP}/cpu.stat"))
+}
+
 fn now_s() -> f64 {
-    steady_nanos() as f64 / 1e9
+    seconds(steady_nanos())
 }
 
 /// Its first line is `usage_usec N`.
 fn used_s(account: &File) -> f64 {
-    let mut text = [0; 40];
+    let mut text = [0; FIRST_LINE_BYTES];
     let len = account.read_at(&mut text, 0).unwrap_or(0);
     let text = String::from_utf8_lossy(&text[..len]);
     text.split_whitespace().nth(1).and_then(|micros| micros.parse().ok()).unwrap_or(0.0) / 1e6

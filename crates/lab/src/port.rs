@@ -6,6 +6,12 @@ use std::os::unix::net::UnixDatagram;
 
 use wiretoll_capture::Nanos;
 
+/// The descriptor on which an embedded end finds its side of the link.
+pub const LINK_FD: i32 = 3;
+/// macOS starts with room for two frames.
+const SOCKET_BYTES: usize = 1 << 20;
+const LARGEST_FRAME: usize = 16_384;
+
 pub trait Port: AsFd {
     /// Hands on each waiting frame, with its wall-clock time if the kernel stamped it.
     fn drain(&mut self, each: &mut dyn FnMut(Option<Nanos>, &[u8]));
@@ -26,11 +32,11 @@ impl SocketPort {
     pub fn pair() -> io::Result<(Self, UnixDatagram)> {
         let (socket, far) = UnixDatagram::pair()?;
         for side in [&socket, &far].map(socket2::SockRef::from) {
-            // macOS starts with room for two frames.
-            side.set_send_buffer_size(1 << 20).and(side.set_recv_buffer_size(1 << 20))?;
+            side.set_send_buffer_size(SOCKET_BYTES)?;
+            side.set_recv_buffer_size(SOCKET_BYTES)?;
         }
         socket.set_nonblocking(true)?;
-        Ok((Self { socket, buffer: vec![0; 16_384] }, far))
+        Ok((Self { socket, buffer: vec![0; LARGEST_FRAME] }, far))
     }
 }
 

@@ -27,28 +27,21 @@ pub fn dropped_frames(count: u64) -> String {
     )
 }
 
-/// Holds how many more bytes are kept whole.
-pub struct Cutter(u64);
+/// Decides how much of each frame a capture keeps.
+pub struct Cutter {
+    /// How many more bytes are kept whole.
+    whole_bytes: u64,
+}
 
 impl Cutter {
     pub fn new(headers_only: bool) -> Self {
-        Self(if headers_only { WHOLE_BYTES } else { u64::MAX })
+        Self { whole_bytes: if headers_only { WHOLE_BYTES } else { u64::MAX } }
     }
 
     pub fn kept(&mut self, len: usize) -> usize {
-        self.0 = self.0.saturating_sub(len as u64);
-        if self.0 > 0 || len <= SMALL_FRAME { len } else { HEADERS }
+        self.whole_bytes = self.whole_bytes.saturating_sub(len as u64);
+        if self.whole_bytes > 0 || len <= SMALL_FRAME { len } else { HEADERS }
     }
-}
-
-pub fn write_sniffed(
-    path: &Path,
-    frames: &[crate::end::witness::Sniffed],
-    key_log: &str,
-) -> Result<(), String> {
-    let mut recorder = Recorder::new(path, false);
-    frames.iter().for_each(|frame| recorder.frame(frame.time, &frame.bytes, frame.len));
-    recorder.finish(path, key_log)
 }
 
 pub struct Recorder {
@@ -79,8 +72,8 @@ impl Recorder {
     pub fn frame(&mut self, time: Nanos, frame: &[u8], len: usize) {
         self.latest = self.latest.max(time);
         if self.error.is_none() {
-            self.error =
-                self.packets.frame(self.latest, &frame[..self.cutter.kept(frame.len())], len).err();
+            let kept = &frame[..self.cutter.kept(frame.len())];
+            self.error = self.packets.frame(self.latest, kept, len).err();
         }
     }
 
@@ -92,7 +85,8 @@ impl Recorder {
             let mut packets = self.packets.into_inner().into_inner()?;
             packets.rewind()?;
             let file = PcapngWriter::new(file, key_log)?.into_inner();
-            io::copy(&mut packets, file).map(drop)
+            io::copy(&mut packets, file)?;
+            Ok(())
         })
     }
 }

@@ -6,16 +6,18 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use wiretoll_link::{Layout, Nanos, Node, Path, Relay, Shape, nanos};
-use wiretoll_study::Params;
+use wiretoll_stacks::{ADDRESSES, Role};
+use wiretoll_study::Route;
 
-use super::recorder::Recorder;
-use crate::machine::{epoch_nanos, steady_nanos};
-use crate::messages::{ADDRESSES, Job, Role};
+use crate::job::Job;
+use crate::machine::{MICROSECOND, MILLISECOND, epoch_nanos, steady_nanos};
+use crate::recorder::Recorder;
+use crate::save::phone_capture_beside;
 
 /// A frame that seems to have waited longer than this has met a step of the wall clock.
-const LONGEST_WAIT: Nanos = 100_000_000;
+const LONGEST_WAIT: Nanos = 100 * MILLISECOND;
 /// How soon a receiver that had no room is offered its frame again.
-const RETRY_AFTER: Nanos = 50_000;
+const RETRY_AFTER: Nanos = 50 * MICROSECOND;
 
 struct Capture {
     at: Role,
@@ -35,7 +37,7 @@ pub struct RecordedPath {
 impl RecordedPath {
     pub fn new(job: &Job) -> Self {
         Self {
-            path: Path::new(layout(&job.params), job.seed),
+            path: Path::new(layout(&job.spec.route), job.seed),
             captures: captures(job),
             steady_start: steady_nanos(),
             epoch_start: epoch_nanos(),
@@ -95,18 +97,18 @@ impl RecordedPath {
     }
 }
 
-fn layout(params: &Params) -> Layout {
+fn layout(route: &Route) -> Layout {
     let shape = Shape {
-        rate: params.rate,
-        delay: nanos(params.rtt / 2.0),
-        loss: params.loss,
-        queue: params.queue as usize,
+        rate: route.link.rate_bps,
+        delay: nanos(route.link.rtt_s / 2.0),
+        loss: route.link.loss,
+        queue: route.link.queue as usize,
     };
-    let relay = params.phone_rtt.map(|rtt| Relay {
-        shape: Shape { rate: params.phone_rate, delay: nanos(rtt / 2.0), loss: 0.0, ..shape },
+    let relay = route.relay().map(|hop| Relay {
+        shape: Shape { rate: hop.rate_bps, delay: nanos(hop.rtt_s / 2.0), loss: 0.0, ..shape },
         client_address: ADDRESSES.client,
     });
-    Layout { shape, relay, nat_timeout: params.nat_timeout.map(nanos) }
+    Layout { shape, relay, nat_timeout: route.nat_timeout_s.map(nanos) }
 }
 
 fn node(role: Role) -> Node {
@@ -122,12 +124,12 @@ fn captures(job: &Job) -> Vec<Capture> {
         return Vec::new();
     };
     let capture = |at: Role, file: PathBuf| {
-        let recorder = Recorder::new(&file, job.params.keeps_headers_only());
+        let recorder = Recorder::new(&file, job.spec.keeps_headers_only());
         Capture { at, file, recorder }
     };
     let mut captures = vec![capture(Role::Client, file.clone())];
     if job.roles().contains(&Role::Phone) {
-        captures.push(capture(Role::Phone, crate::phone_capture_beside(file)));
+        captures.push(capture(Role::Phone, phone_capture_beside(file)));
     }
     captures
 }

@@ -1,0 +1,30 @@
+//! How a trial ended.
+
+use serde::{Deserialize, Serialize};
+use wiretoll_study::{CpuTimes, StreamCount};
+
+use crate::meter::Sample;
+
+#[derive(Debug)]
+pub enum Outcome {
+    Done(Measured),
+    Failed(String),
+    /// The capture could not be written.
+    Unwritable(String),
+    /// The device is gone, so that no further trial could run.
+    Unreachable(String),
+    Interrupted,
+}
+
+/// What a trial gives besides its capture.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Measured {
+    /// `None` where some of the work belongs to neither end, so that the times would be too low.
+    pub cpu: Option<CpuTimes>,
+    pub stream: Option<StreamCount>,
+    /// The keys that IKE agreed on.
+    pub esp_sa: Option<String>,
+    /// From a gauge on the device, by this machine's clock.
+    pub samples: Vec<Sample>,
+    pub warning: Option<String>,
+}
