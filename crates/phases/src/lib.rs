@@ -5,24 +5,37 @@
 //! rules that it applies are in `docs/phases.md`.
 
 mod analyser;
+#[path = "protocols/application.rs"]
 mod application;
 mod bursts;
+#[path = "protocols/channel.rs"]
 mod channel;
+#[path = "protocols/cleartext.rs"]
 mod cleartext;
+#[path = "facts/connection.rs"]
 mod connection;
+#[path = "facts/doubt.rs"]
 mod doubt;
 mod ended;
 mod findings;
 mod flow;
+#[path = "protocols/foreign.rs"]
 mod foreign;
+#[path = "facts/handshake.rs"]
 mod handshake;
+#[path = "ledger/open.rs"]
 mod ledger;
+#[path = "facts/negotiated.rs"]
 mod negotiated;
 mod options;
+#[path = "algorithms/key.rs"]
 mod primitive;
 mod table;
+#[path = "protocols/tcp/mod.rs"]
 mod tcp;
+#[path = "protocols/tls/mod.rs"]
 mod tls;
+#[path = "protocols/udp.rs"]
 mod udp;
 
 pub use analyser::{Analyser, OtherFrame, Summary, Tally};

@@ -1,8 +1,10 @@
 //! SSL 3.0 to TLS 1.3 over a byte stream, and the handshake that DTLS and QUIC share with them.
 
 mod certificate;
+#[path = "../../algorithms/group.rs"]
 mod group;
 mod hello;
+#[path = "../../keys/tls.rs"]
 mod keylog;
 mod messages;
 mod protection;
@@ -10,6 +12,7 @@ mod records;
 mod sealed;
 mod session;
 mod stream;
+#[path = "../../algorithms/suite.rs"]
 mod suite;
 mod work;
 

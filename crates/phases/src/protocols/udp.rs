@@ -1,11 +1,15 @@
 //! Datagram flows. One stays plain until a datagram shows a security protocol, as DTLS does after STUN.
 
+#[path = "ipsec/copies.rs"]
 mod copies;
 mod dtls;
+#[path = "../keys/esp.rs"]
 mod esp;
+#[path = "dtls/fragments.rs"]
 mod fragments;
 mod ipsec;
 mod quic;
+#[path = "quic/frames.rs"]
 mod quic_frames;
 mod ranges;
 mod wireguard;
