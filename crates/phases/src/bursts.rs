@@ -6,15 +6,24 @@ use serde::Serialize;
 use wiretoll_capture::Nanos;
 
 use crate::Phase;
-use crate::connection::named;
+use crate::named::named;
+use crate::time::SECOND;
 
 /// A silence longer than this ends a burst.
 pub const BURST_GAP_S: f64 = 1.0;
-const BURST_GAP: Nanos = (BURST_GAP_S * 1e9) as Nanos;
+const BURST_GAP: Nanos = (BURST_GAP_S * SECOND as f64) as Nanos;
 
 named!(
     /// A burst takes the first cause in this order that any of its frames has.
-    Cause { Handshake = "handshake", Data = "data", Dns = "dns", Close = "close", Other = "other", KeepAlive = "keep_alive", Arp = "arp" }
+    Cause {
+        Handshake = "handshake",
+        Data = "data",
+        Dns = "dns",
+        Close = "close",
+        Other = "other",
+        KeepAlive = "keep_alive",
+        Arp = "arp",
+    }
 );
 
 impl From<Phase> for Cause {
@@ -34,9 +43,15 @@ pub struct BurstTally {
     pub bytes: u64,
 }
 
+struct Burst {
+    latest: Nanos,
+    cause: Cause,
+    bytes: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct Bursts {
-    open: Option<(Nanos, Cause, u64)>,
+    open: Option<Burst>,
     done: BTreeMap<Cause, BurstTally>,
 }
 
@@ -44,18 +59,20 @@ impl Bursts {
     #[inline]
     pub fn frame(&mut self, time: Nanos, bytes: u32, cause: Cause) {
         match &mut self.open {
-            Some(open) if (time - open.0).abs() <= BURST_GAP => {
-                *open = (time, open.1.min(cause), open.2 + u64::from(bytes))
+            Some(open) if (time - open.latest).abs() <= BURST_GAP => {
+                open.latest = time;
+                open.cause = open.cause.min(cause);
+                open.bytes += u64::from(bytes);
             }
             _ => {
                 self.end_burst();
-                self.open = Some((time, cause, bytes.into()));
+                self.open = Some(Burst { latest: time, cause, bytes: bytes.into() });
             }
         }
     }
 
     fn end_burst(&mut self) {
-        if let Some((_, cause, bytes)) = self.open.take() {
+        if let Some(Burst { cause, bytes, .. }) = self.open.take() {
             let tally = self.done.entry(cause).or_default();
             tally.count += 1;
             tally.bytes += bytes;

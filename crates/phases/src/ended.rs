@@ -6,10 +6,18 @@ use std::collections::BTreeMap;
 use wiretoll_capture::Other;
 
 use crate::flow::Flow;
+use crate::shared::Shared;
 use crate::{Connection, Doubt, Options, Summary, Tally};
 
 /// A flow that gets no more packets.
-pub struct Ended(pub(crate) Box<Flow>);
+pub struct Ended(Box<Flow>);
+
+impl Ended {
+    pub(crate) fn new(mut flow: Box<Flow>, shared: &mut Shared) -> Self {
+        flow.flush(shared);
+        Self(flow)
+    }
+}
 
 /// Turns ended flows into connections, and counts what the summary must say of them.
 #[derive(Default)]

@@ -2,28 +2,12 @@
 
 use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
 
-use crate::channel::Channel;
 use crate::findings::Findings;
-use crate::foreign::Foreign;
 use crate::ledger::Ledger;
-use crate::tcp::Tcp;
-use crate::tls::CertificateCache;
-use crate::udp::Datagrams;
-use crate::{Cause, Connection, Dir, Doubt, Keys, Options, Security};
-
-/// What every flow of a capture shares.
-#[derive(Default)]
-pub(crate) struct Shared {
-    pub options: Options,
-    pub keys: Keys,
-    pub certificates: CertificateCache,
-    /// Holds the plaintext of the record being read.
-    pub scratch: Vec<u8>,
-    /// How many tunnels lie around these flows.
-    pub depth: u8,
-    /// What all flows together hold behind holes.
-    pub waiting_bytes: usize,
-}
+use crate::protocols::{Channel, Datagrams, Foreign, Tcp, port};
+use crate::shared::Shared;
+use crate::time::MINUTE;
+use crate::{Cause, Connection, Dir, Doubt, Options, Security};
 
 pub(crate) struct Flow {
     /// The sender of each direction.
@@ -61,12 +45,12 @@ impl Flow {
     #[inline]
     fn direction(&self, packet: &Packet) -> Dir {
         let [first, second] = self.ends;
-        let same_host = first.address == second.address;
-        Dir::from(if same_host {
+        let is_reply = if first.address == second.address {
             packet.source.port != first.port
         } else {
             packet.source.address != first.address
-        })
+        };
+        Dir::from(is_reply)
     }
 
     /// Whether `packet` opens another connection between the same ends.
@@ -89,10 +73,7 @@ impl Flow {
         if !packet.payload.is_whole() {
             self.ledger.doubts.raise(Doubt::SnapLength);
         }
-        let framing = if matches!(packet.transport, Transport::Tcp(_)) { 2 } else { 0 };
-        if let Some(payload @ [_, ..]) = packet.payload.captured.get(framing..) {
-            self.foreign.packet(payload, self.ends.map(|end| end.port));
-        }
+        self.foreign.packet(packet, self.ends.map(|end| end.port));
         let phase = match (&mut self.reader, &packet.transport) {
             (Reader::Tcp(tcp), Transport::Tcp(header)) => {
                 tcp.segment(dir, packet, header, &mut self.ledger, shared)
@@ -103,7 +84,7 @@ impl Flow {
             (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
             (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
         };
-        if self.ends.iter().any(|end| matches!(end.port, 53 | 5353)) {
+        if self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS)) {
             Cause::Dns
         } else {
             phase.into()
@@ -119,13 +100,14 @@ impl Flow {
         }
     }
 
-    pub fn is_ipsec(&self) -> bool {
-        matches!(self.reader, Reader::Datagrams(Datagrams::Ipsec(_)))
+    /// Whether a capture may show its packets a second time, decrypted.
+    #[inline]
+    pub fn leaves_copies(&self) -> bool {
+        matches!(&self.reader, Reader::Datagrams(datagrams) if datagrams.leaves_copies())
     }
 
     /// The silence after which a crowded table may give the flow up.
     pub fn timeout(&self) -> Nanos {
-        const MINUTE: Nanos = 60_000_000_000;
         match self.reader {
             Reader::Datagrams(Datagrams::Plain(_)) => 5 * MINUTE,
             // Longer than TCP's default keep-alive interval of two hours.
@@ -175,10 +157,12 @@ impl Flow {
 
 /// With nothing better to go on, a service's port is below the range that clients draw from.
 fn client_by_ports([first, second]: [Endpoint; 2]) -> Dir {
+    const FIRST_REGISTERED: u16 = 1024;
+    const FIRST_EPHEMERAL: u16 = 32_768;
     let rank = |port: u16| match port {
-        0..1024 => 0,
-        1024..32_768 => 1,
-        _ => 2,
+        ..FIRST_REGISTERED => 0,
+        FIRST_REGISTERED..FIRST_EPHEMERAL => 1,
+        FIRST_EPHEMERAL.. => 2,
     };
     Dir::from(rank(first.port) < rank(second.port))
 }

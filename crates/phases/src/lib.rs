@@ -3,60 +3,45 @@
 //!
 //! An [`Analyser`] is given frames and hands back finished [`Connection`]s. It does no I/O. The
 //! rules that it applies are in `docs/phases.md`.
+//!
+//! A packet goes from `analyser` through `flows` to its `flow`. There one of the `protocols` reads
+//! it and writes to the flow's `ledger`, which in the end yields the `facts`.
 
+mod algorithms;
 mod analyser;
-#[path = "protocols/application.rs"]
-mod application;
 mod bursts;
-#[path = "protocols/channel.rs"]
-mod channel;
-#[path = "protocols/cleartext.rs"]
-mod cleartext;
-#[path = "facts/connection.rs"]
-mod connection;
-#[path = "facts/doubt.rs"]
-mod doubt;
+mod dir;
 mod ended;
+mod facts;
 mod findings;
 mod flow;
-#[path = "protocols/foreign.rs"]
-mod foreign;
-#[path = "facts/handshake.rs"]
-mod handshake;
-#[path = "ledger/open.rs"]
+mod flow_key;
+mod flows;
+mod keys;
 mod ledger;
-#[path = "facts/negotiated.rs"]
-mod negotiated;
+mod named;
 mod options;
-#[path = "algorithms/key.rs"]
-mod primitive;
+mod protocols;
+mod shared;
+mod summary;
 mod table;
-#[path = "protocols/tcp/mod.rs"]
-mod tcp;
-#[path = "protocols/tls/mod.rs"]
-mod tls;
-#[path = "protocols/udp.rs"]
-mod udp;
+mod time;
 
-pub use analyser::{Analyser, OtherFrame, Summary, Tally};
-pub use application::{Application, Protocol};
+pub use algorithms::{
+    Authentication, Cipher, Encryption, Exchange, Group, Key, Operation, ProtocolVersion, Signing,
+    Suite,
+};
+pub use analyser::Analyser;
 pub use bursts::{BURST_GAP_S, BurstTally, Cause};
-pub use connection::{
-    Connection, Cost, Layers, Mark, Pause, PerPhase, PerSide, Phase, RecordTally, Security, Side,
-    Silence, Span, TransportKind, Waits, spans_between,
-};
-pub use doubt::Doubt;
+use dir::Dir;
 pub use ended::{Describer, Ended};
-pub use handshake::{Certificate, Handshake, Message, MessageType, Work};
-pub use negotiated::{
-    CipherSuite, Encryption, EspCipher, EspHash, EspSuite, IkeGroup, KeyGroup, ProtocolVersion,
+pub use facts::{
+    Certificate, CipherSuite, Connection, Cost, Doubt, EspCipher, EspHash, EspSuite, Handshake,
+    IkeGroup, KeyGroup, Layers, Mark, Message, MessageType, Pause, PerPhase, PerSide, Phase,
+    RecordTally, Side, Silence, Span, TransportKind, Waits, Work, spans_between,
 };
-pub use options::{Filter, Keys, LineError, Options};
-pub use primitive::{Key, Operation};
-pub use tls::{Authentication, Cipher, Exchange, Group, KeyLog, Suite};
-pub use udp::EspKeys;
+pub use keys::{EspKeys, KeyLog, Keys, LineError};
+pub use options::{Filter, Options};
+pub use protocols::{Application, Protocol, Security};
+pub use summary::{OtherFrame, Summary, Tally};
 pub use wiretoll_capture::{Address, Endpoint};
-
-/// One of a flow's two directions: 0 is that of its first packet. Which end is the client is only
-/// settled when the flow ends.
-type Dir = usize;

@@ -1,11 +1,10 @@
 //! What the user tells the analyser.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use wiretoll_capture::{Address, Endpoint, Nanos};
 
-use crate::{Connection, EspKeys, KeyLog};
+use crate::Connection;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -26,9 +25,10 @@ impl Options {
     /// Whether packets between these ends can be of interest.
     #[inline]
     pub(crate) fn admits(&self, ends: [Endpoint; 2]) -> bool {
-        (self.client.is_empty() || ends.iter().any(|end| self.is_device(end.address)))
-            && (self.filter.ports.is_empty()
-                || ends.iter().any(|end| self.filter.ports.contains(&end.port)))
+        let ports = &self.filter.ports;
+        let has_device =
+            self.client.is_empty() || ends.iter().any(|end| self.is_device(end.address));
+        has_device && (ports.is_empty() || ends.iter().any(|end| ports.contains(&end.port)))
     }
 }
 
@@ -50,29 +50,18 @@ impl Filter {
     }
 
     pub(crate) fn admits_host(&self, ends: [Endpoint; 2], connection: &Connection) -> bool {
-        let matches = |host: &String| match host.parse::<IpAddr>() {
-            Ok(ip) => ends.iter().any(|end| end.address.ip() == Some(ip)),
-            Err(_) => {
-                let (host, name) =
-                    (host.to_lowercase(), connection.sni.as_deref().unwrap_or("").to_lowercase());
-                name.strip_suffix(&host).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-                    || ends.iter().any(|end| end.address.to_string() == host)
-            }
-        };
-        self.hosts.is_empty() || self.hosts.iter().any(matches)
+        let sni = connection.sni.as_deref().unwrap_or("");
+        self.hosts.is_empty() || self.hosts.iter().any(|host| is_host(host, ends, sni))
     }
 }
 
-/// Cheap to clone, so that the analyser of a tunnel's inside shares them.
-#[derive(Clone, Default)]
-pub struct Keys {
-    pub tls: Arc<KeyLog>,
-    pub esp: Arc<EspKeys>,
-}
-
-/// A line of a key file that could not be read. It never quotes the line, which holds secrets.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LineError {
-    pub line: usize,
-    pub reason: String,
+fn is_host(host: &str, ends: [Endpoint; 2], sni: &str) -> bool {
+    if let Ok(ip) = host.parse::<IpAddr>() {
+        return ends.iter().any(|end| end.address.ip() == Some(ip));
+    }
+    let host = host.to_lowercase();
+    let sni = sni.to_lowercase();
+    let is_in_domain =
+        sni.strip_suffix(&host).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    is_in_domain || ends.iter().any(|end| end.address.to_string() == host)
 }

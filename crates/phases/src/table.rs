@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use wiretoll_capture::{Address, Endpoint, Nanos, Packet, Transport};
+use wiretoll_capture::Nanos;
 
+use crate::Doubt;
 use crate::flow::Flow;
-use crate::{Doubt, TransportKind};
+use crate::flow_key::FlowKey;
 
 /// How many closed flows are kept for their stragglers: the last ACK, a repeated FIN.
 const LINGERING: usize = 4096;
@@ -16,62 +17,8 @@ const LINGERING_FRAMES: usize = 1 << 19;
 /// Below this many flows none is given up for its silence, however long.
 const FIRST_SWEEP: usize = 16_384;
 const MAX_OPEN: usize = 100_000;
-
-/// Flat words, since one is compared or hashed for every packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct FlowKey {
-    lower: u128,
-    higher: u128,
-    /// The transport, the link, and each end's port and kind of address.
-    rest: u128,
-}
-
-impl FlowKey {
-    #[inline]
-    pub fn of(packet: &Packet) -> Self {
-        let (kind, link) = match packet.transport {
-            Transport::Tcp(_) => (TransportKind::Tcp, 0),
-            Transport::Udp => (TransportKind::Udp, 0),
-            Transport::Esp => (TransportKind::Esp, 0),
-            Transport::Rfcomm { link, .. } => (TransportKind::Rfcomm, link),
-            Transport::Att { link } => (TransportKind::Att, link),
-        };
-        Self::between(kind, link, packet.source, packet.destination)
-    }
-
-    /// An IKE initiator's SPI, which stays when the exchange moves to port 4500.
-    pub fn ike(spi: u64) -> Self {
-        Self { lower: spi.into(), higher: 0, rest: u128::MAX }
-    }
-
-    /// The key under which bare ESP between a packet's hosts arrives.
-    pub fn esp_beside(packet: &Packet) -> Self {
-        let [a, b] = [packet.source, packet.destination].map(|end| Endpoint { port: 0, ..end });
-        Self::between(TransportKind::Esp, 0, a, b)
-    }
-
-    #[inline]
-    fn between(kind: TransportKind, link: u32, a: Endpoint, b: Endpoint) -> Self {
-        let flat = |end: Endpoint| {
-            let (family, bits) = match end.address {
-                Address::V4(bits) => (0, bits.into()),
-                Address::V6(bits) => (1, bits),
-                Address::BluetoothHost => (2, 0),
-                Address::BluetoothPeer(bytes) => {
-                    (3, bytes.iter().fold(0, |bits, byte| bits << 8 | u128::from(*byte)))
-                }
-                Address::BluetoothHandle(handle) => (4, handle.into()),
-            };
-            (bits, family << 16 | u32::from(end.port))
-        };
-        let (a, b) = (flat(a), flat(b));
-        let (lower, higher) = if a <= b { (a, b) } else { (b, a) };
-        let rest = [kind as u32, link, lower.1, higher.1]
-            .into_iter()
-            .fold(0, |rest, part| rest << 32 | u128::from(part));
-        Self { lower: lower.0, higher: higher.0, rest }
-    }
-}
+/// What is left after the stalest flows have been given up at the limit.
+const OPEN_AFTER_EVICTION: usize = MAX_OPEN * 3 / 4;
 
 /// A flow's place in the table.
 pub(crate) type Slot = usize;
@@ -85,13 +32,20 @@ struct Held {
     lingers: bool,
 }
 
+/// A flow that has closed. Its slot may since have gone to another.
+struct Lingering {
+    slot: Slot,
+    serial: u64,
+    /// The room in its log.
+    frames: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Table {
     by_key: HashMap<FlowKey, Slot>,
     slots: Vec<Option<Held>>,
     free: Vec<Slot>,
-    /// Each with its serial and the room in its log, and then the sum of that room.
-    lingering: VecDeque<(Slot, u64, usize)>,
+    lingering: VecDeque<Lingering>,
     lingering_frames: usize,
     /// Packets come in runs, and comparing a key is cheaper than hashing it.
     latest: Option<(FlowKey, Slot)>,
@@ -160,25 +114,30 @@ impl Table {
 
     /// Notes that a flow has closed.
     pub fn linger(&mut self, slot: Slot) {
-        let Some(held) = self.slots[slot].as_mut().filter(|held| !held.lingers) else { return };
-        held.lingers = true;
-        self.lingering.push_back((slot, held.serial, held.flow.ledger.room()));
-        self.lingering_frames += held.flow.ledger.room();
+        if let Some(held) = &mut self.slots[slot]
+            && !held.lingers
+        {
+            held.lingers = true;
+            let frames = held.flow.ledger.room();
+            self.lingering.push_back(Lingering { slot, serial: held.serial, frames });
+            self.lingering_frames += frames;
+        }
     }
 
     /// The next closed flow that has lingered long enough.
-    pub fn take_lingered(&mut self) -> Option<Box<Flow>> {
+    pub fn next_lingered(&mut self) -> Option<Slot> {
         while self.lingering.len() > LINGERING || self.lingering_frames > LINGERING_FRAMES {
-            let (oldest, serial, frames) = self.lingering.pop_front()?;
-            self.lingering_frames -= frames;
-            if self.slots[oldest].as_ref().is_some_and(|held| held.serial == serial) {
-                return self.remove(oldest);
+            let oldest = self.lingering.pop_front()?;
+            self.lingering_frames -= oldest.frames;
+            if self.slots[oldest.slot].as_ref().is_some_and(|held| held.serial == oldest.serial) {
+                return Some(oldest.slot);
             }
         }
         None
     }
 
-    /// The flows to give up: those that have fallen silent, once there are many, and the stalest at the limit.
+    /// The flows to give up: those that have fallen silent, once there are many, and the stalest at
+    /// the limit.
     pub fn sweep(&mut self, now: Nanos) -> Vec<Slot> {
         let open = self.slots.len() - self.free.len();
         if open < self.next_sweep.max(FIRST_SWEEP) {
@@ -188,7 +147,7 @@ impl Table {
         for slot in self.stalest_first() {
             let Some(flow) = self.flow(slot) else { continue };
             let timed_out = now - flow.ledger.last > flow.timeout();
-            let crowded = open >= MAX_OPEN && open - ended.len() > MAX_OPEN * 3 / 4;
+            let crowded = open >= MAX_OPEN && open - ended.len() > OPEN_AFTER_EVICTION;
             if crowded && !timed_out && !flow.is_closed() {
                 flow.ledger.doubts.raise(Doubt::Evicted);
             }
@@ -201,10 +160,12 @@ impl Table {
     }
 
     pub fn stalest_first(&self) -> Vec<Slot> {
-        let held =
-            self.slots.iter().enumerate().filter_map(|(slot, held)| Some((slot, held.as_ref()?)));
-        let mut order: Vec<_> =
-            held.map(|(slot, held)| (held.flow.ledger.last, held.serial, slot)).collect();
+        let mut order = Vec::new();
+        for (slot, held) in self.slots.iter().enumerate() {
+            if let Some(held) = held {
+                order.push((held.flow.ledger.last, held.serial, slot));
+            }
+        }
         order.sort_unstable();
         order.into_iter().map(|(_, _, slot)| slot).collect()
     }

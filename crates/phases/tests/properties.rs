@@ -1,6 +1,6 @@
 //! Whatever is done to a capture, every byte lands exactly once and nothing panics.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -12,6 +12,11 @@ use wiretoll_capture::{Frame, Item, View, link_type};
 use wiretoll_phases::{
     Analyser, Connection, Doubt, EspKeys, KeyLog, Keys, Options, Phase, Security,
 };
+
+// Places in an Ethernet frame with IPv4.
+const ETHERNET_HEADER_LEN: usize = 14;
+const IP_LEN: Range<usize> = 16..18;
+const SEQ: Range<usize> = 38..42;
 
 fn files() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/captures");
@@ -33,11 +38,10 @@ fn contents(suffix: &str) -> Vec<Vec<u8>> {
 
 static CAPTURES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| contents(".pcap"));
 static KEYS: LazyLock<Keys> = LazyLock::new(|| {
-    let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
-    assert!(
-        tls.add(&contents(".keylog").concat()).is_empty()
-            && esp.add(&contents("esp_sa").concat()).is_empty()
-    );
+    let mut tls = KeyLog::default();
+    assert_eq!(tls.add(&contents(".keylog").concat()), []);
+    let mut esp = EspKeys::default();
+    assert_eq!(esp.add(&contents("esp_sa").concat()), []);
     Keys { tls: Arc::new(tls), esp: Arc::new(esp) }
 });
 
@@ -86,12 +90,11 @@ fn analyse_as(link_type: u32, frames: &[Vec<u8>], snap_len: usize, keys: Keys) -
 }
 
 fn analyse(frames: &[Vec<u8>], with_keys: bool) -> Vec<Connection> {
-    analyse_as(
-        link_type::ETHERNET,
-        frames,
-        usize::MAX,
-        if with_keys { KEYS.clone() } else { Keys::default() },
-    )
+    analyse_as(link_type::ETHERNET, frames, usize::MAX, keys(with_keys))
+}
+
+fn keys(with_keys: bool) -> Keys {
+    if with_keys { KEYS.clone() } else { Keys::default() }
 }
 
 fn payload(frame: &[u8]) -> &[u8] {
@@ -106,10 +109,10 @@ fn resegment(frame: &[u8], size: usize) -> Vec<Vec<u8>> {
     let headers = &frame[..frame.len() - payload(frame).len()];
     let piece = |(index, chunk): (usize, &[u8])| {
         let mut piece = [headers, chunk].concat();
-        let (ip_len, seq) =
-            (piece.len() as u16 - 14, u32::from_be_bytes(piece[38..42].try_into().unwrap()));
-        piece[16..18].copy_from_slice(&ip_len.to_be_bytes());
-        piece[38..42].copy_from_slice(&seq.wrapping_add((index * size) as u32).to_be_bytes());
+        let ip_len = (piece.len() - ETHERNET_HEADER_LEN) as u16;
+        piece[IP_LEN].copy_from_slice(&ip_len.to_be_bytes());
+        let seq = u32::from_be_bytes(piece[SEQ].try_into().unwrap());
+        piece[SEQ].copy_from_slice(&seq.wrapping_add((index * size) as u32).to_be_bytes());
         piece
     };
     if payload(frame).is_empty() {
@@ -117,6 +120,12 @@ fn resegment(frame: &[u8], size: usize) -> Vec<Vec<u8>> {
     } else {
         payload(frame).chunks(size).enumerate().map(piece).collect()
     }
+}
+
+/// The type and size of each handshake message.
+fn messages(connection: &Connection) -> Vec<(&str, Option<u32>)> {
+    let Some(handshake) = &connection.handshake else { return Vec::new() };
+    handshake.messages.iter().map(|message| (&*message.kind, message.bytes)).collect()
 }
 
 fn config(cases: u32) -> Config {
@@ -149,19 +158,27 @@ proptest! {
         let mut repeated = 0;
         for (flight, piece, repeats) in changes {
             let flight = flight.get_mut(&mut flights);
-            let moved = if repeats { piece.get(flight).clone() } else { flight.remove(piece.index(flight.len())) };
-            repeated += if repeats { payload(&moved).len() as u64 } else { 0 };
-            flight.push(moved);
+            let at = piece.index(flight.len());
+            if repeats {
+                repeated += payload(&flight[at]).len() as u64;
+                flight.push(flight[at].clone());
+            } else {
+                let moved = flight.remove(at);
+                flight.push(moved);
+            }
         }
-        let (before, after) = (analyse(&original, with_keys), analyse(&flights.concat(), with_keys));
+        let before = analyse(&original, with_keys);
+        let after = analyse(&flights.concat(), with_keys);
         prop_assert_eq!(before.len(), after.len());
-        prop_assert_eq!(after.iter().map(|connection| connection.layers.retransmitted).sum::<u64>(), repeated);
-        for (before, after) in before.iter().zip(&after).filter(|(before, _)| before.security == Security::Tls) {
-            let facts = |connection: &Connection| {
-                let messages = connection.handshake.iter().flat_map(|handshake| &handshake.messages).map(|message| (message.kind.clone(), message.bytes));
-                (connection.layers.security, connection.layers.application, connection.cipher_suite, messages.collect::<Vec<_>>())
-            };
-            prop_assert_eq!(facts(before), facts(after));
+        let retransmitted = after.iter().map(|connection| connection.layers.retransmitted);
+        prop_assert_eq!(retransmitted.sum::<u64>(), repeated);
+        for (before, after) in before.iter().zip(&after) {
+            if before.security == Security::Tls {
+                prop_assert_eq!(before.layers.security, after.layers.security);
+                prop_assert_eq!(before.layers.application, after.layers.application);
+                prop_assert_eq!(before.cipher_suite, after.cipher_suite);
+                prop_assert_eq!(messages(before), messages(after));
+            }
         }
     }
 }
@@ -178,20 +195,24 @@ proptest! {
     ) {
         let mut frames = frames(file.get::<Vec<u8>>(&CAPTURES));
         for (kind, (frame, other, byte)) in changes {
-            let (at, to) = (frame.index(frames.len()), other.index(frames.len()));
+            let at = frame.index(frames.len());
+            let to = other.index(frames.len());
             match kind {
                 0 if frames.len() > 1 => drop(frames.remove(at)),
                 1 => frames.swap(at, to),
                 2 => frames.insert(to, frames[at].clone()),
                 3 => *other.get_mut(&mut frames[at]) = byte,
-                _ => *other.get_mut(&mut frames[at][..42]) ^= 1 << (byte % 8),
+                _ => *other.get_mut(&mut frames[at][..SEQ.end]) ^= 1 << (byte % 8),
             }
         }
-        analyse_as(link_type::ETHERNET, &frames, snap_len, if with_keys { KEYS.clone() } else { Keys::default() });
+        analyse_as(link_type::ETHERNET, &frames, snap_len, keys(with_keys));
     }
 
     #[test]
-    fn noise_on_any_link_keeps_the_sums(link in 0..300u32, frames in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..120), 1..8)) {
+    fn noise_on_any_link_keeps_the_sums(
+        link in 0..300u32,
+        frames in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..120), 1..8),
+    ) {
         analyse_as(link, &frames, usize::MAX, Keys::default());
     }
 
@@ -203,10 +224,12 @@ proptest! {
 
     #[test]
     fn a_damaged_key_file_loses_only_its_damaged_line(at: Index, byte in 32..127u8) {
-        let (mut keys, mut associations) = (contents("tls13-full.keylog").concat(), contents("esp_sa").concat());
+        let mut keys = contents("tls13-full.keylog").concat();
+        let mut associations = contents("esp_sa").concat();
         *at.get_mut(&mut keys) = byte;
         *at.get_mut(&mut associations) = byte;
-        let (mut tls, mut esp) = (KeyLog::default(), EspKeys::default());
+        let mut tls = KeyLog::default();
+        let mut esp = EspKeys::default();
         prop_assert!(tls.add(&keys).len() <= 1 && !tls.is_empty());
         prop_assert!(esp.add(&associations).len() <= 1 && !esp.is_empty());
     }
@@ -214,7 +237,8 @@ proptest! {
 
 /// A segment from the client, or with `dir` 1 from the server. Its headers take 54 bytes.
 fn segment(dir: usize, flags: &str, seq: u32, ack: u32, payload: &[u8]) -> Vec<u8> {
-    let (hosts, ports) = ([[10, 0, 0, 1], [10, 0, 0, 2]], [40_000, 7000]);
+    let hosts = [[10, 0, 0, 1], [10, 0, 0, 2]];
+    let ports = [40_000, 7000];
     let tcp = PacketBuilder::ethernet2([2; 6], [4; 6]).ipv4(hosts[dir], hosts[1 - dir], 64).tcp(
         ports[dir],
         ports[1 - dir],
@@ -307,7 +331,8 @@ fn a_server_flight_in_one_record_ends_before_the_client_s_reply() {
         (0, sealed(117)),
         (1, sealed(53)),
     ];
-    let (mut frames, mut next) = (opening(100), [101, 501]);
+    let mut frames = opening(100);
+    let mut next = [101, 501];
     for (dir, record) in &records {
         frames.push(segment(*dir, "A", next[*dir], next[1 - dir], record));
         next[*dir] += record.len() as u32;

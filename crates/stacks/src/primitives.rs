@@ -47,7 +47,7 @@ pub fn time_operation(operation: Operation, key: Key, cpu_seconds: fn() -> f64) 
             let ciphertext = wiretoll_crypto::encapsulate(&own)?;
             mean(cpu_seconds, || wiretoll_crypto::decapsulate(&own, &ciphertext))
         }
-        _ if operation == key.signing()?.0 => mean(cpu_seconds, sign),
+        _ if operation == key.signing()?.sign => mean(cpu_seconds, sign),
         _ => {
             let signature = sign()?;
             let verifier = || {

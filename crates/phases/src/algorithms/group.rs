@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::Key;
+use super::curve::SECP384R1;
+use super::key::Key;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Group {
@@ -56,7 +57,7 @@ static GROUPS: &[Group] = &[
     kem(514, "MLKEM1024", 1024, None),
     kem(0x11eb, "SecP256r1MLKEM768", 768, Some(Key::P256)),
     kem(0x11ec, "X25519MLKEM768", 768, Some(Key::X25519)),
-    kem(0x11ed, "SecP384r1MLKEM1024", 1024, Some(Key::Curve(24))),
+    kem(0x11ed, "SecP384r1MLKEM1024", 1024, Some(Key::Curve(SECP384R1))),
     kem(0x6399, "X25519Kyber768Draft00", 768, Some(Key::X25519)),
     kem(0x639a, "SecP256r1Kyber768Draft00", 768, Some(Key::P256)),
 ];

@@ -1,11 +1,10 @@
 //! Cipher suites: IANA's names, and what each name says about the handshake and the records.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use wiretoll_crypto::Hash;
-
-use crate::Encryption;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Suite {
@@ -46,6 +45,21 @@ pub enum Authentication {
     Anonymous,
 }
 
+/// How a suite encrypts, as far as that decides what it costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encryption {
+    Null,
+    Chacha20,
+    /// With AES or another block cipher.
+    Gcm,
+    Ccm,
+    Rc4,
+    TripleDes,
+    /// In CBC or counter mode.
+    Aes,
+    Other,
+}
+
 /// `name` is OpenSSL's, and empty where it has no such cipher.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cipher {
@@ -72,7 +86,7 @@ const DRAFT_CHACHA: [(u16, &str); 3] = [
 ];
 
 static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
-    let registered = tls_parser::CIPHERS.values().map(|suite| (suite.id.0, suite.name));
+    let registered = tls_parser::CIPHERS.values().map(|suite| (u16::from(suite.id), suite.name));
     let mut suites: Vec<_> = registered
         .chain(DRAFT_CHACHA)
         .filter_map(|(id, name)| Suite::from_name(id, name))
@@ -82,6 +96,9 @@ static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
 });
 
 impl Suite {
+    /// From TLS_AES_128_GCM_SHA256 to TLS_AES_128_CCM_8_SHA256.
+    pub(crate) const TLS_1_3_IDS: RangeInclusive<u16> = 0x1301..=0x1305;
+
     pub fn all() -> &'static [Self] {
         &SUITES
     }
@@ -151,7 +168,7 @@ impl Suite {
         let authentication = kinds
             .into_iter()
             .find(|(word, _)| has(word))
-            .map_or(Authentication::Any, |kind| kind.1);
+            .map_or(Authentication::Any, |(_, kind)| kind);
         let (mac_len, hash) = match records.rsplit('_').next()? {
             "MD5" => (16, Hash::Sha256),
             "SHA" => (20, Hash::Sha256),
@@ -189,27 +206,30 @@ fn encryption(records: &str) -> Encryption {
 }
 
 fn cipher(records: &str) -> Cipher {
-    let cbc = |name: &str, key_len, block| Cipher::Cbc { name: name.into(), key_len, block };
-    let aead = |name: &str, key_len, tag, explicit_nonce| Cipher::Aead {
-        name: name.into(),
-        key_len,
-        tag,
-        explicit_nonce,
-    };
+    const TAG: usize = 16;
+    const SHORT_TAG: usize = 8;
+    const EXPLICIT_NONCE: usize = 8;
     let key_len = if records.contains("_256_") { 32 } else { 16 };
+    let aead =
+        |name: String, tag| Cipher::Aead { name, key_len, tag, explicit_nonce: EXPLICIT_NONCE };
     match records.split('_').collect::<Vec<_>>()[..] {
-        ["CHACHA20", ..] => aead("ChaCha20-Poly1305", 32, 16, 0),
-        [name, bits, "CCM", "8", ..] => aead(&format!("{name}-{bits}-CCM"), key_len, 8, 8),
-        [name, bits, mode @ ("GCM" | "CCM"), ..] => {
-            aead(&format!("{name}-{bits}-{mode}"), key_len, 16, 8)
+        ["CHACHA20", ..] => Cipher::Aead {
+            name: "ChaCha20-Poly1305".into(),
+            key_len: 32,
+            tag: TAG,
+            explicit_nonce: 0,
+        },
+        [name, bits, "CCM", "8", ..] => aead(format!("{name}-{bits}-CCM"), SHORT_TAG),
+        [name, bits, mode @ ("GCM" | "CCM"), ..] => aead(format!("{name}-{bits}-{mode}"), TAG),
+        ["3DES", ..] => Cipher::Cbc { name: "DES-EDE3-CBC".into(), key_len: 24, block: 8 },
+        [name, bits, "CBC", ..] => {
+            Cipher::Cbc { name: format!("{name}-{bits}-CBC"), key_len, block: 16 }
         }
-        ["3DES", ..] => cbc("DES-EDE3-CBC", 24, 8),
-        [name, bits, "CBC", ..] => cbc(&format!("{name}-{bits}-CBC"), key_len, 16),
-        ["SEED", ..] => cbc("SEED-CBC", 16, 16),
-        ["IDEA", ..] => cbc("IDEA-CBC", 16, 8),
-        ["DES", "CBC", _] => cbc("DES-CBC", 8, 8),
-        [_, "CBC", ..] => cbc("", 8, 8),
-        ["SM4" | "AEGIS", ..] => aead("", key_len, 16, 8),
+        ["SEED", ..] => Cipher::Cbc { name: "SEED-CBC".into(), key_len: 16, block: 16 },
+        ["IDEA", ..] => Cipher::Cbc { name: "IDEA-CBC".into(), key_len: 16, block: 8 },
+        ["DES", "CBC", _] => Cipher::Cbc { name: "DES-CBC".into(), key_len: 8, block: 8 },
+        [_, "CBC", ..] => Cipher::Cbc { name: String::new(), key_len: 8, block: 8 },
+        ["SM4" | "AEGIS", ..] => aead(String::new(), TAG),
         _ => Cipher::Stream,
     }
 }

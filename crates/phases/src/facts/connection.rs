@@ -2,14 +2,17 @@
 //! nothing edits it afterwards.
 
 use std::borrow::Cow;
-use std::ops::{AddAssign, Index, IndexMut};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_capture::Endpoint;
 use wiretoll_units::BasisMap;
 
-use crate::{Application, CipherSuite, Doubt, Handshake, KeyGroup, Protocol, ProtocolVersion};
+use crate::named::named;
+use crate::{
+    Application, CipherSuite, Doubt, Handshake, KeyGroup, PerPhase, PerSide, Phase, Protocol,
+    ProtocolVersion, Security, Side, Waits,
+};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -55,6 +58,18 @@ pub struct Connection {
     /// The IP fragments beyond each datagram's first.
     pub extra_fragments: u64,
 }
+
+named!(
+    #[derive(Default)]
+    TransportKind {
+        #[default]
+        Tcp = "tcp",
+        Udp = "udp",
+        Esp = "esp",
+        Rfcomm = "rfcomm",
+        Att = "att",
+    }
+);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Silence {
@@ -129,100 +144,6 @@ pub fn spans_between(starts_s: PerPhase<f64>, silences: &[Silence], end_s: f64) 
     spans
 }
 
-/// Declares an enum whose variants have one name in JSON, tables and CSV.
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        pub enum $name {
-            $($(#[$attribute])* #[serde(rename = $text)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: [Self; [$($text),+].len()] = [$(Self::$variant),+];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text),+
-                }
-            }
-        }
-    };
-}
-pub(crate) use named;
-
-named!(
-    #[derive(Default)]
-    TransportKind { #[default] Tcp = "tcp", Udp = "udp", Esp = "esp", Rfcomm = "rfcomm", Att = "att" }
-);
-named!(
-    #[derive(Default)]
-    Security {
-        None = "none", Tls = "tls", Dtls = "dtls", Quic = "quic", Ipsec = "ipsec", Wireguard = "wireguard",
-        #[default] Unknown = "unknown",
-    }
-);
-named!(Phase { Connect = "connect", Handshake = "handshake", Data = "data", Idle = "idle", Close = "close" });
-named!(Side { Client = "client", Server = "server" });
-
-impl Security {
-    /// Whether it is one that we know to protect the payload.
-    pub fn encrypts(self) -> bool {
-        !matches!(self, Self::None | Self::Unknown)
-    }
-}
-
-impl Side {
-    pub fn other(self) -> Self {
-        match self {
-            Self::Client => Self::Server,
-            Self::Server => Self::Client,
-        }
-    }
-}
-
-/// Declares a struct with one field for each variant of an enum, and indexed by it.
-macro_rules! keyed_by {
-    ($name:ident, $key:ident { $($field:ident: $variant:ident),+ }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-        pub struct $name<T> {
-            $(pub $field: T),+
-        }
-
-        impl<T> $name<T> {
-            pub fn from_fn(mut value: impl FnMut($key) -> T) -> Self {
-                Self { $($field: value($key::$variant)),+ }
-            }
-        }
-
-        impl<T> Index<$key> for $name<T> {
-            type Output = T;
-
-            #[inline]
-            fn index(&self, key: $key) -> &T {
-                match key {
-                    $($key::$variant => &self.$field),+
-                }
-            }
-        }
-
-        impl<T> IndexMut<$key> for $name<T> {
-            #[inline]
-            fn index_mut(&mut self, key: $key) -> &mut T {
-                match key {
-                    $($key::$variant => &mut self.$field),+
-                }
-            }
-        }
-    };
-}
-
-keyed_by!(
-    PerPhase,
-    Phase { connect: Connect, handshake: Handshake, data: Data, idle: Idle, close: Close }
-);
-keyed_by!(PerSide, Side { client: Client, server: Server });
-
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
     pub start_s: f64,
@@ -256,21 +177,6 @@ impl Layers {
             + self.security.unwrap_or(0)
             + self.application
             + self.retransmitted
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Waits {
-    pub client_s: f64,
-    pub server_s: f64,
-    pub network_s: f64,
-}
-
-impl AddAssign for Waits {
-    fn add_assign(&mut self, other: Self) {
-        self.client_s += other.client_s;
-        self.server_s += other.server_s;
-        self.network_s += other.network_s;
     }
 }
 

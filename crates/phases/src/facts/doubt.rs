@@ -1,6 +1,6 @@
 //! Faults of a capture that bear on a connection's figures.
 
-use crate::connection::named;
+use crate::named::named;
 
 named!(Doubt {
     JoinedMidStream = "joined_mid_stream",
@@ -15,26 +15,41 @@ named!(Doubt {
 });
 
 impl Doubt {
+    /// Why something did not decrypt.
+    pub(crate) fn about_keys(had_key: bool) -> Self {
+        if had_key { Self::KeysWrong } else { Self::KeysMissing }
+    }
+
+    fn bit(self) -> u16 {
+        1 << self as u16
+    }
+
     /// What to say after "N connections".
     pub fn warning(self) -> &'static str {
         match self {
             Self::JoinedMidStream => {
-                "began before the capture did, so the set-up is missing; start capturing before the device connects"
+                "began before the capture did, so the set-up is missing; start capturing before \
+                 the device connects"
             }
             Self::OneDirection => {
-                "showed one direction only, so the other's bytes are missing; check the capture filter and interface"
+                "showed one direction only, so the other's bytes are missing; check the capture \
+                 filter and interface"
             }
             Self::LostSegments => {
-                "lacked segments that the capture missed, so the wire carried more bytes than counted"
+                "lacked segments that the capture missed, so the wire carried more bytes than \
+                 counted"
             }
             Self::SnapLength => {
-                "had frames cut by the snap length; totals are exact, but phases and layers may not be (capture with -s 0)"
+                "had frames cut by the snap length; totals are exact, but phases and layers may \
+                 not be (capture with -s 0)"
             }
             Self::Offload => {
-                "had offload-sized frames, so the wire carried more headers than counted (ethtool -K IFACE tso off gso off gro off)"
+                "had offload-sized frames, so the wire carried more headers than counted (ethtool \
+                 -K IFACE tso off gso off gro off)"
             }
             Self::Duplicates => {
-                "showed the same packet twice, as a capture on several interfaces does; the copies count as retransmitted"
+                "showed the same packet twice, as a capture on several interfaces does; the \
+                 copies count as retransmitted"
             }
             Self::KeysMissing => {
                 "had no entry among the keys given, so encrypted parts are inferred"
@@ -43,7 +58,8 @@ impl Doubt {
                 "did not decrypt with the keys given, so encrypted parts are inferred"
             }
             Self::Evicted => {
-                "had to be reported early because too many were open at once; later packets start a new connection"
+                "had to be reported early because too many were open at once; later packets start \
+                 a new connection"
             }
         }
     }
@@ -51,16 +67,18 @@ impl Doubt {
 
 /// A set of doubts.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Doubts(u16);
+pub(crate) struct Doubts {
+    bits: u16,
+}
 
 impl Doubts {
     #[inline]
     pub fn raise(&mut self, doubt: Doubt) {
-        self.0 |= 1 << doubt as u16;
+        self.bits |= doubt.bit();
     }
 
     pub fn has(self, doubt: Doubt) -> bool {
-        self.0 & 1 << doubt as u16 != 0
+        self.bits & doubt.bit() != 0
     }
 
     pub fn list(self) -> Vec<Doubt> {

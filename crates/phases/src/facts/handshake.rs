@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wiretoll_capture::{Nanos, seconds};
 
 use crate::{Key, Operation, PerSide, Side, Waits};
 
@@ -35,10 +36,16 @@ pub struct Handshake {
 }
 
 impl Handshake {
+    /// Whether another message may be listed. No real handshake comes near the limit.
+    pub(crate) fn has_room(&self) -> bool {
+        const MAX_MESSAGES: usize = 64;
+        self.messages.len() < MAX_MESSAGES
+    }
+
     pub(crate) fn count(&mut self, side: Side, operation: Operation, key: Option<Key>, count: u32) {
         *self.operations[side].entry(operation).or_default() += count;
-        match self.work[side].iter_mut().find(|work| (work.operation, work.key) == (operation, key))
-        {
+        let is_same = |work: &&mut Work| work.operation == operation && work.key == key;
+        match self.work[side].iter_mut().find(is_same) {
             Some(work) => work.count += count,
             None => self.work[side].push(Work { operation, key, count }),
         }
@@ -54,10 +61,12 @@ impl Handshake {
     pub(crate) fn swap_sides(&mut self) {
         std::mem::swap(&mut self.operations.client, &mut self.operations.server);
         std::mem::swap(&mut self.work.client, &mut self.work.server);
-        self.messages.iter_mut().for_each(|message| message.from = message.from.other());
-        self.certificates
-            .iter_mut()
-            .for_each(|certificate| certificate.from = certificate.from.other());
+        for message in &mut self.messages {
+            message.from = message.from.other();
+        }
+        for certificate in &mut self.certificates {
+            certificate.from = certificate.from.other();
+        }
     }
 }
 
@@ -72,16 +81,11 @@ pub struct Message {
 }
 
 impl Message {
-    pub(crate) fn new(
-        kind: &'static str,
-        from: Side,
-        time: wiretoll_capture::Nanos,
-        bytes: Option<usize>,
-    ) -> Self {
+    pub(crate) fn new(kind: &'static str, from: Side, time: Nanos, bytes: Option<usize>) -> Self {
         Self {
             kind: kind.into(),
             from,
-            at_s: wiretoll_capture::seconds(time),
+            at_s: seconds(time),
             bytes: bytes.map(|bytes| bytes as u32),
         }
     }

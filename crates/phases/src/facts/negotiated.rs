@@ -1,86 +1,9 @@
-//! What two ends agreed on: a version, a suite and a group. Unknown values keep their numbers.
+//! What two ends agreed on: a suite and a group. Unknown values keep their numbers.
 
 use std::borrow::Cow;
 
-use crate::{Group, Key, Suite};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProtocolVersion {
-    Ssl3,
-    Tls10,
-    Tls11,
-    Tls12,
-    Tls13,
-    Dtls10,
-    Dtls12,
-    Dtls13,
-    Ike1,
-    Ike2,
-    Unknown(u16),
-}
-
-impl ProtocolVersion {
-    pub(crate) fn of_hello(version: u16) -> Self {
-        match version {
-            0x0300 => Self::Ssl3,
-            0x0301 => Self::Tls10,
-            0x0302 => Self::Tls11,
-            0x0303 => Self::Tls12,
-            0x0304 | 0x7f00..=0x7fff | 0xfb00..=0xfbff => Self::Tls13,
-            0xfeff | 0x0100 => Self::Dtls10,
-            0xfefd => Self::Dtls12,
-            0xfefc => Self::Dtls13,
-            other => Self::Unknown(other),
-        }
-    }
-
-    pub fn name(self) -> Cow<'static, str> {
-        Cow::Borrowed(match self {
-            Self::Ssl3 => "SSL 3.0",
-            Self::Tls10 => "TLS 1.0",
-            Self::Tls11 => "TLS 1.1",
-            Self::Tls12 => "TLS 1.2",
-            Self::Tls13 => "TLS 1.3",
-            Self::Dtls10 => "DTLS 1.0",
-            Self::Dtls12 => "DTLS 1.2",
-            Self::Dtls13 => "DTLS 1.3",
-            Self::Ike1 => "IKEv1",
-            Self::Ike2 => "IKEv2",
-            Self::Unknown(number) => return format!("{number:#06x}").into(),
-        })
-    }
-
-    /// The number of a version of SSL, TLS or DTLS, as a study writes it.
-    pub fn number(self) -> Option<&'static str> {
-        match self {
-            Self::Ssl3 => Some("3.0"),
-            Self::Tls10 | Self::Dtls10 => Some("1.0"),
-            Self::Tls11 => Some("1.1"),
-            Self::Tls12 | Self::Dtls12 => Some("1.2"),
-            Self::Tls13 | Self::Dtls13 => Some("1.3"),
-            Self::Ike1 | Self::Ike2 | Self::Unknown(_) => None,
-        }
-    }
-
-    pub fn is_13(self) -> bool {
-        matches!(self, Self::Tls13 | Self::Dtls13)
-    }
-}
-
-/// How a suite encrypts, as far as that decides what it costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encryption {
-    Null,
-    Chacha20,
-    /// With AES or another block cipher.
-    Gcm,
-    Ccm,
-    Rc4,
-    TripleDes,
-    /// In CBC or counter mode.
-    Aes,
-    Other,
-}
+use crate::algorithms::curve;
+use crate::{Encryption, Group, Key, Suite};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CipherSuite {
@@ -288,10 +211,10 @@ impl IkeGroup {
     pub(crate) fn key(self) -> Option<Key> {
         match self {
             Self::Ecp256 => Some(Key::P256),
-            Self::Ecp384 => Some(Key::Curve(24)),
-            Self::Ecp521 => Some(Key::Curve(25)),
+            Self::Ecp384 => Some(Key::Curve(curve::SECP384R1)),
+            Self::Ecp521 => Some(Key::Curve(curve::SECP521R1)),
             Self::Curve25519 => Some(Key::X25519),
-            Self::Curve448 => Some(Key::Curve(30)),
+            Self::Curve448 => Some(Key::Curve(curve::X448)),
             Self::Modp(bits) => Some(Key::Dh(bits)),
             Self::Unknown(_) => None,
         }

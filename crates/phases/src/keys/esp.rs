@@ -1,76 +1,82 @@
-//! ESP's keys, in the format of Wireshark's `esp_sa` file, and the opening of its packets (RFC 4303).
+//! ESP's keys, in the format of Wireshark's `esp_sa` file.
 
 use std::net::IpAddr;
 
 use wiretoll_capture::Address;
-use wiretoll_crypto::{Aead, Decrypter};
 
-use crate::{EspCipher, EspHash, EspSuite, LineError};
+use super::esp_opener::{Opener, salt_len};
+use super::lines::{LineError, read_lines};
+use crate::{EspCipher, EspHash, EspSuite};
 
-/// The SPI and the sequence number.
-const HEADER_LEN: usize = 8;
+/// How Wireshark's names for the ciphers start.
+const CIPHERS: [(&str, EspCipher); 10] = [
+    ("NULL", EspCipher::Null),
+    ("TRIPLEDES", EspCipher::TripleDes),
+    ("DES", EspCipher::Des),
+    ("CAST5", EspCipher::Cast128),
+    ("BLOWFISH", EspCipher::Blowfish),
+    ("AES-CBC", EspCipher::AesCbc),
+    ("AES-CTR", EspCipher::AesCtr),
+    ("AES-GCM", EspCipher::AesGcm),
+    ("AES-CCM", EspCipher::AesCcm),
+    ("CHACHA20", EspCipher::Chacha20),
+];
+
+const HASHES: [(&str, EspHash); 5] = [
+    ("MD5", EspHash::Md5),
+    ("SHA-1", EspHash::Sha1),
+    ("SHA-256", EspHash::Sha256),
+    ("SHA-384", EspHash::Sha384),
+    ("SHA-512", EspHash::Sha512),
+];
+
+const FULL_TAG_BYTES: usize = 16;
+
+const WRONG_FIELDS: &str = "it should have the 8 fields of Wireshark's esp_sa: protocol, source, \
+    destination, SPI, cipher, key, authentication, key";
+const WRONG_CIPHER: &str =
+    "its cipher should be NULL, DES, TripleDES, AES-CBC, AES-CTR, AES-GCM, AES-CCM or ChaCha20";
+const WRONG_KEY_LENGTH: &str =
+    "its key has the wrong length for its cipher; GCM, CTR and ChaCha20 keys end in a 4-byte salt";
 
 #[derive(Clone, Default)]
-pub struct EspKeys(Vec<Association>);
+pub struct EspKeys {
+    associations: Vec<Association>,
+}
 
 #[derive(Clone)]
 struct Association {
     /// `None` stands for a wildcard.
     destination: Option<IpAddr>,
     spi: Option<u32>,
-    mode: Mode,
-    key: Vec<u8>,
-    icv_len: usize,
     suite: EspSuite,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    Null,
-    Cbc(&'static str, usize),
-    AesCbc,
-    AesCtr,
-    AesGcm,
-    AesCcm,
-    ChaCha,
+    key: Vec<u8>,
 }
 
 impl EspKeys {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.associations.is_empty()
     }
 
     /// Adds every line that can be read, and returns the first few that cannot.
     pub fn add(&mut self, file: &[u8]) -> Vec<LineError> {
-        let text = wiretoll_files::decode_text(file);
-        let lines = text
-            .lines()
-            .map(str::trim)
-            .enumerate()
-            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        let mut errors = Vec::new();
-        for (index, line) in lines {
-            match Association::parse(line) {
-                Ok(association) => self.0.push(association),
-                Err(reason) if errors.len() < 3 => {
-                    errors.push(LineError { line: index + 1, reason: reason.into() })
-                }
-                Err(_) => {}
-            }
-        }
-        errors
+        read_lines(file, char::is_whitespace, |line| {
+            self.associations.push(Association::parse(line)?);
+            Ok(())
+        })
     }
 
-    pub(super) fn names_spi(&self, spi: u32) -> bool {
-        self.0.iter().any(|association| association.spi == Some(spi))
+    pub(crate) fn names_spi(&self, spi: u32) -> bool {
+        self.associations.iter().any(|association| association.spi == Some(spi))
     }
 
-    pub(super) fn openers(&self, spi: u32, destination: Address) -> impl Iterator<Item = Opener> {
+    pub(crate) fn openers(&self, spi: u32, destination: Address) -> impl Iterator<Item = Opener> {
         let matches = move |association: &&Association| {
             association.spi.is_none_or(|own| own == spi)
                 && association.destination.is_none_or(|own| Some(own) == destination.ip())
         };
-        self.0.iter().filter(matches).filter_map(Opener::new)
+        let matching = self.associations.iter().filter(matches);
+        matching.filter_map(|association| Opener::new(association.suite, &association.key))
     }
 }
 
@@ -79,143 +85,54 @@ impl Association {
         let fields: Vec<_> =
             line.split(',').map(|field| field.trim().trim_matches('"').trim()).collect();
         let [_, _, destination, spi, cipher, key, authentication, _, ..] = fields[..] else {
-            return Err(
-                "it should have the 8 fields of Wireshark's esp_sa: protocol, source, destination, SPI, cipher, key, authentication, key",
-            );
+            return Err(WRONG_FIELDS);
         };
-        let spi = match spi.to_lowercase().strip_prefix("0x") {
-            _ if spi.contains('*') => None,
-            Some(digits) => Some(
-                u32::from_str_radix(digits, 16)
-                    .map_err(|_| "its SPI should be like 0x00001001, or *")?,
-            ),
-            None => Some(spi.parse().map_err(|_| "its SPI should be like 0x00001001, or *")?),
-        };
-        let key = match key.to_lowercase().strip_prefix("0x") {
-            Some(digits) => hex::decode(digits)
-                .map_err(|_| "its key should be 0x and an even number of hex digits")?,
-            None => key.as_bytes().to_vec(),
-        };
-        let (cipher, authentication) = (cipher.to_uppercase(), authentication.to_uppercase());
-        let modes = [
-            ("NULL", Mode::Null, EspCipher::Null),
-            ("TRIPLEDES", Mode::Cbc("DES-EDE3-CBC", 8), EspCipher::TripleDes),
-            ("DES", Mode::Cbc("DES-CBC", 8), EspCipher::Des),
-            ("CAST5", Mode::Cbc("CAST5-CBC", 8), EspCipher::Cast128),
-            ("BLOWFISH", Mode::Cbc("BF-CBC", 8), EspCipher::Blowfish),
-            ("AES-CBC", Mode::AesCbc, EspCipher::AesCbc),
-            ("AES-CTR", Mode::AesCtr, EspCipher::AesCtr),
-            ("AES-GCM", Mode::AesGcm, EspCipher::AesGcm),
-            ("AES-CCM", Mode::AesCcm, EspCipher::AesCcm),
-            ("CHACHA20", Mode::ChaCha, EspCipher::Chacha20),
-        ];
-        let known =
-            modes.into_iter().find(|mode| cipher.starts_with(mode.0) && !cipher.contains("IIV"));
-        let (_, mode, esp_cipher) = known.ok_or("its cipher should be NULL, DES, TripleDES, AES-CBC, AES-CTR, AES-GCM, AES-CCM or ChaCha20")?;
-        let last_number = |text: &str| {
-            text.split('[')
-                .next()?
-                .rsplit(|c: char| !c.is_ascii_digit())
-                .find_map(|digits| digits.parse::<usize>().ok())
-        };
-        let mac_len = last_number(&authentication).map(|bits| bits / 8);
-        let icv_len = match mode {
-            Mode::ChaCha => 16,
-            Mode::AesGcm | Mode::AesCcm => last_number(&cipher).or(mac_len).unwrap_or(16),
-            _ => mac_len.unwrap_or(0),
-        };
-        let bits = 8 * key.len().saturating_sub(mode.salt_len());
-        let hashes = [
-            ("MD5", EspHash::Md5),
-            ("SHA-1", EspHash::Sha1),
-            ("SHA-256", EspHash::Sha256),
-            ("SHA-384", EspHash::Sha384),
-            ("SHA-512", EspHash::Sha512),
-        ];
-        let hash =
-            hashes.into_iter().find(|hash| authentication.contains(hash.0)).map(|hash| hash.1);
-        let suite = EspSuite { cipher: esp_cipher, key_bits: bits as u16, icv_len, hash };
-        let association = Self {
-            destination: destination.parse().ok(),
-            spi,
-            mode,
-            key,
-            icv_len: icv_len.min(64),
-            suite,
-        };
-        Opener::new(&association).map(|_| association).ok_or("its key has the wrong length for its cipher; GCM, CTR and ChaCha20 keys end in a 4-byte salt")
-    }
-}
-
-impl Mode {
-    fn salt_len(self) -> usize {
-        match self {
-            Self::AesCtr | Self::AesGcm | Self::ChaCha => 4,
-            Self::AesCcm => 3,
-            _ => 0,
+        let spi = if spi.contains('*') { None } else { Some(parse_spi(spi)?) };
+        let key = parse_key(key)?;
+        let suite = parse_suite(&cipher.to_uppercase(), &authentication.to_uppercase(), key.len())?;
+        if Opener::new(suite, &key).is_none() {
+            return Err(WRONG_KEY_LENGTH);
         }
+        Ok(Self { destination: destination.parse().ok(), spi, suite, key })
     }
 }
 
-pub(super) struct Opener {
-    engine: Engine,
-    salt: Vec<u8>,
-    iv_len: usize,
-    icv_len: usize,
-    pub suite: EspSuite,
+fn parse_spi(text: &str) -> Result<u32, &'static str> {
+    let parsed = match text.to_lowercase().strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    parsed.map_err(|_| "its SPI should be like 0x00001001, or *")
 }
 
-enum Engine {
-    Null,
-    Cbc(Decrypter),
-    Counter(Decrypter),
-    Aead(Aead),
+fn parse_key(text: &str) -> Result<Vec<u8>, &'static str> {
+    let lower = text.to_lowercase();
+    let Some(digits) = lower.strip_prefix("0x") else { return Ok(text.as_bytes().to_vec()) };
+    hex::decode(digits).map_err(|_| "its key should be 0x and an even number of hex digits")
 }
 
-impl Opener {
-    fn new(association: &Association) -> Option<Self> {
-        let Association { mode, icv_len, .. } = *association;
-        let (key, salt) =
-            association.key.split_at(association.key.len().checked_sub(mode.salt_len())?);
-        let aes = |mode| format!("AES-{}-{mode}", 8 * key.len());
-        let aead = |name: &str| Aead::new(name, key, salt.len() + 8, icv_len).map(Engine::Aead);
-        let (engine, iv_len) = match mode {
-            Mode::Null => (Engine::Null, 0),
-            Mode::Cbc(name, block) => (Engine::Cbc(Decrypter::new(name, key)?), block),
-            Mode::AesCbc => (Engine::Cbc(Decrypter::new(&aes("CBC"), key)?), 16),
-            Mode::AesCtr => (Engine::Counter(Decrypter::new(&aes("CTR"), key)?), 8),
-            Mode::AesGcm => (aead(&aes("GCM"))?, 8),
-            Mode::AesCcm => (aead(&aes("CCM"))?, 8),
-            Mode::ChaCha => (aead("ChaCha20-Poly1305")?, 8),
-        };
-        Some(Self { engine, salt: salt.to_vec(), iv_len, icv_len, suite: association.suite })
+fn parse_suite(name: &str, authentication: &str, key_len: usize) -> Result<EspSuite, &'static str> {
+    let has_implicit_iv = name.contains("IIV");
+    if has_implicit_iv {
+        return Err(WRONG_CIPHER);
     }
+    let (_, cipher) =
+        CIPHERS.into_iter().find(|(start, _)| name.starts_with(start)).ok_or(WRONG_CIPHER)?;
+    let mac_len = last_number(authentication).map(|bits| bits / 8);
+    let icv_len = match cipher {
+        EspCipher::Chacha20 => FULL_TAG_BYTES,
+        EspCipher::AesGcm | EspCipher::AesCcm => {
+            last_number(name).or(mac_len).unwrap_or(FULL_TAG_BYTES)
+        }
+        _ => mac_len.unwrap_or(0),
+    };
+    let key_bits = 8 * key_len.saturating_sub(salt_len(cipher));
+    let hash = HASHES.into_iter().find(|(word, _)| authentication.contains(word));
+    Ok(EspSuite { cipher, key_bits: key_bits as u16, icv_len, hash: hash.map(|(_, hash)| hash) })
+}
 
-    /// Leaves the protected payload at the start of `scratch`, and returns its protocol and length.
-    pub fn open(&mut self, packet: &[u8], scratch: &mut Vec<u8>) -> Option<(u8, usize)> {
-        let (header, rest) = packet.split_at_checked(HEADER_LEN)?;
-        let (iv, sealed) = rest.split_at_checked(self.iv_len)?;
-        let ciphertext = &sealed[..sealed.len().checked_sub(self.icv_len)?];
-        let plaintext = match &mut self.engine {
-            Engine::Null => {
-                scratch.clear();
-                scratch.extend(ciphertext);
-                scratch
-            }
-            Engine::Cbc(cipher) => cipher.decrypt(iv, ciphertext, scratch)?,
-            Engine::Counter(cipher) => {
-                cipher.decrypt(&[&self.salt, iv, &[0, 0, 0, 1]].concat(), ciphertext, scratch)?
-            }
-            Engine::Aead(cipher) => {
-                cipher.open(&[&self.salt, iv].concat(), header, sealed, scratch)?
-            }
-        };
-        let (padded, &[padding, protocol]) = plaintext.split_last_chunk()?;
-        let len = padded.len().checked_sub(padding.into())?;
-        // The padding counts up from 1, which together with the protocol exposes a wrong key.
-        let counts_up = padded[len..].iter().copied().eq(1..=padding);
-        let is_likely = matches!(protocol, 1 | 4 | 6 | 17 | 41 | 47 | 58 | 59);
-        (matches!(self.engine, Engine::Aead(_)) || (is_likely && (counts_up || padding < 16)))
-            .then_some((protocol, len))
-    }
+/// The last number before the citation: 96 in `HMAC-SHA-1-96 [RFC2404]`.
+fn last_number(name: &str) -> Option<usize> {
+    let uncited = name.split('[').next()?;
+    uncited.rsplit(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }

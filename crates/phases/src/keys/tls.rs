@@ -2,7 +2,14 @@
 
 use foldhash::HashMap;
 
-use crate::{LineError, Side};
+use super::lines::{LineError, read_lines};
+use crate::Side;
+
+/// A hello's random. The client's names its connection in a key log.
+pub(crate) type Random = [u8; 32];
+
+/// The outputs of SHA-256, SHA-384 and SHA-512.
+const SECRET_LENS: [usize; 3] = [32, 48, 64];
 
 /// Which of a TLS 1.3 side's keys protects a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,31 +27,21 @@ enum Purpose {
 
 /// Secrets by the ClientHello's random.
 #[derive(Clone, Default)]
-pub struct KeyLog(HashMap<([u8; 32], Purpose), Box<[u8]>>);
+pub struct KeyLog {
+    secrets: HashMap<(Random, Purpose), Box<[u8]>>,
+}
 
 impl KeyLog {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.secrets.is_empty()
     }
 
     /// Adds every line that can be read, and returns the first few that cannot.
     pub fn add(&mut self, file: &[u8]) -> Vec<LineError> {
-        let mut errors = Vec::new();
-        for (index, line) in wiretoll_files::decode_text(file).lines().enumerate() {
-            if let Err(reason) =
-                self.add_line(line.trim_matches(|c: char| c.is_whitespace() || c == '\0'))
-                && errors.len() < 3
-            {
-                errors.push(LineError { line: index + 1, reason: reason.into() });
-            }
-        }
-        errors
+        read_lines(file, |c| c.is_whitespace() || c == '\0', |line| self.add_line(line))
     }
 
     fn add_line(&mut self, line: &str) -> Result<(), &'static str> {
-        if line.is_empty() || line.starts_with('#') {
-            return Ok(());
-        }
         let [label, random, secret] = line.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err("it should be a label, the client's random and a secret");
         };
@@ -59,33 +56,33 @@ impl KeyLog {
             "SERVER_TRAFFIC_SECRET_0" | "SERVER_TRAFFIC_SECRET" => {
                 Purpose::Traffic(Side::Server, Stage::Application)
             }
-            // Exporter secrets, RSA premaster lines and the like are valid, and of no use here.
-            other
-                if other.contains("SECRET")
-                    || other.starts_with("ECH_")
-                    || other == "RSA"
-                    || other.starts_with("PMS_") =>
-            {
-                return Ok(());
-            }
+            other if is_unused(other) => return Ok(()),
             _ => return Err("its label is not one of a TLS key log"),
         };
-        let mut id = [0; 32];
+        let mut id = Random::default();
         hex::decode_to_slice(random, &mut id)
             .map_err(|_| "the client's random should be 64 hex digits")?;
-        let secret = hex::decode(secret).ok().filter(|secret| matches!(secret.len(), 32 | 48 | 64));
-        self.0.insert(
-            (id, purpose),
-            secret.ok_or("the secret should be 64 or 96 hex digits")?.into(),
-        );
+        let secret = hex::decode(secret).unwrap_or_default();
+        if !SECRET_LENS.contains(&secret.len()) {
+            return Err("the secret should be 64 or 96 hex digits");
+        }
+        self.secrets.insert((id, purpose), secret.into());
         Ok(())
     }
 
-    pub(crate) fn master(&self, random: &[u8; 32]) -> Option<&[u8]> {
-        self.0.get(&(*random, Purpose::Master)).map(AsRef::as_ref)
+    pub(crate) fn master(&self, random: &Random) -> Option<&[u8]> {
+        self.secrets.get(&(*random, Purpose::Master)).map(AsRef::as_ref)
     }
 
-    pub(crate) fn traffic(&self, random: &[u8; 32], side: Side, stage: Stage) -> Option<&[u8]> {
-        self.0.get(&(*random, Purpose::Traffic(side, stage))).map(AsRef::as_ref)
+    pub(crate) fn traffic(&self, random: &Random, side: Side, stage: Stage) -> Option<&[u8]> {
+        self.secrets.get(&(*random, Purpose::Traffic(side, stage))).map(AsRef::as_ref)
     }
+}
+
+/// Exporter secrets, RSA premaster lines and the like are valid, and of no use here.
+fn is_unused(label: &str) -> bool {
+    label.contains("SECRET")
+        || label.starts_with("ECH_")
+        || label == "RSA"
+        || label.starts_with("PMS_")
 }

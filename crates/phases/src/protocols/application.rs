@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::connection::named;
+use crate::named::named;
 
 named!(Protocol {
     Amqp = "amqp",

@@ -2,10 +2,11 @@
 
 use wiretoll_capture::{Address, ChannelEvent, Endpoint, Packet, Transport};
 
+use super::chunk::Chunk;
+use super::tls::Stream;
 use crate::findings::Findings;
-use crate::flow::Shared;
 use crate::ledger::{Claim, Ledger};
-use crate::tls::{Chunk, Stream};
+use crate::shared::Shared;
 use crate::{Dir, Phase, TransportKind};
 
 pub(crate) struct Channel {

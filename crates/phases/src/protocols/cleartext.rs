@@ -2,9 +2,6 @@
 
 use crate::Protocol;
 
-/// Ports on which a stream joined half-way is searched for TLS records.
-pub(crate) const TLS_PORTS: [u16; 9] = [443, 465, 636, 853, 993, 995, 5223, 8443, 8883];
-
 const OPENINGS: &[(&[u8], Protocol)] = &[
     (b"GET ", Protocol::Http),
     (b"POST ", Protocol::Http),
@@ -27,14 +24,20 @@ const OPENINGS: &[(&[u8], Protocol)] = &[
 
 /// The protocol that a stream's first bytes announce.
 pub(crate) fn by_opening(start: &[u8]) -> Option<Protocol> {
-    let is_mqtt = start.first() == Some(&0x10)
-        && (2..=5).any(|at| {
-            start.get(at..).is_some_and(|name| {
-                name.starts_with(b"\0\x04MQTT") || name.starts_with(b"\0\x06MQIsdp")
-            })
-        });
-    let known = OPENINGS.iter().find(|(opening, _)| start.starts_with(opening));
-    known.map(|(_, name)| *name).or(is_mqtt.then_some(Protocol::Mqtt))
+    if let Some((_, protocol)) = OPENINGS.iter().find(|(opening, _)| start.starts_with(opening)) {
+        return Some(*protocol);
+    }
+    if is_mqtt_connect(start) { Some(Protocol::Mqtt) } else { None }
+}
+
+fn is_mqtt_connect(start: &[u8]) -> bool {
+    const CONNECT: u8 = 0x10;
+    let has_name_at = |at: usize| {
+        let name = start.get(at..).unwrap_or_default();
+        name.starts_with(b"\0\x04MQTT") || name.starts_with(b"\0\x06MQIsdp")
+    };
+    // The length before the name takes one to four bytes.
+    start.first() == Some(&CONNECT) && (2..=5).any(has_name_at)
 }
 
 /// The protocol of a TCP port. Web and mail ports also carry disguised traffic, so they only
@@ -53,34 +56,39 @@ pub(crate) fn by_tcp_port(port: u16, saw_opening: bool) -> Option<Protocol> {
     })
 }
 
-pub(crate) fn by_datagram(ports: [u16; 2], payload: &[u8]) -> Option<Protocol> {
-    const STUN_COOKIE: [u8; 4] = [0x21, 0x12, 0xa4, 0x42];
-    let by_port = |port| {
-        Some(match port {
-            53 => Protocol::Dns,
-            67 | 68 | 546 | 547 => Protocol::Dhcp,
-            69 => Protocol::Tftp,
-            123 => Protocol::Ntp,
-            137 | 138 => Protocol::Netbios,
-            514 => Protocol::Syslog,
-            1701 => Protocol::L2tp,
-            1900 => Protocol::Ssdp,
-            5060 => Protocol::Sip,
-            5353 => Protocol::Mdns,
-            5355 => Protocol::Llmnr,
-            5683 => Protocol::Coap,
-            _ => return None,
-        })
-    };
-    let is_stun = payload.get(4..8) == Some(&STUN_COOKIE);
-    ports
-        .into_iter()
-        .find_map(by_port)
-        .or(is_stun.then_some(Protocol::Stun))
-        .or_else(|| by_opening(payload))
+fn by_udp_port(port: u16) -> Option<Protocol> {
+    Some(match port {
+        53 => Protocol::Dns,
+        67 | 68 | 546 | 547 => Protocol::Dhcp,
+        69 => Protocol::Tftp,
+        123 => Protocol::Ntp,
+        137 | 138 => Protocol::Netbios,
+        514 => Protocol::Syslog,
+        1701 => Protocol::L2tp,
+        1900 => Protocol::Ssdp,
+        5060 => Protocol::Sip,
+        5353 => Protocol::Mdns,
+        5355 => Protocol::Llmnr,
+        5683 => Protocol::Coap,
+        _ => return None,
+    })
 }
 
-/// MQTT's PINGREQ and PINGRESP.
+pub(crate) fn by_datagram(ports: [u16; 2], payload: &[u8]) -> Option<Protocol> {
+    const STUN_COOKIE: [u8; 4] = [0x21, 0x12, 0xa4, 0x42];
+    if let Some(protocol) = ports.into_iter().find_map(by_udp_port) {
+        return Some(protocol);
+    }
+    if payload.get(4..8) == Some(&STUN_COOKIE) {
+        return Some(Protocol::Stun);
+    }
+    by_opening(payload)
+}
+
+pub(crate) const KEEP_ALIVE_LEN: usize = 2;
+
 pub(crate) fn is_keep_alive(protocol: Option<Protocol>, payload: &[u8]) -> bool {
-    matches!(payload, [0xc0 | 0xd0, 0]) && protocol == Some(Protocol::Mqtt)
+    const PINGREQ: u8 = 0xc0;
+    const PINGRESP: u8 = 0xd0;
+    protocol == Some(Protocol::Mqtt) && matches!(payload, [PINGREQ | PINGRESP, 0])
 }

@@ -1,34 +1,44 @@
 //! Which bytes of a message or stream have been seen.
 
+use std::ops::Range;
+
 /// Past this many holes the earliest is forgotten.
 const MAX_RANGES: usize = 1024;
 
-/// Sorted ranges that neither overlap nor touch.
+/// Not `rangemap`, whose tree takes several times as long for each of QUIC's STREAM frames.
 #[derive(Default)]
-pub(super) struct Ranges(Vec<(u64, u64)>);
+pub(super) struct Ranges {
+    /// They neither overlap nor touch.
+    sorted: Vec<Range<u64>>,
+}
 
 impl Ranges {
     /// Adds `start..end`, and returns how many of those bytes are new.
     pub fn insert(&mut self, start: u64, end: u64) -> u64 {
-        let touched = self.0.partition_point(|range| range.1 < start)
-            ..self.0.partition_point(|range| range.0 <= end);
-        let ranges = &self.0[touched.clone()];
-        let merged = (
-            ranges.first().map_or(start, |first| first.0.min(start)),
-            ranges.last().map_or(end, |last| last.1.max(end)),
-        );
-        let known: u64 = ranges.iter().map(|range| range.1 - range.0).sum();
-        self.0.splice(touched, [merged]);
-        if self.0.len() > MAX_RANGES {
-            self.0[1].0 = self.0[0].0;
-            self.0.remove(0);
+        let first = self.sorted.partition_point(|range| range.end < start);
+        let after_last = self.sorted.partition_point(|range| range.start <= end);
+        let mut merged = start..end;
+        let mut known = 0;
+        for touched in &self.sorted[first..after_last] {
+            merged.start = merged.start.min(touched.start);
+            merged.end = merged.end.max(touched.end);
+            known += touched.end - touched.start;
         }
-        merged.1 - merged.0 - known
+        let fresh = merged.end - merged.start - known;
+        self.sorted.splice(first..after_last, [merged]);
+        if self.sorted.len() > MAX_RANGES {
+            let earliest = self.sorted.remove(0);
+            self.sorted[0].start = earliest.start;
+        }
+        fresh
     }
 
     /// How far the bytes reach from 0 without a hole.
     pub fn prefix(&self) -> u64 {
-        self.0.first().filter(|first| first.0 == 0).map_or(0, |first| first.1)
+        match self.sorted.first() {
+            Some(first) if first.start == 0 => first.end,
+            _ => 0,
+        }
     }
 }
 

@@ -1,48 +1,15 @@
-//! Handshake bytes that come in pieces and in any order: DTLS fragments and QUIC's CRYPTO frames.
+//! One direction's DTLS handshake messages, put together (RFC 6347, section 4.2.3).
 
 use std::collections::BTreeMap;
 
-use wiretoll_capture::{Cursor, View};
+use wiretoll_capture::View;
 
-use super::ranges::Ranges;
-use crate::tls::{MAX_MESSAGE_BYTES, kind};
+use super::header::FragmentHeader;
+use crate::protocols::pieces::Pieces;
+use crate::protocols::tls::kind;
 
 const MAX_UNFINISHED: usize = 8;
 
-#[derive(Default)]
-pub(super) struct Pieces {
-    bytes: Vec<u8>,
-    seen: Ranges,
-    /// Where the first piece that a snap length cut stops being known.
-    cut_at: Option<usize>,
-}
-
-impl Pieces {
-    /// Returns how many of the piece's bytes are new.
-    pub fn insert(&mut self, offset: u64, piece: View) -> u64 {
-        let end = offset.saturating_add(piece.len as u64);
-        if end > MAX_MESSAGE_BYTES as u64 {
-            return piece.len as u64;
-        }
-        let stored = offset as usize..offset as usize + piece.captured.len();
-        self.bytes.resize(self.bytes.len().max(stored.end), 0);
-        if !piece.is_whole() {
-            self.cut_at = Some(self.cut_at.map_or(stored.end, |at| at.min(stored.end)));
-        }
-        self.bytes[stored].copy_from_slice(piece.captured);
-        self.seen.insert(offset, end)
-    }
-
-    /// Everything from the start up to the first hole.
-    pub fn prefix(&self) -> View<'_> {
-        View::new(
-            &self.bytes[..self.cut_at.unwrap_or(self.bytes.len())],
-            self.seen.prefix() as usize,
-        )
-    }
-}
-
-/// One direction's DTLS handshake messages (RFC 6347, section 4.2.3).
 #[derive(Default)]
 pub(super) struct Fragments {
     unfinished: BTreeMap<u16, Pieces>,
@@ -51,36 +18,29 @@ pub(super) struct Fragments {
 }
 
 impl Fragments {
-    /// Calls `each` for every message that this record completes. Returns whether it held anything new.
+    /// Calls `each` for every message that this record completes. Returns whether it held anything
+    /// new, as one that is cut within its first header is taken to.
     pub fn feed(&mut self, mut record: View, mut each: impl FnMut(u8, View)) -> bool {
-        let mut is_new = !record.is_whole() && record.captured.len() < 12;
-        while let Some((kind, len, number, offset, count)) = header(record.cursor()) {
-            let rest = record.skip(12).unwrap_or_default();
-            let (piece, bit) = (rest.limit(count), 1u64.checked_shl(number.into()).unwrap_or(0));
-            record = rest.skip(count).unwrap_or_default();
-            if self.finished & bit != 0 || kind::name(kind).is_none() {
+        let mut is_new = !record.is_whole() && record.captured.len() < FragmentHeader::LEN;
+        while let Some(header) = FragmentHeader::read(&mut record.cursor()) {
+            let rest = record.skip(FragmentHeader::LEN).unwrap_or_default();
+            let piece = rest.limit(header.fragment_len);
+            record = rest.skip(header.fragment_len).unwrap_or_default();
+            let bit = 1_u64.checked_shl(header.message_number.into()).unwrap_or(0);
+            if self.finished & bit != 0 || kind::name(header.kind).is_none() {
                 continue;
             }
-            let pieces = self.unfinished.entry(number).or_default();
-            is_new |= pieces.insert(offset.into(), piece) > 0 || len == 0;
-            if pieces.prefix().len >= len {
-                each(kind, pieces.prefix().limit(len));
+            let pieces = self.unfinished.entry(header.message_number).or_default();
+            let fresh = pieces.insert(header.offset.into(), piece);
+            is_new |= fresh > 0 || header.message_len == 0;
+            if pieces.prefix().len >= header.message_len {
+                each(header.kind, pieces.prefix().limit(header.message_len));
                 self.finished |= bit;
-                self.unfinished.remove(&number);
+                self.unfinished.remove(&header.message_number);
             } else if self.unfinished.len() > MAX_UNFINISHED {
                 self.unfinished.pop_last();
             }
         }
         is_new
     }
-}
-
-fn header(mut cursor: Cursor) -> Option<(u8, usize, u16, u32, usize)> {
-    Some((
-        cursor.u8()?,
-        cursor.u24()? as usize,
-        cursor.u16()?,
-        cursor.u24()?,
-        cursor.u24()? as usize,
-    ))
 }

@@ -6,45 +6,50 @@ use std::ops::RangeInclusive;
 
 use wiretoll_capture::{Envelope, Nanos, Packet};
 
-use super::ipsec::is_esp;
+use super::wire::{ike_initiator, is_esp};
+use crate::time::MILLISECOND;
 
-const COPY_WITHIN: Nanos = 20_000_000;
+const COPY_WITHIN: Nanos = 20 * MILLISECOND;
 /// What tunnel mode adds: from IPv4 with NULL encryption to IPv6, UDP, AES-CBC and SHA-512.
 const TUNNEL_OVERHEAD: RangeInclusive<u32> = 42..=121;
 /// Decryption may lag behind a batch of packets.
 const REMEMBERED: usize = 32;
 
 #[derive(Default)]
-pub(crate) struct CopyWatch(VecDeque<Envelope>);
+pub(crate) struct CopyWatch {
+    recent: VecDeque<Envelope>,
+}
 
 impl CopyWatch {
     pub fn saw_tunnel(&mut self, packet: &Packet) {
         if packet.envelope.link_source != 0 && is_esp(packet) {
-            if self.0.len() == REMEMBERED {
-                self.0.pop_front();
+            if self.recent.len() == REMEMBERED {
+                self.recent.pop_front();
             }
             // Fragments are decrypted as one packet, under one set of headers.
             let Envelope { frames, bytes, .. } = packet.envelope;
             let inner = packet.payload.len as u32 + packet.transport_bytes;
             let bytes = inner + bytes.saturating_sub(inner) / frames.max(1);
-            self.0.push_back(Envelope { bytes, ..packet.envelope });
+            self.recent.push_back(Envelope { bytes, ..packet.envelope });
         }
     }
 
     #[inline]
     pub fn is_copy(&mut self, packet: &Packet) -> bool {
-        !self.0.is_empty()
+        !self.recent.is_empty()
             && !is_esp(packet)
-            && super::ike_initiator(packet).is_none()
+            && ike_initiator(packet).is_none()
             && self.follows_tunnel(packet.envelope)
     }
 
     pub fn follows_tunnel(&mut self, frame: Envelope) -> bool {
-        self.0.retain(|esp| (0..=COPY_WITHIN).contains(&(frame.time - esp.time)));
+        self.recent.retain(|esp| (0..=COPY_WITHIN).contains(&(frame.time - esp.time)));
         let fits = |esp: &Envelope| {
             esp.link_source == frame.link_source
                 && TUNNEL_OVERHEAD.contains(&esp.bytes.wrapping_sub(frame.bytes))
         };
-        self.0.iter().position(fits).and_then(|index| self.0.remove(index)).is_some()
+        let Some(index) = self.recent.iter().position(fits) else { return false };
+        self.recent.remove(index);
+        true
     }
 }

@@ -1,49 +1,25 @@
 //! TCP: which phase each segment claims, and its payload in order for whoever reads it.
 
+mod half;
 mod reassembly;
 
-use reassembly::Reassembly;
+use half::Half;
 use wiretoll_capture::{Nanos, Packet, TcpHeader};
 
+use super::chunk::Chunk;
+use super::cleartext::{self, KEEP_ALIVE_LEN};
+use super::tls::Stream;
 use crate::findings::Findings;
-use crate::flow::Shared;
-use crate::ledger::{Claim, Ledger};
-use crate::tls::{Chunk, Stream};
-use crate::{Application, Dir, Doubt, Phase, Protocol, Security, TransportKind, cleartext};
+use crate::ledger::{Claim, Connected, Ledger};
+use crate::shared::Shared;
+use crate::{Application, Dir, Doubt, Phase, Protocol, Security, TransportKind};
 
 /// The most payload that a packet has on an Ethernet without jumbo frames.
 const USUAL_MSS: usize = 1460;
 /// Past this many bytes behind the holes of all flows, each further hole is given up at once.
 const MAX_WAITING_IN_ALL: usize = 128 << 20;
-/// No retransmission timer is this quick.
-const DUPLICATE_WITHIN: Nanos = 1_000_000;
-
-/// What one end has sent. Offsets count from its first payload byte, so that its SYN is at -1.
-#[derive(Default)]
-struct Half {
-    /// The sequence number of offset 0.
-    base: Option<u32>,
-    /// The offset after the last byte sent.
-    sent: i64,
-    /// The offset up to which the other end has acknowledged.
-    acked: Option<i64>,
-    /// When its latest SYN went out.
-    syn: Option<Nanos>,
-    fin: Option<i64>,
-    mss: Option<u16>,
-    awaits_keep_alive_reply: bool,
-    previous: (u32, u16, usize, Nanos),
-    reassembly: Reassembly,
-}
-
-impl Half {
-    /// Undoes the wrap of sequence numbers.
-    #[inline]
-    fn offset(&self, seq: u32) -> Option<i64> {
-        let near = self.base?.wrapping_add(self.sent as u32);
-        Some(self.sent + i64::from(seq.wrapping_sub(near) as i32))
-    }
-}
+/// With fewer bytes, an opening may have been one that we know.
+const TELLING_OPENING: usize = 16;
 
 pub(crate) struct Tcp {
     halves: [Half; 2],
@@ -95,7 +71,8 @@ impl Tcp {
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) -> Phase {
-        let (time, len) = (packet.envelope.time, packet.payload.len);
+        let time = packet.envelope.time;
+        let len = packet.payload.len;
         if header.rst {
             self.reset = true;
             ledger.frame(dir, packet, Claim::Fixed(Phase::Close));
@@ -109,8 +86,9 @@ impl Tcp {
         let start = self.halves[dir].offset(seq).unwrap_or(0);
         if self.answers_opening_probe(dir, header, ledger) {
             let prober = &mut self.halves[1 - dir];
-            (prober.base, prober.acked, prober.awaits_keep_alive_reply) =
-                (header.ack, Some(0), true);
+            prober.base = header.ack;
+            prober.acked = Some(0);
+            prober.awaits_keep_alive_reply = true;
             ledger.reclaim_latest(Phase::Idle);
         }
         let acknowledged = header.ack.and_then(|ack| self.halves[1 - dir].offset(ack));
@@ -118,11 +96,8 @@ impl Tcp {
         if advances {
             self.halves[1 - dir].acked = acknowledged;
         }
-        if ledger.connected.is_none()
-            && !header.syn
-            && self.opener == Some(dir)
-            && header.ack.is_some()
-        {
+        let is_openers_ack = self.opener == Some(dir) && !header.syn && header.ack.is_some();
+        if ledger.connected.is_none() && is_openers_ack {
             self.connected(dir, time, ledger);
         }
 
@@ -139,7 +114,7 @@ impl Tcp {
             ledger.closing(time);
         }
         match claim {
-            // A bare first frame is no sign of data: if there is any, the rest of its burst shows it.
+            // A bare first frame is no sign of data. If there is any, its burst will show it.
             Claim::Fixed(Phase::Data) if ledger.packets == [1, 0] => Phase::Idle,
             Claim::Fixed(phase) => {
                 ledger.retransmitted(len as u64);
@@ -159,7 +134,8 @@ impl Tcp {
         if half.sent == 0 {
             half.base = Some(header.seq.wrapping_add(1));
         }
-        (half.syn, half.mss) = (Some(time), header.mss);
+        half.syn = Some(time);
+        half.mss = header.mss;
         self.opener.get_or_insert(if header.ack.is_some() { 1 - dir } else { dir });
         let peer = &mut self.halves[1 - dir];
         peer.base = peer.base.or(header.ack);
@@ -167,8 +143,9 @@ impl Tcp {
     }
 
     fn connected(&mut self, opener: Dir, time: Nanos, ledger: &mut Ledger) {
-        ledger.connected = Some((time, opener));
-        if let (Some(syn), Some(answer)) = (self.halves[opener].syn, self.halves[1 - opener].syn)
+        ledger.connected = Some(Connected { time, by: opener });
+        if let Some(syn) = self.halves[opener].syn
+            && let Some(answer) = self.halves[1 - opener].syn
             && syn <= answer
             && answer <= time
         {
@@ -210,10 +187,8 @@ impl Tcp {
             self.halves[dir].awaits_keep_alive_reply = true;
             return true;
         }
-        std::mem::take(&mut self.halves[1 - dir].awaits_keep_alive_reply)
-            && is_plain
-            && len == 0
-            && !advances
+        let is_awaited = std::mem::take(&mut self.halves[1 - dir].awaits_keep_alive_reply);
+        is_awaited && is_plain && len == 0 && !advances
     }
 
     #[inline]
@@ -244,22 +219,16 @@ impl Tcp {
         start: i64,
         ledger: &mut Ledger,
     ) {
-        let (time, payload) = (packet.envelope.time, packet.payload);
-        if packet.envelope.frames == 1
-            && payload.len > self.halves[1 - dir].mss.map_or(USUAL_MSS, usize::from)
-        {
+        let payload = packet.payload;
+        let mss = self.halves[1 - dir].mss.map_or(USUAL_MSS, usize::from);
+        if packet.envelope.frames == 1 && payload.len > mss {
             ledger.doubts.raise(Doubt::Offload);
         }
-        let half = &mut self.halves[dir];
-        let (seq, checksum, len, before) =
-            std::mem::replace(&mut half.previous, (header.seq, header.checksum, payload.len, time));
-        if (seq, checksum, len) == (header.seq, header.checksum, payload.len)
-            && time - before < DUPLICATE_WITHIN
-        {
+        if self.halves[dir].remember(header, payload.len, packet.envelope.time) {
             ledger.doubts.raise(Doubt::Duplicates);
         }
         if start == 0 {
-            self.saw_opening |= self.opener.is_some() && payload.captured.len() >= 16;
+            self.saw_opening |= self.opener.is_some() && payload.captured.len() >= TELLING_OPENING;
             self.protocol = self.protocol.or_else(|| cleartext::by_opening(payload.captured));
         }
     }
@@ -280,13 +249,13 @@ impl Tcp {
         shared: &mut Shared,
     ) {
         let payload = packet.payload;
-        let is_ping = payload.len == 2
+        let is_ping = payload.len == KEEP_ALIVE_LEN
             && !self.stream.is_tls()
             && cleartext::is_keep_alive(self.cleartext_protocol(), payload.captured);
         if is_ping {
-            ledger.relabel(dir, start, start + 2, Phase::Idle);
+            ledger.relabel(dir, start, start + KEEP_ALIVE_LEN as i64, Phase::Idle);
         }
-        let (half, stream) = (&mut self.halves[dir], &mut self.stream);
+        let half = &mut self.halves[dir];
         half.sent = half.sent.max(start + payload.len as i64);
         let others = shared.waiting_bytes - half.reassembly.waiting_bytes;
         let repeated = half.reassembly.insert(
@@ -295,27 +264,33 @@ impl Tcp {
             packet.envelope.time,
             half.acked,
             MAX_WAITING_IN_ALL.saturating_sub(others),
-            &mut |chunk, time| {
-                stream.feed(dir, chunk, time, ledger, shared);
-            },
+            &mut |chunk, time| self.stream.feed(dir, chunk, time, ledger, shared),
         );
         shared.waiting_bytes = others + half.reassembly.waiting_bytes;
         ledger.retransmitted(repeated);
     }
 
     pub fn flush(&mut self, ledger: &mut Ledger, shared: &mut Shared) {
-        shared.waiting_bytes -=
-            self.halves.iter().map(|half| half.reassembly.waiting_bytes).sum::<usize>();
+        for half in &self.halves {
+            shared.waiting_bytes -= half.reassembly.waiting_bytes;
+        }
         // What waits behind holes is read in the order in which it was sent, as the ends saw it.
-        while let Some((_, dir)) =
-            (0..2).filter_map(|dir| Some((self.halves[dir].reassembly.waiting_since()?, dir))).min()
-        {
+        while let Some(dir) = self.longest_waiting() {
             let repeated = self.halves[dir].reassembly.skip_hole(&mut |chunk: Chunk, time| {
                 self.stream.feed(dir, chunk, time, ledger, shared);
             });
             ledger.retransmitted(repeated);
         }
         self.stream.flush(ledger, shared);
+    }
+
+    fn longest_waiting(&self) -> Option<Dir> {
+        match self.halves.each_ref().map(|half| half.reassembly.waiting_since()) {
+            [Some(first), Some(second)] if second < first => Some(1),
+            [Some(_), _] => Some(0),
+            [None, Some(_)] => Some(1),
+            [None, None] => None,
+        }
     }
 
     /// Returns the client's direction, if the packets show it.

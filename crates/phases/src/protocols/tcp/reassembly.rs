@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use wiretoll_capture::{Nanos, View};
 
-use crate::tls::Chunk;
+use crate::protocols::chunk::Chunk;
 
 /// A hole that the receiver has acknowledged is the capture's loss and will not be filled. This
 /// many segments are allowed for in case the capture itself is out of order.
@@ -29,6 +29,7 @@ pub(super) struct Reassembly {
 
 impl Reassembly {
     /// Hands on whatever is now in order, and returns how many bytes proved to be repeats.
+    /// `room` is how many bytes the other flows leave it to hold.
     #[inline]
     pub fn insert(
         &mut self,
@@ -40,16 +41,18 @@ impl Reassembly {
         out: &mut impl FnMut(Chunk, Nanos),
     ) -> u64 {
         if start <= self.next {
-            let repeated = self.hand_on(start, payload, time, out);
-            return repeated + if self.early.is_empty() { 0 } else { self.drain(time, out) };
+            let mut repeated = self.hand_on(start, payload, time, out);
+            if !self.early.is_empty() {
+                repeated += self.drain(time, out);
+            }
+            return repeated;
         }
         let mut repeated = self.hold(start, payload, time);
         while let Some((&resumes, _)) = self.early.first_key_value() {
             let is_lost = acked >= Some(resumes) && self.early.len() > PATIENCE;
-            if !is_lost
-                && self.waiting_bytes <= MAX_WAITING_BYTES.min(room)
-                && self.early.len() <= MAX_WAITING_SEGMENTS
-            {
+            let is_full = self.waiting_bytes > MAX_WAITING_BYTES.min(room)
+                || self.early.len() > MAX_WAITING_SEGMENTS;
+            if !is_lost && !is_full {
                 break;
             }
             repeated += self.skip_hole(out);
@@ -76,11 +79,10 @@ impl Reassembly {
             return payload.len as u64;
         }
         self.waiting_bytes += payload.captured.len();
-        let shorter = self
-            .early
-            .insert(start, Early { captured: payload.captured.to_vec(), len: payload.len, time });
-        self.waiting_bytes -= shorter.as_ref().map_or(0, |early| early.captured.len());
-        shorter.map_or(0, |early| early.len as u64)
+        let early = Early { captured: payload.captured.to_vec(), len: payload.len, time };
+        let Some(shorter) = self.early.insert(start, early) else { return 0 };
+        self.waiting_bytes -= shorter.captured.len();
+        shorter.len as u64
     }
 
     fn drain(&mut self, mut time: Nanos, out: &mut impl FnMut(Chunk, Nanos)) -> u64 {

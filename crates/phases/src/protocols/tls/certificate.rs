@@ -4,14 +4,33 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use wiretoll_capture::Cursor;
+use x509_parser::asn1_rs::{Any, FromDer};
 use x509_parser::certificate::X509CertificateParser;
 use x509_parser::nom::Parser;
 use x509_parser::x509::SubjectPublicKeyInfo;
 
+use crate::algorithms::curve;
 use crate::{Certificate, Key, Side};
 
 const MAX_CACHED: usize = 4096;
+const TOO_LONG_TO_CACHE: usize = 16_384;
 const MAX_CHAIN: usize = 32;
+
+// Object identifiers of keys.
+const RSA: &str = "1.2.840.113549.1.1.1";
+const RSA_PSS: &str = "1.2.840.113549.1.1.10";
+const DSA: &str = "1.2.840.10040.4.1";
+const DH_PKCS_3: &str = "1.2.840.113549.1.3.1";
+const DH_X9_42: &str = "1.2.840.10046.2.1";
+const ELLIPTIC_CURVE: &str = "1.2.840.10045.2.1";
+
+// Those of signatures, and the prefixes of two families of them.
+const RSA_FAMILY: &str = "1.2.840.113549.1.1.";
+const OLD_RSA_WITH_SHA1: &str = "1.3.14.3.2.29";
+const ECDSA_FAMILY: &str = "1.2.840.10045.4.";
+const DSA_WITH_SHA1: &str = "1.2.840.10040.4.3";
+const DSA_WITH_SHA224: &str = "2.16.840.1.101.3.4.3.1";
+const DSA_WITH_SHA256: &str = "2.16.840.1.101.3.4.3.2";
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -21,56 +40,76 @@ struct Facts {
     issuer: u64,
 }
 
+/// A certificate in a message.
+struct Entry {
+    bytes: u32,
+    /// `None` if it could not be parsed.
+    facts: Option<Facts>,
+}
+
+#[derive(Default)]
+pub(super) struct Chain {
+    pub certificates: Vec<Certificate>,
+    /// All of it could be read.
+    pub is_whole: bool,
+}
+
 /// A capture shows the same few certificates again and again.
 #[derive(Default)]
-pub(crate) struct CertificateCache(HashMap<Vec<u8>, Option<Facts>>);
+pub(crate) struct CertificateCache {
+    by_der: HashMap<Vec<u8>, Option<Facts>>,
+}
 
 impl CertificateCache {
-    /// The chain in a Certificate message, and whether all of it could be read.
-    pub fn chain(&mut self, body: &[u8], is_13: bool, from: Side) -> (Vec<Certificate>, bool) {
+    /// Reads the body of a Certificate message.
+    pub(super) fn chain(&mut self, body: &[u8], is_13: bool, from: Side) -> Chain {
         let mut body = Cursor(body);
         if is_13 {
-            body.vec8();
+            let _request_context = body.vec8();
         }
-        let Some(total) = body.u24() else { return (Vec::new(), false) };
-        let mut is_whole = body.0.len() >= total as usize;
-        let mut read = Vec::new();
-        while read.len() < MAX_CHAIN
+        let Some(total) = body.u24() else { return Chain::default() };
+        let mut is_whole = body.rest().len() >= total as usize;
+        let mut entries = Vec::new();
+        while entries.len() < MAX_CHAIN
             && let Some(der) = body.vec24()
         {
             let facts = self.facts(der);
             is_whole &= facts.is_some();
-            read.push((der.len() as u32, facts));
+            entries.push(Entry { bytes: der.len() as u32, facts });
             if is_13 {
-                body.vec16();
+                let _extensions = body.vec16();
             }
         }
-        let describe = |&(bytes, facts): &(u32, Option<Facts>)| {
-            let known = facts.unwrap_or_default();
-            let same_kind = |key: &Key| known.signed_with.and_then(Key::signing) == key.signing();
-            let issuer =
-                read.iter().filter_map(|other| other.1).find(|other| other.subject == known.issuer);
-            let signed_with =
-                issuer.and_then(|issuer| issuer.key).filter(same_kind).or(known.signed_with);
-            let self_signed = facts.is_some() && known.subject == known.issuer;
-            Certificate { from, bytes, key: known.key, signed_with, self_signed }
-        };
-        (read.iter().map(describe).collect(), is_whole)
+        let certificates = entries.iter().map(|entry| describe(entry, &entries, from)).collect();
+        Chain { certificates, is_whole }
     }
 
     fn facts(&mut self, der: &[u8]) -> Option<Facts> {
-        if let Some(facts) = self.0.get(der) {
+        if let Some(facts) = self.by_der.get(der) {
             return *facts;
         }
         let facts = parse(der);
-        if self.0.len() >= MAX_CACHED {
-            self.0.clear();
+        if self.by_der.len() >= MAX_CACHED {
+            self.by_der.clear();
         }
-        if der.len() < 16_384 {
-            self.0.insert(der.to_vec(), facts);
+        if der.len() < TOO_LONG_TO_CACHE {
+            self.by_der.insert(der.to_vec(), facts);
         }
         facts
     }
+}
+
+fn describe(entry: &Entry, chain: &[Entry], from: Side) -> Certificate {
+    let own = entry.facts.unwrap_or_default();
+    let issuer =
+        chain.iter().filter_map(|other| other.facts).find(|other| other.subject == own.issuer);
+    // The issuer's certificate gives its key exactly, where the signature may only suggest it.
+    let signed_with = match issuer.and_then(|issuer| issuer.key) {
+        Some(key) if key.signing() == own.signed_with.and_then(Key::signing) => Some(key),
+        _ => own.signed_with,
+    };
+    let self_signed = entry.facts.is_some() && own.subject == own.issuer;
+    Certificate { from, bytes: entry.bytes, key: own.key, signed_with, self_signed }
 }
 
 fn parse(der: &[u8]) -> Option<Facts> {
@@ -91,28 +130,26 @@ fn parse(der: &[u8]) -> Option<Facts> {
 fn public_key(info: &SubjectPublicKeyInfo) -> Option<Key> {
     let parameters = info.algorithm.parameters.as_ref();
     Some(match info.algorithm.algorithm.to_id_string().as_str() {
-        "1.2.840.113549.1.1.1" | "1.2.840.113549.1.1.10" => {
-            Key::Rsa(first_integer_bits(content(&info.subject_public_key.data)?)?)
-        }
-        "1.2.840.10040.4.1" => Key::Dsa(first_integer_bits(parameters?.data)?),
-        "1.2.840.113549.1.3.1" | "1.2.840.10046.2.1" => {
-            Key::Dh(first_integer_bits(parameters?.data)?)
-        }
-        "1.2.840.10045.2.1" => {
-            Key::Curve(match parameters?.as_oid().ok()?.to_id_string().as_str() {
-                "1.2.840.10045.3.1.1" => 19,
-                "1.3.132.0.33" => 21,
-                "1.3.132.0.10" => 22,
-                "1.2.840.10045.3.1.7" => 23,
-                "1.3.132.0.34" => 24,
-                "1.3.132.0.35" => 25,
-                "1.3.36.3.3.2.8.1.1.7" => 26,
-                "1.3.36.3.3.2.8.1.1.11" => 27,
-                "1.3.36.3.3.2.8.1.1.13" => 28,
-                _ => return None,
-            })
-        }
+        RSA | RSA_PSS => Key::Rsa(first_integer_bits(content(&info.subject_public_key.data)?)?),
+        DSA => Key::Dsa(first_integer_bits(parameters?.data)?),
+        DH_PKCS_3 | DH_X9_42 => Key::Dh(first_integer_bits(parameters?.data)?),
+        ELLIPTIC_CURVE => Key::Curve(named_curve(&parameters?.as_oid().ok()?.to_id_string())?),
         other => return fixed_size_key(other),
+    })
+}
+
+fn named_curve(oid: &str) -> Option<u16> {
+    Some(match oid {
+        "1.2.840.10045.3.1.1" => curve::SECP192R1,
+        "1.3.132.0.33" => curve::SECP224R1,
+        "1.3.132.0.10" => curve::SECP256K1,
+        "1.2.840.10045.3.1.7" => curve::SECP256R1,
+        "1.3.132.0.34" => curve::SECP384R1,
+        "1.3.132.0.35" => curve::SECP521R1,
+        "1.3.36.3.3.2.8.1.1.7" => curve::BRAINPOOL_P256R1,
+        "1.3.36.3.3.2.8.1.1.11" => curve::BRAINPOOL_P384R1,
+        "1.3.36.3.3.2.8.1.1.13" => curve::BRAINPOOL_P512R1,
+        _ => return None,
     })
 }
 
@@ -120,18 +157,18 @@ fn public_key(info: &SubjectPublicKeyInfo) -> Option<Key> {
 fn signer(algorithm: &str, signature: &[u8]) -> Option<Key> {
     let scalar_bits = || first_integer_bits(content(signature)?);
     Some(match algorithm {
-        rsa if rsa.starts_with("1.2.840.113549.1.1.") || rsa == "1.3.14.3.2.29" => {
+        rsa if rsa.starts_with(RSA_FAMILY) || rsa == OLD_RSA_WITH_SHA1 => {
             Key::Rsa(u16::try_from(signature.len() * 8).ok()?)
         }
-        ecdsa if ecdsa.starts_with("1.2.840.10045.4.") => Key::Curve(match scalar_bits()? {
-            0..=192 => 19,
-            193..=224 => 21,
-            225..=256 => 23,
-            257..=384 => 24,
-            _ => 25,
+        ecdsa if ecdsa.starts_with(ECDSA_FAMILY) => Key::Curve(match scalar_bits()? {
+            0..=192 => curve::SECP192R1,
+            193..=224 => curve::SECP224R1,
+            225..=256 => curve::SECP256R1,
+            257..=384 => curve::SECP384R1,
+            _ => curve::SECP521R1,
         }),
         // FIPS 186 pairs a 160-bit subgroup with a 1024-bit modulus.
-        "1.2.840.10040.4.3" | "2.16.840.1.101.3.4.3.1" | "2.16.840.1.101.3.4.3.2" => {
+        DSA_WITH_SHA1 | DSA_WITH_SHA224 | DSA_WITH_SHA256 => {
             Key::Dsa(if scalar_bits()? <= 160 { 1024 } else { 2048 })
         }
         other => return fixed_size_key(other),
@@ -151,8 +188,8 @@ fn fixed_size_key(oid: &str) -> Option<Key> {
 
 /// The content of the DER value at the start of `der`.
 fn content(der: &[u8]) -> Option<&[u8]> {
-    use x509_parser::asn1_rs::{Any, FromDer};
-    Some(Any::from_der(der).ok()?.1.data)
+    let (_, value) = Any::from_der(der).ok()?;
+    Some(value.data)
 }
 
 fn first_integer_bits(der: &[u8]) -> Option<u16> {

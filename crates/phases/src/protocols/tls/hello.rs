@@ -2,10 +2,26 @@
 
 use wiretoll_capture::Cursor;
 
-use crate::{Group, Key};
+use crate::algorithms::version::{DTLS_1_3, FIRST_DRAFT_1_3, LAST_DRAFT_1_3, TLS_1_3};
+use crate::keys::Random;
+use crate::{Group, ProtocolVersion};
 
-pub(crate) const TLS_1_3: u16 = 0x0304;
-pub(crate) const DTLS_1_3: u16 = 0xfefc;
+// Extension types.
+const SERVER_NAME: u16 = 0;
+const TRUNCATED_HMAC: u16 = 4;
+const ALPN: u16 = 16;
+const ENCRYPT_THEN_MAC: u16 = 22;
+const SESSION_TICKET: u16 = 35;
+const PRE_SHARED_KEY: u16 = 41;
+const EARLY_DATA: u16 = 42;
+const SUPPORTED_VERSIONS: u16 = 43;
+const KEY_SHARE: u16 = 51;
+const DRAFT_CONNECTION_ID: u16 = 53;
+const CONNECTION_ID: u16 = 54;
+const NEXT_PROTOCOL: u16 = 13172;
+
+const EXTENSION_HEADER_LEN: usize = 4;
+const MAX_SHARES: usize = 16;
 /// The start of the random that marks a HelloRetryRequest (RFC 8446, section 4.1.3).
 const RETRY_RANDOM: [u8; 8] = [0xcf, 0x21, 0xad, 0x74, 0xe5, 0x9a, 0x61, 0x11];
 
@@ -13,14 +29,13 @@ const RETRY_RANDOM: [u8; 8] = [0xcf, 0x21, 0xad, 0x74, 0xe5, 0x9a, 0x61, 0x11];
 #[derive(Default)]
 pub(crate) struct Hello {
     pub version: u16,
-    pub random: [u8; 32],
+    pub random: Random,
     pub session_id: Vec<u8>,
     pub suite: Option<u16>,
 
     pub sni: Option<String>,
     pub alpn: Option<String>,
-    /// The group of each key share, and whether its classical part repeats another share's.
-    pub shares: Vec<(u16, bool)>,
+    pub shares: Vec<Share>,
     /// The length of the session ticket extension.
     pub ticket: Option<usize>,
     pub psk: bool,
@@ -34,6 +49,13 @@ pub(crate) struct Hello {
     pub connection_id: Option<usize>,
     /// Every extension was read.
     pub is_whole: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Share {
+    pub group: u16,
+    /// Its key is also the classical part of a hybrid share.
+    pub is_reused: bool,
 }
 
 impl Hello {
@@ -51,13 +73,13 @@ impl Hello {
 
     /// The SSL 2.0 form with which old clients open (RFC 5246, appendix E.2), after its version.
     pub fn of_ssl2_client(body: &[u8]) -> Self {
+        const CHALLENGE_LEN_AT: usize = 4;
         let mut hello = Self::default();
-        let challenge = Cursor(body.get(4..).unwrap_or_default())
-            .u16()
-            .map_or(0, usize::from)
-            .min(32)
-            .min(body.len());
-        hello.random[32 - challenge..].copy_from_slice(&body[body.len() - challenge..]);
+        let stated = Cursor(body.get(CHALLENGE_LEN_AT..).unwrap_or_default()).u16().unwrap_or(0);
+        let len = usize::from(stated).min(hello.random.len()).min(body.len());
+        // The challenge ends the hello, and stands for the end of the random.
+        let padding = hello.random.len() - len;
+        hello.random[padding..].copy_from_slice(&body[body.len() - len..]);
         hello
     }
 
@@ -66,7 +88,12 @@ impl Hello {
     }
 
     pub fn is_13(&self) -> bool {
-        matches!(self.version, TLS_1_3 | DTLS_1_3 | 0x7f00..=0x7fff | 0xfb00..=0xfbff)
+        ProtocolVersion::of_hello(self.version).is_13()
+    }
+
+    /// An empty ticket extension only asks for one.
+    pub fn has_ticket(&self) -> bool {
+        self.ticket.is_some_and(|len| len > 0)
     }
 
     fn read_start(&mut self, body: &mut Cursor) -> Option<()> {
@@ -79,17 +106,17 @@ impl Hello {
     fn read_client(&mut self, mut body: Cursor, is_datagram: bool) -> Option<()> {
         self.read_start(&mut body)?;
         if is_datagram {
-            body.vec8()?;
+            let _cookie = body.vec8()?;
         }
-        body.vec16()?;
-        body.vec8()?;
+        let _suites = body.vec16()?;
+        let _compression_methods = body.vec8()?;
         self.read_extensions(body, Self::client_extension)
     }
 
     fn read_server(&mut self, mut body: Cursor) -> Option<()> {
         self.read_start(&mut body)?;
         self.suite = Some(body.u16()?);
-        body.u8()?;
+        let _compression_method = body.u8()?;
         self.read_extensions(body, Self::server_extension)
     }
 
@@ -100,17 +127,23 @@ impl Hello {
     ) -> Option<()> {
         let mut left = usize::from(body.u16().unwrap_or(0));
         while left > 0 {
-            let (kind, len) = (body.u16()?, usize::from(body.u16()?));
+            let kind = body.u16()?;
+            let len = usize::from(body.u16()?);
             let mut data = Cursor(body.take_up_to(len));
-            left = left.saturating_sub(4 + len);
+            left = left.saturating_sub(EXTENSION_HEADER_LEN + len);
             match kind {
-                4 => self.truncated_mac = true,
-                22 => self.encrypt_then_mac = true,
-                35 => self.ticket = Some(len),
-                42 => self.early_data = true,
-                53 | 54 => self.connection_id = data.u8().map(usize::from),
-                13172 => self.next_protocol = true,
-                _ => own(self, kind, data).unwrap_or(()),
+                TRUNCATED_HMAC => self.truncated_mac = true,
+                ENCRYPT_THEN_MAC => self.encrypt_then_mac = true,
+                SESSION_TICKET => self.ticket = Some(len),
+                EARLY_DATA => self.early_data = true,
+                CONNECTION_ID | DRAFT_CONNECTION_ID => {
+                    self.connection_id = data.u8().map(usize::from)
+                }
+                NEXT_PROTOCOL => self.next_protocol = true,
+                _ => {
+                    // One that is cut short does not keep the others from being read.
+                    own(self, kind, data);
+                }
             }
         }
         Some(())
@@ -118,49 +151,54 @@ impl Hello {
 
     fn client_extension(&mut self, kind: u16, mut data: Cursor) -> Option<()> {
         match kind {
-            0 => {
-                data.take(3)?;
+            SERVER_NAME => {
+                let _list_len = data.u16()?;
+                let _name_type = data.u8()?;
                 self.sni = Some(text(data.vec16()?)).filter(|name| !name.is_empty());
             }
-            41 => {
+            PRE_SHARED_KEY => {
                 self.psk = true;
-                data.take(2)?;
-                data.vec16()?;
-                self.psk_is_external = data.u32()? == 0;
+                let _list_len = data.u16()?;
+                let _identity = data.vec16()?;
+                let age = data.u32()?;
+                self.psk_is_external = age == 0;
             }
-            43 => {
-                let mut offered =
-                    data.vec8()?.as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair));
-                self.version = offered
-                    .find(|version| matches!(*version, TLS_1_3 | DTLS_1_3 | 0x7f00..=0x7fff))?;
+            SUPPORTED_VERSIONS => {
+                let mut offered = Cursor(data.vec8()?);
+                while let Some(version) = offered.u16() {
+                    if matches!(version, TLS_1_3 | DTLS_1_3 | FIRST_DRAFT_1_3..=LAST_DRAFT_1_3) {
+                        self.version = version;
+                        break;
+                    }
+                }
             }
-            51 => self.read_shares(Cursor(data.0.get(2..)?)),
+            KEY_SHARE => {
+                let _list_len = data.u16()?;
+                self.read_shares(data);
+            }
             _ => {}
         }
         Some(())
     }
 
-    fn read_shares(&mut self, mut list: Cursor) {
-        const MAX_SHARES: usize = 16;
-        let shares: Vec<_> =
-            std::iter::from_fn(|| Some((list.u16()?, list.vec16()?))).take(MAX_SHARES).collect();
-        let is_hybrid = |id: u16| {
-            Group::by_id(id).is_some_and(|group| matches!(group.kem, Some(Key::MlKem(_))))
-        };
-        for &(id, key) in &shares {
-            let repeats = |(other, whole): &(u16, &[u8])| {
-                is_hybrid(*other) && (whole.starts_with(key) || whole.ends_with(key))
+    fn read_shares(&mut self, list: Cursor) {
+        let shares: Vec<_> = entries(list).take(MAX_SHARES).collect();
+        let is_hybrid = |id: u16| Group::by_id(id).is_some_and(|group| group.kem.is_some());
+        for &(group, key) in &shares {
+            let includes_key = |&(other_group, other_key): &(u16, &[u8])| {
+                is_hybrid(other_group) && (other_key.starts_with(key) || other_key.ends_with(key))
             };
-            self.shares.push((id, !is_hybrid(id) && shares.iter().any(repeats)));
+            let is_reused = !is_hybrid(group) && shares.iter().any(includes_key);
+            self.shares.push(Share { group, is_reused });
         }
     }
 
     fn server_extension(&mut self, kind: u16, mut data: Cursor) -> Option<()> {
         match kind {
-            16 => self.alpn = alpn(data),
-            41 => self.psk = true,
-            43 => self.version = data.u16()?,
-            51 => self.shares = vec![(data.u16()?, false)],
+            ALPN => self.alpn = alpn(data),
+            PRE_SHARED_KEY => self.psk = true,
+            SUPPORTED_VERSIONS => self.version = data.u16()?,
+            KEY_SHARE => self.shares = vec![Share { group: data.u16()?, is_reused: false }],
             _ => {}
         }
         Some(())
@@ -168,15 +206,20 @@ impl Hello {
 }
 
 /// The protocol that TLS 1.3's EncryptedExtensions choose.
-pub(crate) fn encrypted_alpn(body: &[u8]) -> Option<String> {
-    let mut list = Cursor(body.get(2..)?);
-    std::iter::from_fn(|| Some((list.u16()?, list.vec16()?)))
-        .find(|(kind, _)| *kind == 16)
-        .and_then(|(_, data)| alpn(Cursor(data)))
+pub(super) fn encrypted_alpn(body: &[u8]) -> Option<String> {
+    let mut body = Cursor(body);
+    let _list_len = body.u16()?;
+    let (_, data) = entries(body).find(|(kind, _)| *kind == ALPN)?;
+    alpn(Cursor(data))
+}
+
+/// Each number in a list, with the bytes that go with it.
+fn entries<'a>(mut list: Cursor<'a>) -> impl Iterator<Item = (u16, &'a [u8])> {
+    std::iter::from_fn(move || Some((list.u16()?, list.vec16()?)))
 }
 
 fn alpn(mut data: Cursor) -> Option<String> {
-    data.take(2)?;
+    let _list_len = data.u16()?;
     data.vec8().map(text)
 }
 

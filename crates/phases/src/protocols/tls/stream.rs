@@ -3,32 +3,30 @@
 
 use wiretoll_capture::{Nanos, View};
 
-use super::content;
-use super::records::{Record, Records};
-use crate::cleartext::TLS_PORTS;
+use super::record::{HEADER_LEN, Header, MAX_PLAINTEXT, Record, SSL_2_BODY_IN_HEADER};
+use super::records::Records;
+use super::{content, kind};
 use crate::findings::Findings;
-use crate::flow::Shared;
 use crate::ledger::Ledger;
+use crate::protocols::chunk::Chunk;
+use crate::protocols::port;
+use crate::shared::Shared;
 use crate::{Dir, Doubt};
 
 /// A stream that shows no TLS this far in is not searched further.
 const SEARCH_BYTES: i64 = 64 << 10;
 /// RFC 5246, section 6.2.3.
-const MAX_RECORD_BYTES: usize = 16_384 + 2048;
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Chunk<'a> {
-    /// On the wire and in the capture's counts, though perhaps not all stored.
-    Seen(View<'a>),
-    /// Sent, but never captured.
-    Lost(u64),
-}
+const MAX_RECORD_BYTES: usize = MAX_PLAINTEXT + 2048;
+/// The first byte of every version from SSL 3.0 on.
+const MAJOR: u8 = 3;
+/// The first byte of an SSL 2.0 hello of up to 1 kB.
+const LAST_SSL_2: u8 = content::SSL_2 | 0x03;
 
 #[derive(Default)]
 struct Half {
     /// The offset of the next byte.
     offset: i64,
-    header: [u8; 5],
+    header: Header,
     header_len: usize,
     /// The next header is expected exactly here.
     in_step: bool,
@@ -52,7 +50,7 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub fn on_ports(ports: [u16; 2]) -> Self {
-        Self { on_tls_port: ports.iter().any(|port| TLS_PORTS.contains(port)), ..Self::default() }
+        Self { on_tls_port: ports.iter().any(|port| port::TLS.contains(port)), ..Self::default() }
     }
 
     pub fn starts_here(&mut self) {
@@ -100,7 +98,8 @@ impl Stream {
         half.remaining -= part.len;
         half.offset += part.len as i64;
         if half.remaining == 0 {
-            self.end_record(dir, is_entire.then_some(part), ledger, shared);
+            let entire = if is_entire { Some(part) } else { None };
+            self.end_record(dir, entire, ledger, shared);
         }
         part.len
     }
@@ -109,22 +108,23 @@ impl Stream {
     fn header(&mut self, dir: Dir, view: View, ledger: &mut Ledger, shared: &mut Shared) -> usize {
         let half = &mut self.halves[dir];
         if self.records.is_none() && half.offset > SEARCH_BYTES {
-            (half.offset, half.header_len) = (half.offset + view.len as i64, 0);
+            half.offset += view.len as i64;
+            half.header_len = 0;
             return view.len;
         }
         let held = half.header_len;
-        let more = &view.captured[..view.captured.len().min(5 - held)];
+        let more = &view.captured[..view.captured.len().min(HEADER_LEN - held)];
         half.header[held..held + more.len()].copy_from_slice(more);
-        if held + more.len() < 5 && view.is_whole() {
+        let is_complete = held + more.len() == HEADER_LEN;
+        if !is_complete && view.is_whole() {
             half.header_len += more.len();
             half.offset += more.len() as i64;
             return more.len();
         }
         half.header_len = 0;
-        let (header, start) = (half.header, half.offset - held as i64);
-        if held + more.len() == 5
-            && let Some(len) = self.accept(dir, header, start)
-        {
+        let header = half.header;
+        let start = half.offset - held as i64;
+        if is_complete && let Some(len) = self.accept(dir, header, start) {
             self.begin_record(dir, len, more.len(), ledger, shared);
             return more.len();
         }
@@ -136,15 +136,23 @@ impl Stream {
     }
 
     /// The body's length, if this is a record's header.
-    fn accept(&self, dir: Dir, header: [u8; 5], start: i64) -> Option<usize> {
-        if let [0x80..=0x83, low, 1, 3, 0..=3] = header
+    fn accept(&self, dir: Dir, header: Header, start: i64) -> Option<usize> {
+        if let [high @ content::SSL_2..=LAST_SSL_2, low, kind::CLIENT_HELLO, MAJOR, 0..=3] = header
             && start == 0
         {
-            return (usize::from(header[0] & 0x7f) << 8 | usize::from(low)).checked_sub(3);
+            let len = u16::from_be_bytes([high & !content::SSL_2, low]);
+            return usize::from(len).checked_sub(SSL_2_BODY_IN_HEADER);
         }
-        let len = plausible_len(&header).filter(|len| *len > 0 || self.halves[dir].in_step)?;
-        (self.records.is_some() || header[0] == content::HANDSHAKE || start == 0 || !self.saw_start)
-            .then_some(len)
+        let len = plausible_len(&header)?;
+        if len == 0 && !self.halves[dir].in_step {
+            return None;
+        }
+        // After a cleartext prelude, TLS can only begin with a handshake.
+        let follows_prelude = self.records.is_none() && self.saw_start && start != 0;
+        if follows_prelude && header[0] != content::HANDSHAKE {
+            return None;
+        }
+        Some(len)
     }
 
     /// Where in `view` the next record of application data seems to start.
@@ -153,16 +161,21 @@ impl Stream {
             return None;
         }
         let bytes = view.captured;
-        (1..bytes.len()).filter(|at| bytes[*at] == content::APPLICATION_DATA).find(|&at| {
-            let Some(len) = plausible_len(&bytes[at..]).filter(|len| *len > 0 && bytes[at + 2] > 0)
-            else {
-                return false;
-            };
-            match bytes.get(at + 5 + len..) {
-                Some(next) => next.len() < 5 || plausible_len(next).is_some(),
-                None => self.records.is_some() || self.on_tls_port,
-            }
-        })
+        (1..bytes.len())
+            .find(|&at| bytes[at] == content::APPLICATION_DATA && self.starts_record(&bytes[at..]))
+    }
+
+    /// Whether a header that was found by searching is borne out by what follows its record.
+    fn starts_record(&self, bytes: &[u8]) -> bool {
+        let Some(len) = plausible_len(bytes) else { return false };
+        let is_ssl_3 = bytes[2] == 0;
+        if len == 0 || is_ssl_3 {
+            return false;
+        }
+        match bytes.get(HEADER_LEN + len..) {
+            Some(next) => next.len() < HEADER_LEN || plausible_len(next).is_some(),
+            None => self.records.is_some() || self.on_tls_port,
+        }
     }
 
     fn begin_record(
@@ -176,7 +189,10 @@ impl Stream {
         let half = &mut self.halves[dir];
         let records = self.records.get_or_insert_default();
         half.offset += header_part as i64;
-        (half.len, half.remaining, half.seen, half.in_step) = (len, len, 0, true);
+        half.len = len;
+        half.remaining = len;
+        half.seen = 0;
+        half.in_step = true;
         half.keeps_body = records.needs_body(dir, half.header[0], &shared.keys.tls);
         half.body.clear();
         if len == 0 {
@@ -184,6 +200,7 @@ impl Stream {
         }
     }
 
+    /// `entire` is the body, if one chunk held all of it.
     fn end_record(
         &mut self,
         dir: Dir,
@@ -197,7 +214,7 @@ impl Stream {
         let record = Record {
             dir,
             header: half.header,
-            start: end - half.len as i64 - 5,
+            start: end - (HEADER_LEN + half.len) as i64,
             body,
             seen: half.seen,
             time: half.last_time,
@@ -228,9 +245,10 @@ impl Stream {
         }
         if count > within {
             let half = &mut self.halves[dir];
-            let (offset, held) = (half.offset, std::mem::take(&mut half.header_len));
+            let held = std::mem::take(&mut half.header_len);
+            let start = half.offset - held as i64;
             half.offset += (count - within) as i64;
-            self.unframed(dir, offset - held as i64, held, ledger);
+            self.unframed(dir, start, held, ledger);
         }
     }
 
@@ -265,7 +283,8 @@ impl Stream {
 }
 
 fn plausible_len(bytes: &[u8]) -> Option<usize> {
-    let [content::CHANGE_CIPHER_SPEC..=content::HEARTBEAT, 3, 0..=4, high, low, ..] = *bytes else {
+    let [content::CHANGE_CIPHER_SPEC..=content::HEARTBEAT, MAJOR, 0..=4, high, low, ..] = *bytes
+    else {
         return None;
     };
     Some(usize::from(u16::from_be_bytes([high, low]))).filter(|len| *len <= MAX_RECORD_BYTES)

@@ -1,0 +1,31 @@
+//! The readers of each protocol. They tell a flow's ledger which phase and layer the bytes of a
+//! payload belong to, and never count frames themselves.
+//!
+//! To add one, see the list in `udp.rs`, or for a protocol without security `cleartext.rs`.
+
+mod application;
+mod channel;
+mod chunk;
+mod cleartext;
+mod datagram;
+mod dtls;
+mod foreign;
+mod ipsec;
+mod pieces;
+pub(crate) mod port;
+mod quic;
+mod ranges;
+mod security;
+mod tcp;
+mod tls;
+mod udp;
+mod wireguard;
+
+pub use application::{Application, Protocol};
+pub(crate) use channel::Channel;
+pub(crate) use foreign::Foreign;
+pub(crate) use ipsec::{CopyWatch, ike_initiator};
+pub use security::Security;
+pub(crate) use tcp::Tcp;
+pub(crate) use tls::CertificateCache;
+pub(crate) use udp::Datagrams;
