@@ -89,3 +89,77 @@ fn kind_for(spec: &Spec, backend: &mut dyn Backend) -> Option<LabKind> {
 pub fn is_open(spec: &Spec) -> bool {
     spec.place.lab == LabKind::Auto
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use wiretoll_study::LabKind::{Guest, Host, Kernel};
+    use wiretoll_study::Study;
+
+    use super::*;
+    use crate::backend::Capability;
+    use crate::job::Job;
+    use crate::outcome::Outcome;
+
+    const PLAIN: &str = "security = 'none'";
+    const TUNNEL: &str = "security = 'wireguard'";
+    const ON_HOST: &str = "lab = 'host'";
+
+    struct Fake {
+        kinds: &'static [LabKind],
+        has_tunnels: bool,
+        is_installed: bool,
+    }
+
+    impl Backend for Fake {
+        fn kinds(&self) -> &'static [LabKind] {
+            self.kinds
+        }
+
+        fn capabilities(&mut self) -> Vec<Capability> {
+            Vec::new()
+        }
+
+        fn volunteer(&mut self, open: &Spec) -> Option<LabKind> {
+            let can = self.has_tunnels || !open.protection.is_tunnel();
+            if can { Some(self.kinds[0]) } else { None }
+        }
+
+        fn is_installed(&self) -> bool {
+            self.is_installed
+        }
+
+        fn resolve(&mut self, asked: &Spec, _: &[&Spec]) -> Result<Spec, String> {
+            Ok(asked.clone())
+        }
+
+        fn run(&mut self, _: &Job, _: &AtomicBool) -> Outcome {
+            Outcome::Interrupted
+        }
+    }
+
+    /// On a machine whose kernel has no tunnels.
+    fn chosen(cases: &[&str], has_guest: bool) -> Vec<LabKind> {
+        let spec = |keys: &&str| {
+            Study::parse(keys, "test", Path::new(""), &[]).unwrap().variants.remove(0).spec
+        };
+        let specs: Vec<_> = cases.iter().map(spec).collect();
+        let list: Vec<Box<dyn Backend>> = vec![
+            Box::new(Fake { kinds: &[Kernel], has_tunnels: false, is_installed: true }),
+            Box::new(Fake { kinds: &[Guest], has_tunnels: true, is_installed: has_guest }),
+        ];
+        Backends { list }.choose(&Vec::from_iter(&specs))
+    }
+
+    #[test]
+    fn open_cases_share_the_first_lab_that_takes_them_all() {
+        assert_eq!(chosen(&[PLAIN, PLAIN], true), [Kernel, Kernel]);
+        assert_eq!(chosen(&[PLAIN, TUNNEL, ON_HOST], true), [Guest, Guest, Host]);
+    }
+
+    #[test]
+    fn a_lab_that_is_not_installed_gets_only_the_cases_that_need_it() {
+        assert_eq!(chosen(&[PLAIN, TUNNEL, ON_HOST], false), [Kernel, Guest, Host]);
+    }
+}
