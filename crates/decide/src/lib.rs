@@ -1,1 +1,12 @@
-//! Internal to wiretoll: statistics, comparisons, budgets and advice.
+//! Statistics, comparisons, budgets and advice. It returns values and draws nothing. Internal to
+//! wiretoll: this API may change at any time.
+
+pub mod compare;
+mod distinct;
+mod metric;
+pub mod stats;
+pub mod study;
+
+pub use distinct::distinct;
+pub use metric::{Measure, Metric};
+pub use stats::{Ratio, Stats};

@@ -1,15 +1,16 @@
-//! Records to statistics, tables and plots. Internal to wiretoll: this API may change at any time.
+//! Values to tables, plots and pages. It decides nothing. Internal to wiretoll: this API may change
+//! at any time.
 //!
-//! Each view builds a [`Page`], which is then shown in a terminal, as HTML or as Markdown.
+//! Each view is a function that builds a [`Page`], which is then shown in a terminal, as HTML or as
+//! Markdown.
 
 pub mod advice;
 pub mod capture;
+mod caveats;
 pub mod compare;
 mod page;
 mod plot;
 pub mod power;
-mod stats;
 pub mod study;
 
 pub use page::{Cell, Page, Table};
-pub use stats::{Ratio, Stats};

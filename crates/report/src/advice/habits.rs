@@ -7,7 +7,7 @@ use wiretoll_units::show::{self, counted};
 use super::flights::header_bytes;
 use super::recipe::Recipe;
 use super::{Evidence, Finding, Saving, servers};
-use crate::stats::median;
+use wiretoll_decide::stats::median;
 
 /// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for 2 min).
 const SOON_S: f64 = 90.0;

@@ -212,7 +212,7 @@ fn old_version(evidence: Evidence) -> Option<Finding> {
             work: None,
         })
     })?;
-    let versions = crate::study::distinct(
+    let versions = wiretoll_decide::distinct(
         found.iter().filter_map(|flights| Some(flights.connection.version?.name())),
     )
     .join(" or ");
@@ -253,7 +253,7 @@ fn hello_retry(evidence: Evidence) -> Option<Finding> {
             work: None,
         })
     })?;
-    let groups = crate::study::distinct(
+    let groups = wiretoll_decide::distinct(
         found.iter().filter_map(|flights| Some(flights.connection.group?.name())),
     )
     .join(" or ");
@@ -294,7 +294,7 @@ fn weak_cipher(evidence: Evidence) -> Option<Finding> {
     let found: Vec<_> =
         evidence.connections.iter().filter(|connection| weakness(connection).is_some()).collect();
     let reasons =
-        crate::study::distinct(found.iter().filter_map(|connection| weakness(connection)))
+        wiretoll_decide::distinct(found.iter().filter_map(|connection| weakness(connection)))
             .join("; ");
     let message = format!(
         "{} to {}: {reasons}. Use AES-GCM or ChaCha20-Poly1305, with P-256, X25519 or RSA-2048.",

@@ -110,7 +110,7 @@ impl<'a> Evidence<'a> {
             .map(|connection| connection.bytes())
             .chain(others.iter().map(|frame| frame.bytes.into()))
             .sum();
-        let byte_s = crate::stats::median(
+        let byte_s = wiretoll_decide::stats::median(
             connections.iter().filter_map(flights::Flights::of).map(|flights| flights.byte_s()),
         )
         .unwrap_or(0.0);
@@ -182,7 +182,7 @@ impl Advice {
 
 /// Up to three of the servers, for a sentence.
 fn servers<'a>(connections: impl Iterator<Item = &'a Priced>) -> String {
-    let names = crate::study::distinct(connections.map(|connection| connection.server_name()));
+    let names = wiretoll_decide::distinct(connections.map(|connection| connection.server_name()));
     match names.len() {
         0..=3 => names.join(", "),
         all => format!("{} and {} more", names[..2].join(", "), all - 2),

@@ -7,8 +7,11 @@ use wiretoll_study::{Credential, Params, Resume, Version};
 
 use super::outlook::Schedule;
 use super::{Finding, Outlook, Saving};
-use crate::study::{Measure, Metric, Row, Summary};
 use crate::{Cell, Page, Table};
+use wiretoll_decide::{
+    Measure, Metric,
+    study::{Row, Summary},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
@@ -156,7 +159,7 @@ impl Ranking {
                 .or(row.mean(metric).is_none().then_some("no trial has the figure"))
         };
         for rows in summary.alternatives() {
-            let (among, names) = summary.names(&rows);
+            let wiretoll_decide::study::Names { shared: among, own: names } = summary.names(&rows);
             let mut rows: Vec<_> = rows.into_iter().zip(names).collect();
             let first = rows
                 .iter()

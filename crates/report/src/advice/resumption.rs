@@ -6,7 +6,7 @@ use super::flights::{Change, Flights, header_bytes};
 use super::recipe::Recipe;
 use super::{Evidence, Finding};
 use crate::capture::{Repeat, repeats};
-use crate::stats::median;
+use wiretoll_decide::stats::median;
 
 use super::handshakes::{RECORD_13, to};
 

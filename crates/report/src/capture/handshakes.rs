@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use wiretoll_energy::Priced;
 use wiretoll_phases::{Address, Connection, Security};
 
-use crate::stats::quantile;
+use wiretoll_decide::stats::quantile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Repeat {

@@ -13,8 +13,8 @@ use wiretoll_units::show::{self, Dimension};
 use super::detail::{self, basis, security_name};
 use super::handshakes::{Handshakes, Repeat};
 use crate::plot::{self, Axis, Stacks};
-use crate::stats::quantile;
 use crate::{Cell, Page, Table};
+use wiretoll_decide::stats::quantile;
 
 /// Up to this many connections are shown one by one.
 const FEW: usize = 6;
@@ -466,5 +466,5 @@ fn energy_notes(page: &mut Page, energy: &Energy) {
             facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         ));
     }
-    super::profile_caveats(page, &energy.extrapolated, &energy.assumptions);
+    crate::caveats::add_profile_caveats(page, &energy.extrapolated, &energy.assumptions);
 }

@@ -1,9 +1,10 @@
 //! A page as one HTML file that needs no network.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use wiretoll_units::printable;
+use wiretoll_units::{Basis, printable};
 
-use super::{Block, Page, Table};
+use super::blocks::{Block, Page};
+use super::table::{Cell, Table};
 
 impl Page {
     pub fn to_html(&self) -> String {
@@ -51,12 +52,23 @@ fn render_table(table: &Table) -> Markup {
                     th.figure[table.is_numeric(column)] tabindex="0" { (printable(title)) }
                 }
             } }
-            tbody { @for row in &table.rows { tr {
-                @for (column, cell) in row.iter().enumerate() {
-                    @let is_marked = cell.text.ends_with(['*', '~', '^']) || table.header[column].ends_with(['*', '~', '^']);
-                    td.figure[table.is_numeric(column)].marked[is_marked] data-value=[cell.value] { (printable(&cell.text)) }
+            tbody {
+                @for row in &table.rows {
+                    tr { @for (column, cell) in row.iter().enumerate() {
+                        (render_cell(table, column, cell))
+                    } }
                 }
-            } } }
+            }
+        }
+    }
+}
+
+fn render_cell(table: &Table, column: usize, cell: &Cell) -> Markup {
+    let marks = [Basis::Modelled, Basis::Inferred, Basis::Emulated].map(Basis::mark);
+    let is_marked = cell.text.ends_with(marks) || table.header[column].ends_with(marks);
+    html! {
+        td.figure[table.is_numeric(column)].marked[is_marked] data-value=[cell.value] {
+            (printable(&cell.text))
         }
     }
 }

@@ -1,9 +1,10 @@
-//! A page for a terminal, and as Markdown.
+//! A page for a terminal.
 
 use comfy_table::{CellAlignment, presets};
-use wiretoll_units::{printable, spreadsheet_safe};
+use wiretoll_units::printable;
 
-use super::{Block, Page, Table};
+use super::blocks::{Block, Page};
+use super::table::Table;
 
 const WIDTH: usize = 100;
 
@@ -23,105 +24,51 @@ impl Page {
                 Block::Table(table) => table.to_text(),
                 Block::Plot { .. } => continue,
             };
-            let follows_on = matches!(
-                (previous, block),
-                (Some(&Block::Heading(_)), _)
-                    | (
-                        Some(&Block::Note(_) | &Block::Paragraph(_)),
-                        Block::Note(_) | Block::Code(_)
-                    )
-            );
-            out.extend([if follows_on || out.is_empty() { "" } else { "\n" }, &text]);
+            if !out.is_empty() && !follows_on(previous, block) {
+                out.push('\n');
+            }
+            out += &text;
             previous = Some(block);
         }
         out
     }
+}
 
-    pub fn to_markdown(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Heading(text) => Some(format!("### {}\n", escaped(text))),
-            Block::Lead(text) => Some(format!("**{}**\n", escaped(text))),
-            Block::Paragraph(text) | Block::Note(text) => Some(escaped(text) + "\n"),
-            Block::Code(text) => {
-                Some(text.lines().map(|line| format!("    {}\n", printable(line))).collect())
-            }
-            Block::Table(table) => Some(table.to_markdown()),
-            Block::Plot { .. } => None,
-        };
-        [format!("## {}\n", escaped(&self.title))]
-            .into_iter()
-            .chain(self.blocks.iter().filter_map(block))
-            .collect::<Vec<_>>()
-            .join("\n")
+/// Whether no empty line goes between the two.
+fn follows_on(previous: Option<&Block>, block: &Block) -> bool {
+    match previous {
+        Some(Block::Heading(_)) => true,
+        Some(Block::Note(_) | Block::Paragraph(_)) => {
+            matches!(block, Block::Note(_) | Block::Code(_))
+        }
+        _ => false,
     }
 }
 
 impl Table {
     fn to_text(&self) -> String {
         let mut table = comfy_table::Table::new();
-        table
-            .load_style(presets::NOTHING)
-            .set_header(self.header.iter().map(|text| printable(text)));
-        table.add_rows(
-            self.rows
-                .iter()
-                .map(|row| row.iter().map(|cell| printable(&cell.text)).collect::<Vec<_>>()),
-        );
+        table.load_style(presets::NOTHING);
+        table.set_header(self.header.iter().map(|title| printable(title)));
+        for row in &self.rows {
+            table.add_row(row.iter().map(|cell| printable(&cell.text)));
+        }
         for (index, column) in table.column_iter_mut().enumerate() {
+            let alignment =
+                if self.is_numeric(index) { CellAlignment::Right } else { CellAlignment::Left };
+            column.set_cell_alignment(alignment);
             column.set_padding((2, 0));
-            column.set_cell_alignment(if self.is_numeric(index) {
-                CellAlignment::Right
-            } else {
-                CellAlignment::Left
-            });
         }
         table.trim_fmt() + "\n"
-    }
-
-    /// The cells as they are shown. `summary.csv` has the bare numbers.
-    pub fn to_csv(&self) -> Vec<u8> {
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        let cell = |cell: &super::Cell| {
-            if cell.value.is_some() { cell.text.clone() } else { spreadsheet_safe(&cell.text) }
-        };
-        let header = self.header.iter().map(|title| spreadsheet_safe(title)).collect();
-        let mut lines =
-            [header].into_iter().chain(self.rows.iter().map(|row| row.iter().map(cell).collect()));
-        // Lines of equal length cannot fail on their way into memory.
-        lines.try_for_each(|line: Vec<String>| csv.write_record(line)).ok();
-        csv.into_inner().unwrap_or_default()
-    }
-
-    pub fn to_markdown(&self) -> String {
-        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let rule = (0..self.header.len())
-            .map(|column| if self.is_numeric(column) { "--:" } else { "---" }.into())
-            .collect();
-        let rows =
-            self.rows.iter().map(|row| line(row.iter().map(|cell| escaped(&cell.text)).collect()));
-        [line(self.header.iter().map(|text| escaped(text)).collect()), line(rule)]
-            .into_iter()
-            .chain(rows)
-            .collect()
     }
 }
 
 fn wrapped(text: &str) -> String {
     if text.is_empty() {
-        String::new()
-    } else {
-        textwrap::fill(
-            &printable(text),
-            textwrap::Options::new(WIDTH)
-                .break_words(false)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation),
-        ) + "\n"
+        return String::new();
     }
-}
-
-fn escaped(text: &str) -> String {
-    printable(text)
-        .chars()
-        .flat_map(|c| "\\`*_[]<>|&#~@!".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+    let options = textwrap::Options::new(WIDTH)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&printable(text), options) + "\n"
 }

@@ -1,10 +1,13 @@
 //! The summary for programs: `summary.csv`, and the same figures as JSON.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use wiretoll_decide::Metric;
+use wiretoll_decide::study::{Row, Summary};
 use wiretoll_units::spreadsheet_safe;
 
-use super::{Metric, Row, Summary};
+use crate::page::csv_of;
 
+/// The fields of `Stats` and of `Ratio`, and the basis.
 const FIGURES: [&str; 11] = [
     "n",
     "mean",
@@ -19,78 +22,67 @@ const FIGURES: [&str; 11] = [
     "basis",
 ];
 
-impl Summary<'_> {
-    fn figures(&self, row: &Row, metric: Metric) -> Option<Value> {
-        let (stats, ratio) = (json!(*row.stats(metric)?), json!(self.ratio(row, metric)));
-        let basis = json!({ "basis": row.basis(metric) });
-        let find = |name: &str| {
-            [&stats, &ratio, &basis]
-                .into_iter()
-                .find_map(|part| part.get(name))
-                .cloned()
-                .unwrap_or_default()
-        };
-        Some(FIGURES.into_iter().map(|name| (name, find(name))).collect())
-    }
+/// A line for each case, parameter set and metric, in SI base units.
+pub fn csv(summary: &Summary) -> Vec<u8> {
+    let mut header = vec!["case".to_string()];
+    header.extend(summary.swept.iter().map(|key| spreadsheet_safe(key)));
+    header.push("metric".into());
+    header.extend(FIGURES.map(String::from));
+    header.push("failed".into());
 
-    /// A line for each case, parameter set and metric, in SI base units.
-    pub fn to_csv(&self) -> Vec<u8> {
-        let text = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::String(text) => spreadsheet_safe(text),
-            number => number.to_string(),
-        };
-        let mut lines = vec![
-            [
-                &["case"][..],
-                &self.swept.iter().map(String::as_str).collect::<Vec<_>>(),
-                &["metric"],
-                &FIGURES,
-                &["failed"],
-            ]
-            .concat()
-            .into_iter()
-            .map(spreadsheet_safe)
-            .collect(),
-        ];
-        for row in &self.rows {
-            let params = json!(row.params);
-            let start: Vec<_> = [spreadsheet_safe(row.case)]
-                .into_iter()
-                .chain(self.swept.iter().map(|key| text(&params[key])))
-                .collect();
-            let mut metrics: Vec<_> = Metric::all()
-                .filter_map(|metric| Some((metric.key(), self.figures(row, metric)?)))
-                .collect();
-            if metrics.is_empty() {
-                metrics.push((String::new(), json!({ "n": 0 })));
-            }
-            for (key, figures) in metrics {
-                lines.push(
-                    [
-                        start.clone(),
-                        vec![key],
-                        FIGURES.map(|name| text(&figures[name])).into(),
-                        vec![row.failed().to_string()],
-                    ]
-                    .concat(),
-                );
-            }
+    let mut lines = vec![header];
+    for row in &summary.rows {
+        let params = json!(row.params);
+        let mut metrics = metrics(summary, row);
+        if metrics.is_empty() {
+            metrics.push((String::new(), json!({ "n": 0 })));
         }
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        // Lines of equal length cannot fail on their way into memory.
-        lines.iter().try_for_each(|line: &Vec<String>| csv.write_record(line)).ok();
-        csv.into_inner().unwrap_or_default()
+        for (metric, figures) in metrics {
+            let mut line = vec![spreadsheet_safe(row.case)];
+            line.extend(summary.swept.iter().map(|key| field(&params[key])));
+            line.push(metric);
+            line.extend(FIGURES.map(|name| field(&figures[name])));
+            line.push(row.failed().to_string());
+            lines.push(line);
+        }
     }
+    csv_of(&lines)
+}
 
-    pub fn to_json(&self) -> Value {
-        let describe = |row: &Row| {
-            let metrics: Value = Metric::all()
-                .filter_map(|metric| Some((metric.key(), self.figures(row, metric)?)))
-                .collect();
-            let (ok, failed) = (row.ok.len(), row.failed());
-            json!({ "case": row.case, "params": row.params, "ok": ok, "failed": failed, "unsupported": row.others.len() - failed, "metrics": metrics })
-        };
-        self.rows.iter().map(describe).collect()
+fn field(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => spreadsheet_safe(text),
+        number => number.to_string(),
     }
+}
+
+pub fn json(summary: &Summary) -> Value {
+    let describe = |row: &Row| {
+        json!({
+            "case": row.case,
+            "params": row.params,
+            "ok": row.ok.len(),
+            "failed": row.failed(),
+            "unsupported": row.others.len() - row.failed(),
+            "metrics": Map::from_iter(metrics(summary, row)),
+        })
+    };
+    summary.rows.iter().map(describe).collect()
+}
+
+/// The key of each metric that the row has, with its `FIGURES`.
+fn metrics(summary: &Summary, row: &Row) -> Vec<(String, Value)> {
+    let mut metrics = Vec::new();
+    for metric in Metric::all() {
+        let Some(stats) = row.stats(metric) else { continue };
+        let ratio = summary.ratio(row, metric);
+        let mut figures = json!(*stats);
+        figures["ratio"] = json!(ratio.map(|ratio| ratio.ratio));
+        figures["ratio_ci_low"] = json!(ratio.and_then(|ratio| ratio.ratio_ci_low));
+        figures["ratio_ci_high"] = json!(ratio.and_then(|ratio| ratio.ratio_ci_high));
+        figures["basis"] = json!(row.basis(metric));
+        metrics.push((metric.key(), figures));
+    }
+    metrics
 }

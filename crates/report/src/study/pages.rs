@@ -1,54 +1,129 @@
-//! For web pages: how the energy ratio follows the time ratio.
+//! The summary for people: a short page for the terminal, and a full one for `report.html`.
 
-use wiretoll_study::Workload;
-use wiretoll_units::Basis;
-use wiretoll_units::show::Dimension;
+use wiretoll_decide::study::{Counterpart, Figure, PublicKeyCosts, Summary};
+use wiretoll_decide::{Measure, Metric};
+use wiretoll_energy::Picture;
+use wiretoll_study::{Published, Results};
+use wiretoll_units::show;
 
-use super::view::ENERGY;
-use super::{Metric, Summary};
-use crate::Page;
-use crate::plot::{self, Axis};
-use crate::stats::Line;
+use super::handshakes::{add_handshake_tables, add_operations};
+use super::opening::opening;
+use super::plots::{add_energy_on_time_plot, add_phase_plots, add_sweep_plots};
+use super::small_print::add_small_print;
+use super::tables::{Column, folded_table, means_table, phase_table};
+use super::trials::{add_distributions, add_ladders};
+use crate::page::{Cell, Page, Table};
+use crate::power::add_pictures;
 
-pub(super) struct EnergyOnTime {
-    points: Vec<(f64, f64)>,
-    line: Line,
-    basis: Option<Basis>,
+pub fn short_page(summary: &Summary, results: &Results) -> Page {
+    let mut page = opening(summary, results);
+    if summary.is_about_handshakes() {
+        add_handshake_tables(&mut page, summary, PublicKeyCosts { timings: &results.primitives });
+    } else {
+        page.heading("Where it goes");
+        page.table(folded_table(summary));
+    }
+    add_published(&mut page, summary, &results.published);
+    add_small_print(&mut page, summary);
+    page
 }
 
-impl EnergyOnTime {
-    pub fn sentence(&self) -> String {
-        let (Line { slope, intercept, r_squared }, mark) =
-            (self.line, self.basis.map(|basis| format!(" ({})", basis.name())).unwrap_or_default());
-        format!(
-            "Fitted line{mark}: energy ratio = {slope:.2} × time ratio {intercept:+.2}, with R² = {r_squared:.2}."
-        )
+/// `power` is one trial's power over time, with its case.
+pub fn full_page(
+    summary: &Summary,
+    results: &Results,
+    power: Option<(&str, Vec<Picture>)>,
+) -> Page {
+    let mut page = opening(summary, results);
+    add_small_print(&mut page, summary);
+    page.warnings(&summary.warnings());
+    add_published(&mut page, summary, &results.published);
+    add_sweep_plots(&mut page, summary);
+    add_energy_on_time_plot(&mut page, summary);
+    if summary.is_about_handshakes() {
+        let costs = PublicKeyCosts { timings: &results.primitives };
+        add_handshake_tables(&mut page, summary, costs);
+        add_operations(&mut page, summary, costs);
+    }
+    add_phases(&mut page, summary);
+
+    page.heading("Single trials");
+    add_distributions(&mut page, summary);
+    add_ladders(&mut page, summary);
+    if let Some((case, pictures)) = power
+        && !pictures.is_empty()
+    {
+        page.paragraph(format!("The power during one trial of {case}:"));
+        add_pictures(&mut page, &pictures[..1]);
+    }
+
+    page.heading("CPU time on this machine");
+    let columns = [
+        Column::compared("client", Metric::ClientCpu),
+        Column::plain("client's process alone", Metric::ClientProcessCpu),
+        Column::compared("server", Metric::ServerCpu),
+    ];
+    page.table(means_table(summary, &columns));
+    add_set_up(&mut page, results);
+    page
+}
+
+fn add_phases(page: &mut Page, summary: &Summary) {
+    page.heading("Phase by phase");
+    add_phase_plots(page, summary);
+    let measures =
+        [("Bytes", Measure::Bytes), ("Time", summary.device_time()), ("Energy", Measure::Energy)];
+    for (title, measure) in measures {
+        if summary.has(Metric::Whole(measure)) {
+            page.heading(format!("{title} of each phase"));
+            page.table(phase_table(summary, measure));
+        }
     }
 }
 
-impl Summary<'_> {
-    pub(super) fn has_pages(&self) -> bool {
-        self.rows.iter().any(|row| row.params.workload == Workload::Page)
+fn add_published(page: &mut Page, summary: &Summary, figures: &[Published]) {
+    let mut table = Table::new(["figure", "the paper", "this run"]);
+    for published in figures {
+        let Some(ours) = Counterpart::of(published, summary) else { continue };
+        let cell = match ours.figure {
+            Figure::Mean(dimension, mean) => Cell::of(dimension, mean),
+            Figure::Ratio(ratio) => {
+                const NEAR_ONE: f64 = 0.1;
+                let decimals = if (ratio - 1.0).abs() < NEAR_ONE { 4 } else { 2 };
+                Cell::figure(format!("{ratio:.decimals$}×"), ratio)
+            }
+        };
+        table.row([(&published.what).into(), (&published.theirs).into(), cell.marked(ours.basis)]);
     }
-
-    pub(super) fn energy_on_time(&self) -> Option<EnergyOnTime> {
-        let (rows, time) = (
-            self.rows.iter().filter(|row| self.has_pages() && !self.is_baseline(row)),
-            Metric::Whole(self.device_time()),
+    if !table.rows.is_empty() {
+        page.heading("Beside the paper");
+        page.table(table);
+        page.note(
+            "Counts carry over between machines. Times and joules belong to the authors' \
+             hardware, and need not agree.",
         );
-        let points: Vec<_> = rows
-            .filter_map(|row| Some((self.ratio(row, time)?.ratio, self.ratio(row, ENERGY)?.ratio)))
-            .collect();
-        Some(EnergyOnTime { line: Line::fit(&points)?, points, basis: self.basis(ENERGY) })
     }
+}
 
-    pub(super) fn energy_on_time_plot(&self, page: &mut Page) {
-        let Some(fit) = self.energy_on_time() else { return };
-        let axes = [
-            ("time: ratio", self.basis(Metric::Whole(self.device_time()))),
-            ("energy: ratio", fit.basis),
-        ];
-        let axes = axes.map(|(title, basis)| Axis::new(title, Dimension::Count, basis));
-        page.plot("energy-on-time", plot::scatter(&fit.sentence(), &axes, &fit.points, fit.line));
+fn add_set_up(page: &mut Page, results: &Results) {
+    let environment = &results.environment;
+    page.heading("Set-up");
+    if environment.is_imported() {
+        page.paragraph(
+            "These are imported measurements. To rebuild this report: wiretoll report FOLDER",
+        );
+        return;
     }
+    let stacks = environment.stacks.values().cloned().collect::<Vec<_>>().join(", ");
+    let cores = show::counted(environment.cores as u64, "core");
+    let machine =
+        format!("{} {}, {} ({cores})", environment.os, environment.kernel, environment.cpu);
+    let mut table = Table::new(["part", "what ran"]);
+    table.row(["wiretoll", &environment.wiretoll].map(Cell::from));
+    table.row(["lab", &environment.lab].map(Cell::from));
+    table.row(["TLS", &stacks].map(Cell::from));
+    table.row(["machine", &machine].map(Cell::from));
+    page.table(table);
+    page.paragraph("To repeat it, save this as study.toml and run: wiretoll run study.toml");
+    page.code(&results.study_text);
 }

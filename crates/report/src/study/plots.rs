@@ -1,165 +1,170 @@
 //! The plots that fit what a study varied.
 
-use wiretoll_phases::Phase;
+use wiretoll_decide::study::{EnergyOnTime, Row, Summary};
+use wiretoll_decide::{Measure, Metric, distinct};
 use wiretoll_study::Params;
 use wiretoll_units::show::Dimension;
 
-use super::view::{BYTES, DEVICE_TIME, ENERGY, TIME};
-use super::{Measure, Metric, Row, Summary, distinct};
-use crate::Page;
+use super::opening::fit_sentence;
+use super::tables::{Column, phase_columns};
+use crate::page::Page;
 use crate::plot::{self, Axis, Lines, Point, Stacks};
 
 const MAX_FIGURES: usize = 24;
 const MAX_SERIES: usize = 8;
 
-impl Summary<'_> {
-    fn plotted(&self) -> Vec<(&'static str, Metric)> {
-        let all = [
-            ("bytes", BYTES),
-            ("time here", TIME),
-            ("time on the device", DEVICE_TIME),
-            ("energy", ENERGY),
-        ];
-        let is_vpn = self.rows.iter().any(|row| row.params.is_tunnelled());
-        let more = [
-            ("round trip", Metric::RoundTrip, self.has_pages()),
-            ("client's CPU", Metric::ClientCpu, is_vpn),
-            ("datagrams received", Metric::Received, true),
-        ];
-        let more = more
-            .into_iter()
-            .filter(|(.., is_wanted)| *is_wanted)
-            .map(|(title, metric, _)| (title, metric));
-        let is_shown =
-            |metric: Metric| self.has(metric) && (metric != TIME || !self.has(DEVICE_TIME));
-        all.into_iter().chain(more).filter(|(_, metric)| is_shown(*metric)).collect()
+/// The figures that get a panel each.
+fn plotted(summary: &Summary) -> Vec<Column> {
+    let time = match summary.device_time() {
+        Measure::ModelledTime => Column::plain("time on the device", Metric::DEVICE_TIME),
+        _ => Column::plain("time here", Metric::TIME),
+    };
+    let mut columns =
+        vec![Column::plain("bytes", Metric::BYTES), time, Column::plain("energy", Metric::ENERGY)];
+    if summary.has_pages() {
+        columns.push(Column::plain("round trip", Metric::RoundTrip));
     }
-
-    pub(super) fn phase_plots(&self, page: &mut Page) {
-        let parts: Vec<_> =
-            Phase::ALL.map(Phase::name).into_iter().chain(["start-up", "radio tail"]).collect();
-        for (index, rows) in self.groups().into_iter().take(MAX_FIGURES).enumerate() {
-            let (shared, names) = self.names(&rows);
-            let panel = |(title, metric): (&str, Metric)| {
-                let Metric::Whole(measure) = metric else { return None };
-                let around = [Metric::StartupEnergy, Metric::TailEnergy]
-                    .into_iter()
-                    .filter(|_| measure == Measure::Energy);
-                let metrics: Vec<_> = Phase::ALL
-                    .map(|phase| Metric::Of(phase, measure))
-                    .into_iter()
-                    .chain(around)
-                    .collect();
-                let bars = rows
-                    .iter()
-                    .map(|row| metrics.iter().map_while(|metric| row.mean(*metric)).collect())
-                    .collect();
-                let has_several = rows.iter().any(|row| row.mean(Metric::Connections) > Some(1.0));
-                let title = if has_several && metric.dimension() == Dimension::Time {
-                    "connections' time, summed"
-                } else {
-                    title
-                };
-                Some(Stacks {
-                    axis: Axis::new(title, metric.dimension(), self.basis(metrics[0])),
-                    bars,
-                })
-            };
-            let panels: Vec<_> = self.plotted().into_iter().filter_map(panel).collect();
-            let title = if shared.is_empty() {
-                "Phases of each case".into()
-            } else {
-                format!("Phases at {shared}")
-            };
-            page.plot(
-                format!("phases-{}", index + 1),
-                plot::stacked(&title, &names, &parts, &panels),
-            );
-        }
+    if summary.has_tunnels() {
+        columns.push(Column::plain("client's CPU", Metric::ClientCpu));
     }
+    columns.push(Column::plain("datagrams received", Metric::Received));
+    columns.retain(|column| summary.has(column.metric));
+    columns
+}
 
-    /// Ratios against each swept number; with nothing to compare to, the figures themselves.
-    pub(super) fn ratio_plots(&self, page: &mut Page) {
-        let has_ratios =
-            self.rows.iter().any(|row| row.baseline.is_some() && !self.is_baseline(row));
-        for key in self.swept.iter().filter(|key| *key != "seed") {
-            let rows: Vec<&Row> = self
-                .rows
-                .iter()
-                .filter(|row| {
-                    row.params.number(key).is_some() && (!has_ratios || !self.is_baseline(row))
-                })
-                .collect();
-            let others: Vec<_> = self.swept.iter().filter(|other| *other != key).collect();
-            let name = |row: &Row| {
-                format!("{}, {}", row.case, row.describe(&others))
-                    .trim_end_matches([',', ' '])
-                    .to_string()
-            };
-            let (factor, dimension) = if key == "loss" {
-                (100.0, Dimension::Percent)
-            } else if key == "mtu" {
-                (1.0, Dimension::Size)
-            } else {
-                (1.0, Params::dimension(key).unwrap_or(Dimension::Count))
-            };
-            let point = |row: &Row, metric| {
-                let x = factor * row.params.number(key)?;
-                if has_ratios {
-                    self.ratio(row, metric).map(|ratio| Point {
-                        x,
-                        y: ratio.ratio,
-                        interval: ratio.ratio_ci_low.zip(ratio.ratio_ci_high),
-                    })
-                } else {
-                    row.stats(metric).map(|stats| Point {
-                        x,
-                        y: stats.mean,
-                        interval: stats.ci_low.zip(stats.ci_high),
-                    })
-                }
-            };
-            let mut names = distinct(rows.iter().map(|row| name(row)));
-            names.retain(|wanted| rows.iter().filter(|row| name(row) == *wanted).count() > 1);
-            for (index, names) in names.chunks(MAX_SERIES).take(MAX_FIGURES).enumerate() {
-                let panel = |(title, metric): (&str, Metric)| {
-                    let series = names.iter().map(|wanted| {
-                        let mut points: Vec<_> = rows
-                            .iter()
-                            .filter(|row| name(row) == *wanted)
-                            .filter_map(|row| point(row, metric))
-                            .collect();
-                        points.sort_by(|a, b| a.x.total_cmp(&b.x));
-                        points
-                    });
-                    let (title, dimension) = if has_ratios {
-                        (format!("{title}: ratio"), Dimension::Count)
-                    } else {
-                        (title.into(), metric.dimension())
-                    };
-                    Lines {
-                        axis: Axis::new(title, dimension, self.basis(metric)),
-                        series: series.collect(),
-                    }
-                };
-                let panels: Vec<_> = self.plotted().into_iter().map(panel).collect();
-                let subject = if has_ratios {
-                    if self.rows.iter().any(|row| row.params.baseline.is_some()) {
-                        "Ratio to each case's baseline".into()
-                    } else {
-                        format!("Ratio to {}", self.rows[0].case)
-                    }
-                } else {
-                    "Cost".into()
-                };
-                let svg = plot::lines(
-                    &format!("{subject} against {key}, with 95% intervals"),
-                    names,
-                    &Axis::new(key, dimension, None),
-                    &panels,
-                );
-                page.plot(format!("by-{key}-{}", index + 1), svg);
+pub fn add_phase_plots(page: &mut Page, summary: &Summary) {
+    let parts: Vec<_> = phase_columns(Measure::Energy).iter().map(|part| part.title).collect();
+    let columns = plotted(summary);
+    for (number, rows) in (1..).zip(summary.groups()).take(MAX_FIGURES) {
+        let mut panels = Vec::new();
+        for column in &columns {
+            if let Metric::Whole(measure) = column.metric {
+                panels.push(phase_panel(summary, &rows, column.title, measure));
             }
         }
+        let names = summary.names(&rows);
+        let title = if names.shared.is_empty() {
+            "Phases of each case".into()
+        } else {
+            format!("Phases at {}", names.shared)
+        };
+        page.plot(format!("phases-{number}"), plot::stacked(&title, &names.own, &parts, &panels));
     }
+}
+
+fn phase_panel(summary: &Summary, rows: &[&Row], title: &str, measure: Measure) -> Stacks {
+    let parts = phase_columns(measure);
+    let bar = |row: &&Row| parts.iter().map_while(|part| row.mean(part.metric)).collect();
+    let has_several = rows.iter().any(|row| row.mean(Metric::Connections) > Some(1.0));
+    let is_summed = has_several && measure.dimension() == Dimension::Time;
+    let title = if is_summed { "connections' time, summed" } else { title };
+    Stacks {
+        axis: Axis::new(title, measure.dimension(), summary.basis(parts[0].metric)),
+        bars: rows.iter().map(bar).collect(),
+    }
+}
+
+/// Ratios against each swept number; with nothing to compare to, the figures themselves.
+pub fn add_sweep_plots(page: &mut Page, summary: &Summary) {
+    let has_ratios =
+        summary.rows.iter().any(|row| row.baseline.is_some() && !summary.is_baseline(row));
+    for key in summary.swept.iter().filter(|key| *key != "seed") {
+        let sweep = Sweep { summary, key, has_ratios };
+        for (number, series) in (1..).zip(sweep.series().chunks(MAX_SERIES)).take(MAX_FIGURES) {
+            page.plot(format!("by-{key}-{number}"), sweep.plot(series));
+        }
+    }
+}
+
+/// A summary, seen along one swept key.
+struct Sweep<'a> {
+    summary: &'a Summary<'a>,
+    key: &'a str,
+    has_ratios: bool,
+}
+
+/// Rows that differ only in the sweep's key.
+struct Series<'a> {
+    name: String,
+    rows: Vec<&'a Row<'a>>,
+}
+
+impl<'a> Sweep<'a> {
+    /// Those with enough rows for a line.
+    fn series(&self) -> Vec<Series<'a>> {
+        let summary = self.summary;
+        let other_keys: Vec<_> = summary.swept.iter().filter(|key| *key != self.key).collect();
+        let name_of = |row: &Row| row.name(&other_keys).trim_end_matches([',', ' ']).to_string();
+        let is_plotted = |row: &&Row| {
+            row.params.number(self.key).is_some() && !(self.has_ratios && summary.is_baseline(row))
+        };
+        let plotted: Vec<&Row> = summary.rows.iter().filter(is_plotted).collect();
+        let mut series = Vec::new();
+        for name in distinct(plotted.iter().map(|row| name_of(row))) {
+            let rows: Vec<_> = plotted.iter().copied().filter(|row| name_of(row) == name).collect();
+            if rows.len() > 1 {
+                series.push(Series { name, rows });
+            }
+        }
+        series
+    }
+
+    fn plot(&self, series: &[Series]) -> Option<String> {
+        let subject = if !self.has_ratios {
+            "Cost".into()
+        } else if self.summary.has_several_baselines() {
+            "Ratio to each case's baseline".into()
+        } else {
+            format!("Ratio to {}", self.summary.rows[0].case)
+        };
+        let title = format!("{subject} against {}, with 95% intervals", self.key);
+        let names: Vec<_> = series.iter().map(|series| series.name.clone()).collect();
+        let columns = plotted(self.summary);
+        let panels: Vec<_> = columns.iter().map(|column| self.panel(column, series)).collect();
+        plot::lines(&title, &names, &Axis::new(self.key, self.dimension(), None), &panels)
+    }
+
+    fn dimension(&self) -> Dimension {
+        match self.key {
+            "loss" => Dimension::Percent,
+            "mtu" => Dimension::Size,
+            key => Params::dimension(key).unwrap_or(Dimension::Count),
+        }
+    }
+
+    fn panel(&self, column: &Column, series: &[Series]) -> Lines {
+        let basis = self.summary.basis(column.metric);
+        let axis = if self.has_ratios {
+            Axis::new(format!("{}: ratio", column.title), Dimension::Count, basis)
+        } else {
+            Axis::new(column.title, column.metric.dimension(), basis)
+        };
+        let line = |series: &Series| {
+            let mut points: Vec<_> =
+                series.rows.iter().filter_map(|row| self.point(row, column.metric)).collect();
+            points.sort_by(|a, b| a.x.total_cmp(&b.x));
+            points
+        };
+        Lines { axis, series: series.iter().map(line).collect() }
+    }
+
+    fn point(&self, row: &Row, metric: Metric) -> Option<Point> {
+        let number = row.params.number(self.key)?;
+        let x = if self.dimension() == Dimension::Percent { 100.0 * number } else { number };
+        if self.has_ratios {
+            let ratio = self.summary.ratio(row, metric)?;
+            Some(Point { x, y: ratio.ratio, interval: ratio.ratio_ci_low.zip(ratio.ratio_ci_high) })
+        } else {
+            let stats = row.stats(metric)?;
+            Some(Point { x, y: stats.mean, interval: stats.ci_low.zip(stats.ci_high) })
+        }
+    }
+}
+
+pub fn add_energy_on_time_plot(page: &mut Page, summary: &Summary) {
+    let Some(fit) = EnergyOnTime::of(summary) else { return };
+    let time = Axis::new("time: ratio", Dimension::Count, fit.time_basis);
+    let energy = Axis::new("energy: ratio", Dimension::Count, fit.energy_basis);
+    let svg = plot::scatter(&fit_sentence(&fit), &time, &energy, &fit.points, fit.line);
+    page.plot("energy-on-time", svg);
 }

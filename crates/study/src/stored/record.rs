@@ -101,6 +101,10 @@ pub struct Environment {
 }
 
 impl Environment {
+    pub fn is_imported(&self) -> bool {
+        self.lab == crate::spec::LabKind::Imported.name()
+    }
+
     /// Not so where none of the study's cases could run.
     pub fn names_a_lab(&self) -> bool {
         self.lab != crate::spec::LabKind::Auto.name()

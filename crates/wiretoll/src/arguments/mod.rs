@@ -7,9 +7,9 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use wiretoll_decide::Metric;
+use wiretoll_decide::compare::Budget;
 use wiretoll_report::advice::ranking::Need;
-use wiretoll_report::compare::Budget;
-use wiretoll_report::study::Metric;
 use wiretoll_units::Seconds;
 
 pub use inputs::{CaptureFlags, MeterFlags, TraceFlags};

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use wiretoll_decide::compare::{Comparison, Per, Verdict};
+use wiretoll_decide::study::Summary;
 use wiretoll_engine::{Error, Request};
 use wiretoll_files::{Kind, Outputs};
-use wiretoll_report::compare::{Comparison, Per, Verdict};
-use wiretoll_report::study::Summary;
 use wiretoll_study::Results;
 use wiretoll_units::show;
 
@@ -37,14 +37,18 @@ pub fn run(arguments: &Compare) -> Outcome {
         comparison.warnings.extend_from_slice(&side.results.warnings);
     }
 
-    let mut page = comparison.page(&paths[0].to_string_lossy(), &paths[1].to_string_lossy());
+    let mut page = wiretoll_report::compare::page(
+        &comparison,
+        &paths[0].to_string_lossy(),
+        &paths[1].to_string_lossy(),
+    );
     let text = page.to_text();
     page.warnings(&comparison.warnings);
     if let Some(path) = markdown_file {
         outputs.write(path, Kind::Markdown, page.to_markdown().as_bytes())?;
     }
     let shown = if arguments.json {
-        print_json(&comparison.to_json())
+        print_json(&wiretoll_report::compare::json(&comparison))
     } else if arguments.markdown.is_some() && markdown_file.is_none() {
         print(&page.to_markdown())
     } else {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde_json::json;
+use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
 use wiretoll_engine::{Error, Request};
 use wiretoll_files::{Kind, OutputError, Outputs};
 use wiretoll_report::advice::ranking::{Ranking, Wishes};
 use wiretoll_report::advice::{Advice, Evidence};
-use wiretoll_report::study::Summary;
 use wiretoll_study::{Results, Study};
 use wiretoll_units::shell_word;
 

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
 use wiretoll_engine::Error;
 use wiretoll_files::{Kind, Outputs};
 use wiretoll_report::Page;
-use wiretoll_report::study::Summary;
+use wiretoll_report::study::{full_page, short_page};
 use wiretoll_study::{Figure, Results, file_name};
 
 use crate::arguments::Report;
@@ -28,7 +29,9 @@ pub fn run(arguments: &Report) -> Outcome {
         return Err(Error::in_file(&results.path, remedy).into());
     }
     if arguments.csv {
-        return print(&String::from_utf8_lossy(&Summary::new(&results.trials).to_csv()));
+        return print(&String::from_utf8_lossy(&wiretoll_report::study::csv(&Summary::new(
+            &results.trials,
+        ))));
     }
     let profile_files = arguments.device.iter().map(PathBuf::from);
     save(&results, &Outputs::sparing(profile_files.chain(Results::files_in(&results.path))))?;
@@ -59,11 +62,11 @@ fn profiles(typed_names: &[String]) -> Result<Vec<Profile>, Error> {
 /// Writes the folder's report, tables and plots.
 pub fn save(results: &Results, outputs: &Outputs) -> Result<(), Error> {
     let summary = Summary::new(&results.trials);
-    let page = summary.full_page(results, wiretoll_engine::pictures(results));
+    let page = full_page(&summary, results, wiretoll_engine::pictures(results));
     let files = [
-        ("summary.csv", Kind::Table, summary.to_csv()),
+        ("summary.csv", Kind::Table, wiretoll_report::study::csv(&summary)),
         ("report.html", Kind::Page, page.to_html().into()),
-        ("summary.md", Kind::Markdown, summary.short_page(results).to_markdown().into()),
+        ("summary.md", Kind::Markdown, short_page(&summary, results).to_markdown().into()),
     ];
     for (name, kind, bytes) in files {
         outputs.write(&results.path.join(name), kind, &bytes).map_err(Error::input)?;
@@ -98,13 +101,13 @@ pub fn show(results: &Results, as_json: bool) -> Outcome {
     let summary = Summary::new(&results.trials);
     announce(results, &summary);
     if !as_json {
-        return print(&summary.short_page(results).to_text());
+        return print(&short_page(&summary, results).to_text());
     }
     print_json(&json!({
         "schema": 1,
         "study": results.name,
         "folder": results.path.to_string_lossy(),
-        "summary": summary.to_json(),
+        "summary": wiretoll_report::study::json(&summary),
         "warnings": ([summary.warnings(), results.warnings.clone()].concat()),
     }))
 }

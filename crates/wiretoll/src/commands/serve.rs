@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use wiretoll_decide::study::Summary;
 use wiretoll_engine::{Error, Offer, Serving};
 use wiretoll_files::{Kind, Outputs};
-use wiretoll_report::study::Summary;
 use wiretoll_report::{Cell, Page, Table};
 use wiretoll_study::{Folder, Results, Study, Trial, Variant};
 use wiretoll_units::show::{self, Dimension};

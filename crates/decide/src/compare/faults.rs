@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 use wiretoll_phases::{Security, TransportKind};
-use wiretoll_study::{ConnectionRecord, LabKind, Trial, WholeCapture};
+use wiretoll_study::{ConnectionRecord, Trial, WholeCapture};
 use wiretoll_units::show;
 
-use super::Per;
+use super::budget::Per;
 use super::pairs::Pairing;
 use crate::study::Row;
 
@@ -67,11 +67,13 @@ pub fn of_folders(pairing: &Pairing) -> Vec<Fault> {
     let paired = pairing.pairs.iter().map(|pair| (&pair.name, Some(pair.old), pair.new));
     let added = pairing.only_new.iter().map(|new| (&new.name, None, new.row));
     for (name, old, new) in paired.chain(added) {
-        let (before, now) = (old.map(failed_trials).unwrap_or_default(), failed_trials(new));
+        let before = old.map(failed_trials).unwrap_or_default();
+        let now = failed_trials(new);
         if now.are_more_frequent_than(before) {
             faults.push(now.fault(before, FaultKind::FailedTrials, name, "trial"));
         }
-        let (before, now) = (old.map(failed_imports).unwrap_or_default(), failed_imports(new));
+        let before = old.map(failed_imports).unwrap_or_default();
+        let now = failed_imports(new);
         if now.are_more_frequent_than(before) {
             faults.push(now.fault(before, FaultKind::FailedHandshakes, name, "handshake"));
         }
@@ -90,7 +92,7 @@ fn failed_trials(row: &Row) -> Failures {
 /// The lab fails a trial whose handshake does, but an imported trial is whatever was recorded.
 fn failed_imports(row: &Row) -> Failures {
     let mut sum = Failures::default();
-    if row.params.lab == LabKind::Imported {
+    if row.params.lab.is_imported() {
         for trial in &row.ok {
             let own = failed_handshakes(&[trial], end_s(trial));
             sum.failed += own.failed;
@@ -135,8 +137,11 @@ struct Servers<'a> {
 fn server_groups<'a>(pairing: &Pairing<'a>) -> Vec<Servers<'a>> {
     let mut groups = Vec::new();
     for pair in &pairing.pairs {
-        let (old, new) = (pair.old.ok.clone(), pair.new.ok.clone());
-        groups.push(Servers { name: pair.name.clone(), old, new });
+        groups.push(Servers {
+            name: pair.name.clone(),
+            old: pair.old.ok.clone(),
+            new: pair.new.ok.clone(),
+        });
     }
     groups.push(Servers {
         name: OTHERS.into(),

@@ -6,10 +6,10 @@ use wiretoll_study::ConnectionRecord;
 use wiretoll_study::WholeCapture;
 use wiretoll_units::Basis;
 
-use super::Total;
 use super::budget::{Budget, Check, Scope};
-use crate::Stats;
-use crate::study::{Measure, Metric};
+use super::change::Total;
+use crate::metric::{Measure, Metric};
+use crate::stats::Stats;
 
 const CASE: &str = "the whole capture";
 
@@ -41,7 +41,8 @@ fn total_of(whole: &WholeCapture, metric: Metric) -> Option<f64> {
     })
 }
 
-/// Whether one connection says nothing about this figure, so that even an absolute limit means the total.
+/// Whether one connection says nothing about this figure, so that even an absolute limit means the
+/// total.
 pub fn is_only_a_total(metric: Metric) -> bool {
     matches!(
         metric,
@@ -105,8 +106,8 @@ pub fn outside_warning([old, new]: [&WholeCapture; 2]) -> Option<String> {
         return None;
     }
     Some(format!(
-        "traffic outside any connection, such as ICMP, grew by {}; it has no direction or phase, so \
-         only a budget on bytes, packets or energy sees it",
+        "traffic outside any connection, such as ICMP, grew by {}; it has no direction or phase, \
+         so only a budget on bytes, packets or energy sees it",
         wiretoll_units::show::bytes(growth)
     ))
 }

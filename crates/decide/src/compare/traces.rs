@@ -5,10 +5,10 @@ use wiretoll_meter::WakeUp;
 use wiretoll_study::WholeTrace;
 use wiretoll_units::show::Dimension;
 
-use super::Total;
 use super::budget::{Budget, Check, Judgement, Limit, Scope, Verdict};
-use crate::Stats;
-use crate::study::Metric;
+use super::change::Total;
+use crate::metric::Metric;
+use crate::stats::Stats;
 
 /// A wake-up with less than this share of the largest one's energy, such as paging, is counted with
 /// the one before it.
@@ -94,8 +94,11 @@ impl<'a> Rhythm<'a> {
         for wake_up in &trace.summary.events {
             let above_floor_j = above_floor_j(trace, wake_up);
             if above_floor_j >= major_j {
-                let (start_s, is_truncated) = (wake_up.start_s, wake_up.truncated);
-                rounds.push(Round { start_s, above_floor_j, is_truncated });
+                rounds.push(Round {
+                    start_s: wake_up.start_s,
+                    above_floor_j,
+                    is_truncated: wake_up.truncated,
+                });
             } else if let Some(round) = rounds.last_mut() {
                 round.above_floor_j += above_floor_j;
             }
@@ -135,7 +138,8 @@ impl<'a> Rhythm<'a> {
         Stats::of(&whole.map(|round| round.above_floor_j).collect::<Vec<_>>())
     }
 
-    /// The mean power over whole periods, with a value for each that carries its share of the error.
+    /// The mean power over whole periods, with a value for each that carries its share of the
+    /// error.
     fn periodic_power_w(&self) -> Option<Stats> {
         let periods: Vec<_> = self.rounds.windows(2).filter(|pair| !pair[0].is_truncated).collect();
         let length_s = |pair: &[Round]| pair[1].start_s - pair[0].start_s;
@@ -154,7 +158,8 @@ impl<'a> Rhythm<'a> {
 }
 
 fn judge_rounds(limit: Limit, old: &Rhythm, new: &Rhythm) -> Option<Judgement> {
-    let (old_j, new_j) = (old.whole_rounds_j()?, new.whole_rounds_j()?);
+    let old_j = old.whole_rounds_j()?;
+    let new_j = new.whole_rounds_j()?;
     let mut judgement = limit.judge_means(Some(&old_j), &new_j, false);
     let is_lone = old_j.n == 1 || new_j.n == 1;
     if is_lone && new_j.mean > LONE_WAKE_UP_STRAYS * limit.given(old_j.mean) {

@@ -6,8 +6,8 @@ use serde::Serialize;
 use wiretoll_units::show::Dimension;
 use wiretoll_units::{Basis, BitRate, Bytes, Joules, QuantityError, Seconds, Watts, did_you_mean};
 
-use crate::Stats;
-use crate::study::Metric;
+use crate::metric::Metric;
+use crate::stats::Stats;
 
 /// What a single repeat is told to try next, since it shows no spread to go by.
 const FIRST_GUESS_OF_REPEATS: u64 = 5;
@@ -29,6 +29,15 @@ pub struct Limit {
     pub offset: f64,
     /// -1 where more is better, and 1 for a cost.
     sign: f64,
+}
+
+/// What a relative budget is held against, for captures and traces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Per {
+    /// The whole recording, and each connection or wake-up too.
+    Recording,
+    /// Only each connection or wake-up.
+    Connection,
 }
 
 /// From the best to the worst.

@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 use wiretoll_phases::Side;
-use wiretoll_study::LabKind;
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
 use super::budget::{Budget, Check, Scope};
-use crate::study::{Metric, Row, Summary, distinct};
+use super::change::Change;
+use crate::distinct::distinct;
+use crate::metric::Metric;
+use crate::study::{Row, Summary};
 
 /// The same case and swept values, before and after.
 pub struct Pair<'a> {
@@ -42,13 +44,7 @@ pub struct MessageChange {
 impl<'a> Pairing<'a> {
     pub fn of(old: &'a Summary<'a>, new: &'a Summary<'a>) -> Self {
         let keys: Vec<_> = distinct(old.swept.iter().chain(&new.swept));
-        let named = |row: &'a Row<'a>| {
-            let name = match row.describe(&keys) {
-                values if values.is_empty() => row.case.to_string(),
-                values => format!("{}, {values}", row.case),
-            };
-            Unpaired { name, row }
-        };
+        let named = |row: &'a Row<'a>| Unpaired { name: row.name(&keys), row };
         let mut pairing = Self {
             pairs: Vec::new(),
             only_old: old.rows.iter().map(named).collect(),
@@ -81,8 +77,9 @@ impl<'a> Pairing<'a> {
         ))
     }
 
-    /// Holds each pair to the budget, and a new case to an absolute one. With `are_whole_jobs`, each
-    /// repeat is a trial and not a part of a recording. An error says why a figure cannot be judged.
+    /// Holds each pair to the budget, and a new case to an absolute one. With `are_whole_jobs`,
+    /// each repeat is a trial and not a part of a recording. An error says why a figure cannot be
+    /// judged.
     pub fn checks(&self, budget: &Budget, are_whole_jobs: bool) -> Result<Vec<Check>, String> {
         let metric = budget.metric;
         let mut checks = Vec::new();
@@ -102,7 +99,8 @@ impl<'a> Pairing<'a> {
                 && is_modelled(old, metric) != is_modelled(new, metric)
             {
                 return Err(format!(
-                    "--budget {}: one side is measured and the other modelled; get both the same way",
+                    "--budget {}: one side is measured and the other modelled; get both the \
+                     same way",
                     budget.text
                 ));
             }
@@ -119,21 +117,22 @@ impl<'a> Pairing<'a> {
     /// Holds the sleep floor of each imported case to a relative budget on energy.
     pub fn floor_checks(&self, budget: &Budget) -> Vec<Check> {
         let check = |pair: &Pair| {
-            let (old, new) = (pair.old.stats(Metric::Floor)?, pair.new.stats(Metric::Floor)?);
+            let old = pair.old.stats(Metric::Floor)?;
+            let new = pair.new.stats(Metric::Floor)?;
             let limit = budget.limit.spread_over(pair.old.mean(Metric::TIME)?);
             let judgement = limit.judge_means(Some(&old), &new, true);
             let case = format!("{}, sleep floor", pair.name);
             Some(budget.check_power(&case, Scope::Floor, &Metric::Floor.key(), judgement))
         };
-        let imported = self.pairs.iter().filter(|pair| pair.new.params.lab == LabKind::Imported);
+        let imported = self.pairs.iter().filter(|pair| pair.new.params.lab.is_imported());
         imported.filter_map(check).collect()
     }
 }
 
 pub fn missing(budget: &Budget, place: &str) -> String {
     format!(
-        "--budget {}: {place} has no {}; energy needs a device or a meter, and a case needs a trial \
-         that succeeded",
+        "--budget {}: {place} has no {}; energy needs a device or a meter, and a case needs a \
+         trial that succeeded",
         budget.text,
         budget.metric.key()
     )
@@ -162,6 +161,11 @@ fn check_means(
 }
 
 impl Pair<'_> {
+    /// `None` unless both sides have the figure.
+    pub fn change(&self, metric: Metric) -> Option<Change> {
+        Some(Change::between(self.old.stats(metric)?, self.new.stats(metric)?))
+    }
+
     /// The messages whose size changed by more than a signature's length varies.
     pub fn messages(&self) -> Vec<MessageChange> {
         const SIGNATURE_VARIES_BY: f64 = 2.5;

@@ -1,0 +1,16 @@
+//! A study's trials, summed up for each case and parameter set.
+
+mod answer;
+mod doubts;
+mod public_key;
+mod published;
+mod row;
+mod summary;
+mod sweep;
+
+pub use answer::{Answer, EnergyOnTime, Standing};
+pub use doubts::Trouble;
+pub use public_key::PublicKeyCosts;
+pub use published::{Counterpart, Figure};
+pub use row::Row;
+pub use summary::{Names, Summary};

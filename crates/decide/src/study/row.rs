@@ -1,0 +1,101 @@
+//! The trials of one case and parameter set.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use wiretoll_phases::{Side, Work};
+use wiretoll_study::{Params, Status, Trial};
+use wiretoll_units::Basis;
+
+use crate::metric::Metric;
+use crate::stats::Stats;
+
+/// Keys whose values are understood without the key's name.
+const SELF_EVIDENT_KEYS: [&str; 9] =
+    ["size", "rate", "link", "workload", "cipher_suite", "group", "certificate", "stack", "device"];
+
+pub struct Row<'a> {
+    pub case: &'a str,
+    pub params: &'a Params,
+    pub ok: Vec<&'a Trial>,
+    /// Failed or unsupported.
+    pub others: Vec<&'a Trial>,
+    /// The index of the row that this one is compared with.
+    pub baseline: Option<usize>,
+    /// Each key that has a value, as a person would write it.
+    shown: BTreeMap<String, String>,
+    /// A bootstrap is worth doing only once.
+    known: RefCell<HashMap<Metric, Option<Rc<Stats>>>>,
+}
+
+impl<'a> Row<'a> {
+    /// There must be at least one trial.
+    pub(super) fn new(trials: &[&'a Trial]) -> Self {
+        let (ok, others) = trials.iter().partition(|trial| trial.status == Status::Ok);
+        let params = &trials[trials.len() - 1].params;
+        Self {
+            case: &trials[0].case,
+            params,
+            ok,
+            others,
+            baseline: None,
+            shown: params.shown().into_iter().collect(),
+            known: RefCell::default(),
+        }
+    }
+
+    pub fn values(&self, metric: Metric) -> Vec<f64> {
+        self.ok.iter().filter_map(|trial| metric.of(trial)).collect()
+    }
+
+    pub fn stats(&self, metric: Metric) -> Option<Rc<Stats>> {
+        let mut known = self.known.borrow_mut();
+        known.entry(metric).or_insert_with(|| Stats::of(&self.values(metric)).map(Rc::new)).clone()
+    }
+
+    pub fn mean(&self, metric: Metric) -> Option<f64> {
+        Some(self.stats(metric)?.mean)
+    }
+
+    pub fn basis(&self, metric: Metric) -> Option<Basis> {
+        self.ok.iter().find_map(|trial| metric.basis(trial))
+    }
+
+    /// Empty for a key that does not apply.
+    pub fn value(&self, key: &str) -> &str {
+        self.shown.get(key).map_or("", String::as_str)
+    }
+
+    pub fn failed(&self) -> usize {
+        self.others.iter().filter(|trial| trial.status == Status::Failed).count()
+    }
+
+    /// A side's public-key operations in one trial. Every trial of a row has the same.
+    pub fn work(&self, side: Side) -> impl Iterator<Item = &'a Work> {
+        let connections = self.ok.iter().copied().take(1).flat_map(|trial| &trial.connections);
+        let handshakes = connections.filter_map(|connection| connection.handshake.as_ref());
+        handshakes.flat_map(move |handshake| &handshake.work[side])
+    }
+
+    /// Its values of `keys`, with the key's name wherever the value does not speak for itself.
+    pub fn describe(&self, keys: &[impl AsRef<str>]) -> String {
+        let mut parts = Vec::new();
+        for key in keys.iter().map(AsRef::as_ref) {
+            parts.push(match self.value(key) {
+                "" => continue,
+                value if SELF_EVIDENT_KEYS.contains(&key) => value.to_string(),
+                "true" => key.to_string(),
+                "false" => format!("not {key}"),
+                value => format!("{key} {value}"),
+            });
+        }
+        parts.join(", ")
+    }
+
+    /// Its case, and its values of `keys`.
+    pub fn name(&self, keys: &[impl AsRef<str>]) -> String {
+        let values = self.describe(keys);
+        if values.is_empty() { self.case.to_string() } else { format!("{}, {values}", self.case) }
+    }
+}

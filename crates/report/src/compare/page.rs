@@ -1,0 +1,204 @@
+//! A comparison for people.
+
+use wiretoll_decide::compare::{Change, Comparison, Pair, Total, Verdict, Wholes};
+use wiretoll_decide::{Measure, Metric};
+use wiretoll_phases::Phase;
+use wiretoll_units::show::{self, Dimension};
+
+use crate::page::{Cell, Page, Table};
+
+const MEASURES: [Measure; 5] =
+    [Measure::BytesUp, Measure::BytesDown, Measure::Time, Measure::ModelledTime, Measure::Energy];
+
+pub fn page(comparison: &Comparison, old: &str, new: &str) -> Page {
+    let mut details = Page::default();
+    let mut changed = 0;
+    for pair in comparison.pairs() {
+        if add_pair(&mut details, pair) {
+            changed += 1;
+        }
+    }
+    let mut page = Page::new(format!("{new} against {old}"));
+    page.lead(answer(comparison, changed));
+    let mut faults = Table::new(["case", "what no longer works"]);
+    for fault in &comparison.faults {
+        faults.row([Cell::from(&fault.case), Cell::from(&fault.message)]);
+    }
+    page.table(faults);
+    page.table(budget_table(comparison));
+    add_totals(&mut page, comparison);
+    page.append(details);
+    page.note(
+        "± is the 95% interval. Phases are listed where they changed. * is modelled, ~ inferred \
+         and ^ emulated.",
+    );
+    page
+}
+
+/// `changed` is how many pairs did.
+fn answer(comparison: &Comparison, changed: usize) -> String {
+    let checks = comparison.checks.len();
+    let failed = comparison.count(Verdict::Fail);
+    let open = comparison.count(Verdict::Inconclusive);
+    let faults = show::counted(comparison.faults.len() as u64, "fault");
+    if failed > 0 && !comparison.faults.is_empty() {
+        format!("{failed} of {checks} checks are over budget, and the new side has {faults}.")
+    } else if failed > 0 {
+        format!("{failed} of {checks} checks are over budget.")
+    } else if !comparison.faults.is_empty() {
+        format!("The new side has {faults} that the old one has not.")
+    } else if open > 0 {
+        format!("No budget is exceeded for sure; {open} of {checks} checks are inconclusive.")
+    } else if checks > 0 {
+        "Every budget holds.".into()
+    } else if changed > 0 {
+        format!("{changed} of {} changed.", show::counted(comparison.pairs().len() as u64, "case"))
+    } else if comparison.totals.iter().any(Total::has_clearly_changed) {
+        "No mean changed by more than the noise, but the totals differ.".into()
+    } else {
+        "Nothing changed by more than the noise.".into()
+    }
+}
+
+fn budget_table(comparison: &Comparison) -> Table {
+    let mut table = Table::new(["budget", "case", "old", "new", "verdict"]);
+    for check in &comparison.checks {
+        let judgement = check.judgement;
+        let verdict = match (judgement.verdict, judgement.repeats_needed) {
+            (Verdict::Pass, _) => "holds".into(),
+            (Verdict::Fail, _) => "over budget".into(),
+            (Verdict::Inconclusive, None) => "inconclusive: record for longer".into(),
+            (Verdict::Inconclusive, Some(repeats)) => {
+                format!("inconclusive: needs about {}", show::counted(repeats, "repeat"))
+            }
+        };
+        let [old, new] = [judgement.old, Some(judgement.new)]
+            .map(|mean| Cell::of(check.dimension, mean).marked(check.basis));
+        table.row([(&check.budget).into(), (&check.case).into(), old, new, verdict.into()]);
+    }
+    table
+}
+
+fn add_totals(page: &mut Page, comparison: &Comparison) {
+    const OF_A_CAPTURE: [&str; 7] =
+        ["bytes", "bytes_up", "bytes_down", "elapsed_s", "energy_j", "servers", "connections"];
+    let is_shown = |total: &&Total| match comparison.wholes {
+        Wholes::Captures(_) => OF_A_CAPTURE.contains(&total.key.as_str()),
+        _ => true,
+    };
+    if comparison.totals.is_empty() {
+        return;
+    }
+    let mut table = Table::new(["figure", "old", "new", "change", "share"]);
+    for total in comparison.totals.iter().filter(is_shown) {
+        let mut cells = vec![Cell::from(&total.key)];
+        for value in [total.old, total.new] {
+            cells.push(Cell::of(total.dimension, value).marked(total.basis));
+        }
+        let change = total.difference();
+        if change != 0.0 {
+            cells.push(signed(total.dimension, change));
+            if total.old > 0.0 {
+                let share = format!("{:+.1}%", 100.0 * change / total.old);
+                cells.push(Cell::figure(share, total.new / total.old));
+            }
+        }
+        table.row(cells);
+    }
+    page.heading("The whole recordings");
+    page.table(table);
+}
+
+/// Returns whether a figure of the whole trials changed.
+fn add_pair(page: &mut Page, pair: &Pair) -> bool {
+    page.heading(pair_heading(pair));
+    let mut table = Table::new(["figure", "old", "new", "change", "share", ""]);
+    let mut has_changed = false;
+    let wholes = MEASURES.map(Metric::Whole);
+    for metric in wholes.into_iter().chain([Metric::ClientCpu, Metric::Received]) {
+        if let Some(change) = pair.change(metric) {
+            has_changed |= change.is_real();
+            table.row(change_cells(pair, metric, &change));
+        }
+    }
+    let of_phase = |phase| MEASURES.map(|measure| Metric::Of(phase, measure));
+    for metric in Phase::ALL.into_iter().flat_map(of_phase).chain([Metric::RoundTrips]) {
+        if let Some(change) = pair.change(metric)
+            && change.is_real()
+        {
+            table.row(change_cells(pair, metric, &change));
+        }
+    }
+    page.table(table);
+    page.table(message_table(pair));
+    has_changed
+}
+
+fn pair_heading(pair: &Pair) -> String {
+    let before = show::counted(pair.old.ok.len() as u64, "repeat");
+    let mut repeats = format!("{before} before, {} after", pair.new.ok.len());
+    for (side, row) in [("old", pair.old), ("new", pair.new)] {
+        if row.failed() > 0 {
+            repeats += &format!("; {} {side} failed", row.failed());
+        }
+    }
+    format!("{} ({repeats})", pair.name)
+}
+
+fn change_cells(pair: &Pair, metric: Metric, change: &Change) -> Vec<Cell> {
+    let dimension = metric.dimension();
+    let mut cells = vec![
+        metric.key().into(),
+        Cell::of(dimension, change.old.mean).marked(pair.old.basis(metric)),
+        Cell::of(dimension, change.new.mean).marked(pair.new.basis(metric)),
+    ];
+    if change.difference() == 0.0 {
+        cells.extend([Cell::default(), Cell::default(), "the same".into()]);
+        return cells;
+    }
+    let remark = if change.margin.is_none() && dimension != Dimension::Size {
+        "no repeats, so the noise is unknown"
+    } else if change.is_real() {
+        ""
+    } else {
+        "within the noise"
+    };
+    cells.extend([signed(dimension, change.difference()), share_cell(change), remark.into()]);
+    cells
+}
+
+fn share_cell(change: &Change) -> Cell {
+    let Some(ratio) = change.new.over(&change.old) else { return Cell::default() };
+    let mut text = format!("{:+.1}%", 100.0 * (ratio.ratio - 1.0));
+    if let Some(high) = ratio.ratio_ci_high {
+        text += &format!(" ±{:.1}%", 100.0 * (high - ratio.ratio));
+    }
+    Cell::figure(text, ratio.ratio)
+}
+
+fn message_table(pair: &Pair) -> Table {
+    let size = |bytes: Option<f64>| match bytes {
+        Some(bytes) => Cell::of(Dimension::Size, bytes),
+        None => "encrypted".into(),
+    };
+    let mut table = Table::new(["handshake message", "from", "old", "new", "change"]);
+    for message in pair.messages() {
+        let change = match (message.old_bytes, message.new_bytes) {
+            (Some(old), Some(new)) => signed(Dimension::Size, new - old),
+            _ => Cell::default(),
+        };
+        table.row([
+            message.kind.into(),
+            message.from.name().into(),
+            size(message.old_bytes),
+            size(message.new_bytes),
+            change,
+        ]);
+    }
+    table
+}
+
+fn signed(dimension: Dimension, change: f64) -> Cell {
+    let sign = if change < 0.0 { '-' } else { '+' };
+    Cell::figure(format!("{sign}{}", dimension.show(change.abs())), change)
+}

@@ -1,0 +1,47 @@
+//! What an axis shows, and in which unit.
+
+use wiretoll_units::Basis;
+use wiretoll_units::show::Dimension;
+
+#[derive(Clone)]
+pub struct Axis {
+    pub title: String,
+    pub dimension: Dimension,
+    pub basis: Option<Basis>,
+}
+
+pub struct Scale {
+    /// The size of the axis's unit, in base units.
+    pub unit: f64,
+    pub caption: String,
+}
+
+impl Axis {
+    pub fn new(title: impl Into<String>, dimension: Dimension, basis: Option<Basis>) -> Self {
+        Self { title: title.into(), dimension, basis }
+    }
+
+    /// For values up to `largest`.
+    pub(super) fn scale(&self, largest: f64) -> Scale {
+        let (unit, name) = self.dimension.unit_for(largest);
+        let mut caption = self.title.clone();
+        if !name.is_empty() {
+            caption += &format!(" ({name})");
+        }
+        if let Some(basis) = self.basis {
+            caption += &format!(", {}{}", basis.name(), basis.mark());
+        }
+        Scale { unit, caption }
+    }
+
+    /// For values in the base unit.
+    pub(super) fn caption(&self) -> String {
+        self.scale(1.0).caption
+    }
+}
+
+/// A tick's label, rounded so that no error of arithmetic shows.
+pub fn tick(value: &f64) -> String {
+    const MILLION: f64 = 1e6;
+    Dimension::Count.exact((value * MILLION).round() / MILLION)
+}

@@ -1,0 +1,19 @@
+//! The kinds of plot, drawn by `plotters` as SVG. Each is `None` if it cannot be drawn.
+
+mod axis;
+mod bars;
+mod canvas;
+mod dots;
+mod ladder;
+mod lines;
+mod scatter;
+mod style;
+mod timeline;
+
+pub use axis::Axis;
+pub use bars::{Stacks, stacked};
+pub use dots::{Dots, dots};
+pub use ladder::{Ladder, Rung, ladders};
+pub use lines::{Lines, Point, lines};
+pub use scatter::scatter;
+pub use timeline::timeline;

@@ -1,0 +1,159 @@
+//! How both of a study's pages begin: its answer, and the tables of means that suit it.
+
+use wiretoll_decide::Metric;
+use wiretoll_decide::stats::Line;
+use wiretoll_decide::study::{Answer, EnergyOnTime, Standing, Summary};
+use wiretoll_study::Results;
+use wiretoll_units::show;
+
+use super::tables::{Column, means_table};
+use crate::page::Page;
+
+pub fn opening(summary: &Summary, results: &Results) -> Page {
+    let mut title = vec![results.name.as_str(), &results.description];
+    title.retain(|part| !part.is_empty());
+    let mut page = Page::new(title.join(": "));
+    if let Some(answer) = Answer::of(summary) {
+        page.lead(answer_sentences(summary, &answer));
+    }
+    page.heading(conditions(summary));
+    let columns = [
+        Column::compared("bytes", Metric::BYTES),
+        Column::compared("time here", Metric::TIME),
+        Column::plain("on device", Metric::DEVICE_TIME),
+        Column::compared("energy", Metric::ENERGY),
+        Column::plain("battery", Metric::Battery),
+    ];
+    page.table(means_table(summary, &columns));
+    if summary.has_tunnels() {
+        add_tunnels(&mut page, summary);
+    }
+    if summary.has_pages() {
+        add_web_pages(&mut page, summary);
+    }
+    if summary.has(Metric::PhoneEnergy) {
+        add_relay(&mut page, summary);
+    }
+    if summary.has(Metric::Sent) {
+        add_datagrams(&mut page, summary);
+    }
+    page
+}
+
+fn answer_sentences(summary: &Summary, answer: &Answer) -> String {
+    let worst = standing_sentence(summary, answer.metric, answer.worst);
+    match answer.best {
+        Some(best) => {
+            let best = standing_sentence(summary, answer.metric, best);
+            format!("At worst, {worst} At best, {best}")
+        }
+        None => worst,
+    }
+}
+
+fn standing_sentence(summary: &Summary, metric: Metric, standing: Standing) -> String {
+    let Standing { row, ratio } = standing;
+    let values = row.describe(&summary.swept);
+    let name = if values.is_empty() { row.case.into() } else { format!("{} ({values})", row.case) };
+    let noun = match metric {
+        Metric::ENERGY => "energy".into(),
+        Metric::ClientCpu => "client CPU".into(),
+        other => other.key(),
+    };
+    let noun = match summary.basis(metric) {
+        Some(basis) => format!("{} {noun}", basis.name()),
+        None => noun,
+    };
+    let baseline = match summary.baseline(row) {
+        Some(baseline) if baseline.case != row.case => baseline.case,
+        _ => "the baseline",
+    };
+    let noise = if ratio.is_noise() { ", which is within the noise" } else { "" };
+    format!("{name} takes {:.2} times the {noun} of {baseline}{noise}.", ratio.ratio)
+}
+
+/// What all rows have in common.
+fn conditions(summary: &Summary) -> String {
+    let mut parts = Vec::new();
+    if let Some(size) = summary.shared_value("size") {
+        parts.push(format!("{size} each"));
+    }
+    if let Some(rate) = summary.shared_value("rate") {
+        parts.push(rate.into());
+    } else if summary.rows.iter().all(|row| row.params.rate.is_none()) {
+        parts.push("no rate limit".into());
+    }
+    if let Some(rtt) = summary.shared_value("rtt")
+        && rtt != "0 s"
+    {
+        parts.push(format!("{rtt} round trip"));
+    }
+    if let Some(loss) = summary.shared_value("loss")
+        && loss != "0%"
+    {
+        parts.push(format!("{loss} loss"));
+    }
+    if let Some(lab) = summary.shared_value("lab") {
+        parts.push(format!("{lab} lab"));
+    }
+    if summary.shared_value("meter").is_some() && !summary.has(Metric::DEVICE_TIME) {
+        parts.push("metered".into());
+    } else if let Some(device) = summary.shared_value("device") {
+        parts.push(format!("priced on {device}"));
+    }
+    let trials = summary.rows.iter().map(|row| row.ok.len()).max().unwrap_or(0);
+    format!("Mean of {}: {}", show::counted(trials as u64, "trial"), parts.join(", "))
+}
+
+fn add_tunnels(page: &mut Page, summary: &Summary) {
+    page.heading("CPU time, with the kernel's work on each end's packets");
+    let columns = [
+        Column::compared("client", Metric::ClientCpu),
+        Column::compared("server", Metric::ServerCpu),
+    ];
+    page.table(means_table(summary, &columns));
+}
+
+fn add_web_pages(page: &mut Page, summary: &Summary) {
+    page.heading("Pages: the round trip runs from a connection's start to its first answer");
+    let columns = [
+        Column::plain("servers", Metric::Servers),
+        Column::plain("connections made", Metric::Connections),
+        Column::compared("round trip", Metric::RoundTrip),
+    ];
+    page.table(means_table(summary, &columns));
+    if let Some(fit) = EnergyOnTime::of(summary) {
+        page.paragraph(fit_sentence(&fit));
+    }
+}
+
+pub fn fit_sentence(fit: &EnergyOnTime) -> String {
+    let Line { slope, intercept, r_squared } = fit.line;
+    let basis = fit.energy_basis.map(|basis| format!(" ({})", basis.name())).unwrap_or_default();
+    format!(
+        "Fitted line{basis}: energy ratio = {slope:.2} × time ratio {intercept:+.2}, with R² = \
+         {r_squared:.2}."
+    )
+}
+
+fn add_relay(page: &mut Page, summary: &Summary) {
+    page.heading("The relay, on both devices");
+    let columns = [
+        Column::compared("time", Metric::Whole(summary.device_time())),
+        Column::compared("device", Metric::ENERGY),
+        Column::plain("phone", Metric::PhoneEnergy),
+    ];
+    page.table(means_table(summary, &columns));
+}
+
+fn add_datagrams(page: &mut Page, summary: &Summary) {
+    page.heading("Datagrams");
+    let columns = [
+        Column::plain("sent", Metric::Sent),
+        Column::plain("lost on the link", Metric::LostOnLink),
+        Column::plain("dropped by the device", Metric::LostInReceiver),
+        Column::compared("received", Metric::Received),
+        Column::compared("payload rate", Metric::ReceptionRate),
+    ];
+    page.table(means_table(summary, &columns));
+}

@@ -1,0 +1,73 @@
+//! The notes under a study's tables: what their signs mean, and what went wrong.
+
+use wiretoll_decide::study::{Row, Summary};
+use wiretoll_decide::{Metric, distinct};
+use wiretoll_units::{Basis, show};
+
+use crate::caveats::add_profile_caveats;
+use crate::page::Page;
+
+const SHOWN_WARNINGS: usize = 4;
+const SHOWN_TROUBLES: usize = 20;
+
+pub fn add_small_print(page: &mut Page, summary: &Summary) {
+    page.note(legend(summary));
+    if summary.basis(Metric::TIME) == Some(Basis::Emulated) {
+        page.note(
+            "^ Emulated: one CPU runs both ends and the link, at one instruction a nanosecond.",
+        );
+    }
+    if summary.has(Metric::DEVICE_TIME) {
+        add_model_notes(page, summary);
+    }
+    let warnings = summary.ok_trials().flat_map(|trial| &trial.warnings);
+    let notes = distinct(warnings.map(|warning| warning_note(warning)));
+    for note in notes.into_iter().take(SHOWN_WARNINGS) {
+        page.note(note);
+    }
+    for why in distinct(summary.rows.iter().filter_map(|row| row.params.weakness())) {
+        page.note(format!("Insecure, and run only to be measured: {why}."));
+    }
+    for trouble in summary.troubles().iter().take(SHOWN_TROUBLES) {
+        let trials = show::counted(trouble.trials, "trial");
+        let fate = if trouble.has_failed { "failed" } else { "unsupported" };
+        page.note(format!("{}: {trials} {fate}: {}", trouble.case, trouble.reason));
+    }
+}
+
+fn legend(summary: &Summary) -> String {
+    let has_noise = |row: &Row| {
+        let metrics = [Metric::BYTES, Metric::TIME, Metric::ENERGY];
+        let mut ratios = metrics.into_iter().filter_map(|metric| summary.ratio(row, metric));
+        ratios.any(|ratio| ratio.is_noise())
+    };
+    let noise =
+        if summary.rows.iter().any(has_noise) { "; ≈ marks one within the noise" } else { "" };
+    let baseline = match summary.rows.first() {
+        Some(first) if !summary.has_several_baselines() => first.case,
+        _ => "each case's own baseline",
+    };
+    format!(
+        "± is the 95% interval. Ratios are to {baseline}{noise}. Bytes count both directions, with \
+         all headers."
+    )
+}
+
+fn add_model_notes(page: &mut Page, summary: &Summary) {
+    page.note(
+        "* Modelled, not measured: the profile's CPU and radio, with the device's slower computing \
+         added.",
+    );
+    let energies = || summary.rows.iter().filter_map(|row| row.ok.first()?.energy.as_ref());
+    let extrapolated = energies().flat_map(|energy| &energy.extrapolated).map(String::as_str);
+    let assumptions = energies().flat_map(|energy| &energy.assumptions).map(String::as_str);
+    add_profile_caveats(page, &distinct(extrapolated), &distinct(assumptions));
+}
+
+/// A meter's warning starts with its trial's trace, and without that name it is shown only once.
+fn warning_note(warning: &str) -> String {
+    match warning.split_once(".csv: ") {
+        Some((_trace, doubt)) => format!("The meter: {doubt}."),
+        None => format!("Warning: {warning}."),
+    }
+}

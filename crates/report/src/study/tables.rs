@@ -1,0 +1,169 @@
+//! Tables with a line for each of a summary's rows.
+
+use wiretoll_decide::study::{Row, Summary};
+use wiretoll_decide::{Measure, Metric};
+use wiretoll_phases::Phase;
+
+use crate::page::{Cell, Table, mark};
+
+/// The energy that is spent outside any phase.
+pub const AROUND_THE_PHASES: [Column; 2] = [
+    Column::plain("start-up", Metric::StartupEnergy),
+    Column::plain("radio tail", Metric::TailEnergy),
+];
+
+pub struct Column {
+    pub title: &'static str,
+    pub metric: Metric,
+    /// Whether its interval, and its ratio to the baseline, are shown too.
+    is_compared: bool,
+}
+
+impl Column {
+    pub const fn plain(title: &'static str, metric: Metric) -> Self {
+        Self { title, metric, is_compared: false }
+    }
+
+    pub const fn compared(title: &'static str, metric: Metric) -> Self {
+        Self { title, metric, is_compared: true }
+    }
+}
+
+/// The parts that a whole trial's measure is made of.
+pub fn phase_columns(measure: Measure) -> Vec<Column> {
+    let column = |phase: Phase| Column::plain(phase.name(), Metric::Of(phase, measure));
+    let mut columns = Vec::from(Phase::ALL.map(column));
+    if measure == Measure::Energy {
+        columns.extend(AROUND_THE_PHASES);
+    }
+    columns
+}
+
+/// A table that starts with each row's swept values and case.
+pub fn keyed_table(
+    summary: &Summary,
+    titles: impl IntoIterator<Item = impl Into<String>>,
+    figures: impl Fn(&Row) -> Vec<Cell>,
+) -> Table {
+    let mut header = summary.swept.clone();
+    header.push("case".into());
+    header.extend(titles.into_iter().map(Into::into));
+    let mut table = Table::new(header);
+    for row in summary.groups().into_iter().flatten() {
+        let mut cells = Vec::new();
+        for key in &summary.swept {
+            cells.push(Cell { text: row.value(key).into(), value: row.params.number(key) });
+        }
+        let insecure = if row.params.weakness().is_some() { " (insecure)" } else { "" };
+        cells.push(format!("{}{insecure}", row.case).into());
+        cells.extend(figures(row));
+        table.row(cells);
+    }
+    table
+}
+
+fn marked_title(summary: &Summary, title: &str, metric: Metric) -> String {
+    format!("{title}{}", mark(summary.basis(metric)))
+}
+
+pub fn means_table(summary: &Summary, columns: &[Column]) -> Table {
+    let mut titles = Vec::new();
+    for column in columns {
+        titles.push(marked_title(summary, column.title, column.metric));
+        titles.push(marked_title(summary, "ratio", column.metric));
+    }
+    titles.extend(["ratios to".into(), "trials".into()]);
+    keyed_table(summary, titles, |row| {
+        let mut cells = Vec::new();
+        for column in columns {
+            cells.push(mean_cell(row, column));
+            cells.push(ratio_cell(summary, row, column));
+        }
+        cells.push(baseline_cell(summary, row));
+        cells.push(trouble_cell(row));
+        cells
+    })
+}
+
+fn mean_cell(row: &Row, column: &Column) -> Cell {
+    const ROUNDS_TO_TEN: f64 = 9.95;
+    let Some(stats) = row.stats(column.metric) else { return Cell::default() };
+    let mut cell = Cell::of(column.metric.dimension(), stats.mean);
+    if column.is_compared
+        && stats.mean > 0.0
+        && let Some(margin) = stats.margin()
+    {
+        let percent = 100.0 * margin / stats.mean;
+        if percent < ROUNDS_TO_TEN {
+            cell.text += &format!(" ±{percent:.1}%");
+        } else {
+            cell.text += &format!(" ± {percent:.0}%");
+        }
+    }
+    cell
+}
+
+fn ratio_cell(summary: &Summary, row: &Row, column: &Column) -> Cell {
+    if !column.is_compared || summary.is_baseline(row) {
+        return Cell::default();
+    }
+    let Some(ratio) = summary.ratio(row, column.metric) else { return Cell::default() };
+    let about = if ratio.is_noise() { "≈" } else { "" };
+    Cell::figure(format!("{about}{:.2}×", ratio.ratio), ratio.ratio)
+}
+
+fn baseline_cell(summary: &Summary, row: &Row) -> Cell {
+    if !summary.has_several_baselines() || summary.is_baseline(row) {
+        return Cell::default();
+    }
+    summary.baseline(row).map_or("", |baseline| baseline.case).into()
+}
+
+fn trouble_cell(row: &Row) -> Cell {
+    if row.failed() > 0 {
+        format!("{} of {} failed", row.failed(), row.others.len() + row.ok.len()).into()
+    } else if !row.others.is_empty() {
+        "unsupported".into()
+    } else {
+        Cell::default()
+    }
+}
+
+/// The handshake and the data, and everything around them folded into one.
+pub fn folded_table(summary: &Summary) -> Table {
+    const THE_REST: &[Phase] = &[Phase::Connect, Phase::Idle, Phase::Close];
+    let groups: [(&str, &[Phase]); 3] =
+        [("handshake", &[Phase::Handshake]), ("data", &[Phase::Data]), ("the rest", THE_REST)];
+    let mut titles = Vec::new();
+    // For each column, the metrics that it adds up.
+    let mut sums: Vec<Vec<Metric>> = Vec::new();
+    for (name, phases) in groups {
+        let measures =
+            [(name, Measure::Bytes), ("time", summary.device_time()), ("energy", Measure::Energy)];
+        for (title, measure) in measures {
+            let mut parts: Vec<_> =
+                phases.iter().map(|phase| Metric::Of(*phase, measure)).collect();
+            if phases == THE_REST && measure == Measure::Energy {
+                parts.extend(AROUND_THE_PHASES.map(|column| column.metric));
+            }
+            titles.push(marked_title(summary, title, parts[0]));
+            sums.push(parts);
+        }
+    }
+    keyed_table(summary, titles, |row| sums.iter().map(|parts| sum_cell(row, parts)).collect())
+}
+
+fn sum_cell(row: &Row, parts: &[Metric]) -> Cell {
+    let sum: Option<f64> = parts.iter().map(|metric| row.mean(*metric)).sum();
+    Cell::of_positive(parts[0].dimension(), sum)
+}
+
+pub fn phase_table(summary: &Summary, measure: Measure) -> Table {
+    let columns = phase_columns(measure);
+    let titles = columns.iter().map(|column| marked_title(summary, column.title, column.metric));
+    keyed_table(summary, titles, |row| {
+        let cell =
+            |column: &Column| Cell::of_positive(measure.dimension(), row.mean(column.metric));
+        columns.iter().map(cell).collect()
+    })
+}
