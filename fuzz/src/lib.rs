@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use wiretoll_capture::{Frame, Item, View};
+use wiretoll_decide::advice::{Advice, Evidence};
 use wiretoll_device::Profile;
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, Options};
-use wiretoll_report::advice::{Advice, Evidence};
 use wiretoll_report::capture::Overview;
 use wiretoll_study::{Study, WebPage};
 
@@ -46,13 +46,9 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
     let price = wiretoll_energy::price_capture(profile, &connections, &summary.timeline);
     let (connections, energy) = price.beside(connections);
     if summary.all.frames.is_multiple_of(8) {
-        Advice::on(
-            Evidence::new(&connections, &summary, Some(&energy), Some(profile)),
-            Some(900.0),
-            Vec::new(),
-        )
-        .page("")
-        .to_text();
+        let evidence = Evidence::new(&connections, &summary, Some(&energy), Some(profile));
+        let advice = Advice::on(evidence, Some(900.0), Vec::new());
+        wiretoll_report::advice::page(&advice, "").to_text();
         let mut overview = Overview::new(true);
         for connection in &connections {
             overview.add(connection);

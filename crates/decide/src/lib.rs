@@ -1,6 +1,8 @@
 //! Statistics, comparisons, budgets and advice. It returns values and draws nothing. Internal to
 //! wiretoll: this API may change at any time.
 
+pub mod advice;
+pub mod capture;
 pub mod compare;
 mod distinct;
 mod metric;

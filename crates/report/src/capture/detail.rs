@@ -1,21 +1,19 @@
 //! One connection for a person: its phases, and on request its handshake message by message.
 
-use wiretoll_energy::ConnectionPrice;
-use wiretoll_phases::{Connection, Phase, Security, Side};
-use wiretoll_units::Basis;
+use wiretoll_decide::capture::Protection;
+use wiretoll_energy::{ConnectionPrice, Priced};
+use wiretoll_phases::{Connection, Handshake, Phase, Security, Side, Work};
 use wiretoll_units::show::{self, Dimension};
 
-use crate::{Cell, Page, Table};
+use crate::page::{Cell, Page, Table};
 
-pub(super) fn basis(connection: &Connection, field: &str) -> Option<Basis> {
-    connection.basis.get(field).copied()
-}
+const SHOWN_INSIDE_A_TUNNEL: usize = 6;
 
-/// `TLS 1.3`, `http in the clear`, `unknown protocol`.
-pub(super) fn security_name(connection: &Connection) -> String {
-    match (connection.security, &connection.version, &connection.protocol) {
+/// `TLS 1.3`, `http, in the clear`, `unknown, over udp`.
+pub fn protection_name(protection: &Protection) -> String {
+    match (protection.security, protection.version, &protection.protocol) {
         (Security::None, _, Some(protocol)) => format!("{}, in the clear", protocol.name()),
-        (Security::Unknown, ..) => format!("unknown, over {}", connection.transport.name()),
+        (Security::Unknown, ..) => format!("unknown, over {}", protection.transport.name()),
         (Security::Quic, ..) => "QUIC".into(),
         (Security::Ipsec, Some(version), _) => format!("IPsec, {}", version.name()),
         (Security::Ipsec, ..) => "IPsec".into(),
@@ -25,132 +23,139 @@ pub(super) fn security_name(connection: &Connection) -> String {
     }
 }
 
-pub(super) fn connection(
+pub fn add_connection(page: &mut Page, priced: &Priced, with_ladder: bool) {
+    page.heading(heading(priced));
+    add_details(page, priced, priced.price.as_ref(), with_ladder);
+}
+
+fn add_details(
     page: &mut Page,
     connection: &Connection,
     price: Option<&ConnectionPrice>,
     with_ladder: bool,
-    inside: bool,
 ) {
-    let name = connection.sni.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let handshake = connection.handshake.as_ref();
-    let facts = [
-        Some(security_name(connection)),
-        connection.cipher_suite.map(|suite| suite.name().into()),
-        connection.group.map(|group| group.name().into()),
-        (connection.resumed == Some(true)).then(|| "resumed".into()),
-        (connection.mutual == Some(true)).then(|| "mutual".into()),
-        handshake.filter(|handshake| handshake.early_data).map(|_| "early data".into()),
-        handshake
-            .filter(|handshake| handshake.complete)
-            .map(|handshake| show::counted(handshake.round_trips.into(), "round trip")),
-        handshake.filter(|handshake| !handshake.complete).map(|handshake| {
-            handshake
-                .alert
-                .as_ref()
-                .map_or("handshake unfinished".into(), |alert| format!("handshake failed: {alert}"))
-        }),
-    ];
-    let place = if inside { "Inside the tunnel: " } else { "" };
-    page.heading(format!(
-        "{place}{} → {}{name}, at {}",
-        connection.client,
-        connection.server,
-        show::seconds(connection.start_s)
-    ));
-    page.note(facts.into_iter().flatten().collect::<Vec<_>>().join(", "));
-
-    let mut table = Table::new(["phase", "up", "down", "time", "energy", "mean power", "battery"]);
-    for phase in Phase::ALL {
-        let cost = &connection.phases[phase];
-        if cost.bytes() > 0 || cost.duration_s > 0.0 {
-            let inferred = basis(connection, "phases").filter(|_| phase != Phase::Connect);
-            let [up, down] =
-                [cost.bytes_up, cost.bytes_down].map(|bytes| exact_bytes(bytes).marked(inferred));
-            let own = price.map(|price| price.phases[phase]);
-            let priced = [
-                (Dimension::Energy, own.map(|own| own.energy_j)),
-                (Dimension::Power, own.and_then(|own| own.mean_power_w)),
-                (Dimension::Percent, own.and_then(|own| own.battery_percent)),
-            ];
-            let priced = priced.map(|(dimension, value)| {
-                Cell::of(dimension, value).marked(price.and_then(|price| price.basis))
-            });
-            table.row(
-                [
-                    phase.name().into(),
-                    up,
-                    down,
-                    Cell::of(Dimension::Time, cost.duration_s).marked(inferred),
-                ]
-                .into_iter()
-                .chain(priced),
-            );
-        }
+    page.note(facts(connection).join(", "));
+    page.table(phase_table(connection, price));
+    if with_ladder && let Some(handshake) = &connection.handshake {
+        page.table(ladder(connection, handshake, price.map_or(&[], |price| &price.messages_j)));
+        add_work(page, handshake);
     }
-    page.table(table);
-    if with_ladder {
-        ladder(page, connection, price.map_or(&[], |price| &price.messages_j));
+    for inner in connection.inner.iter().take(SHOWN_INSIDE_A_TUNNEL) {
+        page.heading(format!("Inside the tunnel: {}", heading(inner)));
+        add_details(page, inner, None, with_ladder);
     }
-    const MAX_INNER: usize = 6;
-    connection
-        .inner
-        .iter()
-        .take(MAX_INNER)
-        .for_each(|inner| self::connection(page, inner, None, with_ladder, true));
-    if let Some(more @ 1..) = connection.inner.len().checked_sub(MAX_INNER) {
+    if connection.inner.len() > SHOWN_INSIDE_A_TUNNEL {
+        let more = connection.inner.len() - SHOWN_INSIDE_A_TUNNEL;
         page.note(format!("{more} more inside this tunnel; --json has them all."));
     }
 }
 
-pub(super) fn exact_bytes(bytes: u64) -> Cell {
+fn heading(connection: &Connection) -> String {
+    let name = connection.sni.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let start = show::seconds(connection.start_s);
+    format!("{} → {}{name}, at {start}", connection.client, connection.server)
+}
+
+fn facts(connection: &Connection) -> Vec<String> {
+    let mut facts = vec![protection_name(&Protection::of(connection))];
+    if let Some(suite) = connection.cipher_suite {
+        facts.push(suite.name().into());
+    }
+    if let Some(group) = connection.group {
+        facts.push(group.name().into());
+    }
+    if connection.resumed == Some(true) {
+        facts.push("resumed".into());
+    }
+    if connection.mutual == Some(true) {
+        facts.push("mutual".into());
+    }
+    let Some(handshake) = &connection.handshake else { return facts };
+    if handshake.early_data {
+        facts.push("early data".into());
+    }
+    if handshake.complete {
+        facts.push(show::counted(handshake.round_trips.into(), "round trip"));
+    } else if let Some(alert) = &handshake.alert {
+        facts.push(format!("handshake failed: {alert}"));
+    } else {
+        facts.push("handshake unfinished".into());
+    }
+    facts
+}
+
+fn phase_table(connection: &Connection, price: Option<&ConnectionPrice>) -> Table {
+    let mut table = Table::new(["phase", "up", "down", "time", "energy", "mean power", "battery"]);
+    for phase in Phase::ALL {
+        let cost = &connection.phases[phase];
+        let has_happened = cost.bytes() > 0 || cost.duration_s > 0.0;
+        if !has_happened {
+            continue;
+        }
+        let basis =
+            if phase == Phase::Connect { None } else { connection.basis.get("phases").copied() };
+        let mut cells = vec![
+            phase.name().into(),
+            exact_bytes(cost.bytes_up).marked(basis),
+            exact_bytes(cost.bytes_down).marked(basis),
+            Cell::of(Dimension::Time, cost.duration_s).marked(basis),
+        ];
+        if let Some(price) = price {
+            let own = price.phases[phase];
+            cells.push(Cell::of(Dimension::Energy, own.energy_j).marked(price.basis));
+            cells.push(Cell::of(Dimension::Power, own.mean_power_w).marked(price.basis));
+            cells.push(Cell::of(Dimension::Percent, own.battery_percent).marked(price.basis));
+        }
+        table.row(cells);
+    }
+    table
+}
+
+fn exact_bytes(bytes: u64) -> Cell {
     Cell::figure(format!("{} B", show::grouped(bytes)), bytes as f64)
 }
 
-fn ladder(page: &mut Page, connection: &Connection, messages_j: &[f64]) {
-    let Some(handshake) = &connection.handshake else { return };
+fn ladder(connection: &Connection, handshake: &Handshake, messages_j: &[f64]) -> Table {
+    let size_basis = connection.basis.get("handshake.messages").copied();
     let mut table = Table::new(["at", "after", "client", "", "server", "size", "energy"]);
-    let mut before = connection.phases.handshake.start_s;
+    let mut previous_s = connection.phases.handshake.start_s;
     for (index, message) in handshake.messages.iter().enumerate() {
-        let name = message.kind.to_string();
-        let (left, arrow, right) = if message.from == Side::Client {
-            (name, "→", String::new())
-        } else {
-            (String::new(), "←", name)
+        let (left, arrow, right) = match message.from {
+            Side::Client => (&*message.kind, "→", ""),
+            Side::Server => ("", "←", &*message.kind),
         };
-        let pause =
-            Cell::of(Dimension::Time, Some(message.at_s - before).filter(|pause| *pause > 0.0));
-        let size = message.bytes.map_or("?".into(), |bytes| {
-            exact_bytes(bytes.into()).marked(basis(connection, "handshake.messages"))
-        });
+        let size = match message.bytes {
+            Some(bytes) => exact_bytes(bytes.into()).marked(size_basis),
+            None => "?".into(),
+        };
+        let energy_j = messages_j.get(index).copied().filter(|joules| *joules != 0.0);
         table.row([
             Cell::of(Dimension::Time, message.at_s - connection.start_s),
-            pause,
+            Cell::of_positive(Dimension::Time, message.at_s - previous_s),
             left.into(),
             arrow.into(),
             right.into(),
             size,
-            Cell::of(
-                Dimension::Energy,
-                messages_j.get(index).copied().filter(|joules| *joules != 0.0),
-            ),
+            Cell::of(Dimension::Energy, energy_j),
         ]);
-        before = message.at_s;
+        previous_s = message.at_s;
     }
-    page.table(table);
+    table
+}
+
+fn add_work(page: &mut Page, handshake: &Handshake) {
     for side in Side::ALL {
-        let describe = |work: &wiretoll_phases::Work| {
-            format!(
-                "{} {}{}",
-                work.count,
-                work.operation.name(),
-                work.key.map(|key| format!(" ({key})")).unwrap_or_default()
-            )
-        };
-        let mut parts: Vec<_> = handshake.work[side].iter().map(describe).collect();
-        parts.extend(handshake.signatures_hidden.then(|| "any signatures are hidden".into()));
+        let mut parts: Vec<_> = handshake.work[side].iter().map(work_phrase).collect();
+        if handshake.signatures_hidden {
+            parts.push("any signatures are hidden".into());
+        }
         if !parts.is_empty() {
             page.note(format!("The {}'s public-key work~: {}.", side.name(), parts.join(", ")));
         }
     }
+}
+
+fn work_phrase(work: &Work) -> String {
+    let key = work.key.map(|key| format!(" ({key})")).unwrap_or_default();
+    format!("{} {}{key}", work.count, work.operation.name())
 }

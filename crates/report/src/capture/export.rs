@@ -1,9 +1,13 @@
-//! Connections for programs, one at a time. The CSV's column names are the JSON's, with dots between levels.
+//! Connections for programs, one at a time. The CSV's column names are the JSON's, with dots
+//! between levels.
 
 use serde::Serialize;
 use wiretoll_phases::{Application, Phase};
 use wiretoll_study::ConnectionRecord;
 use wiretoll_units::spreadsheet_safe;
+
+/// Room for most lines, and far less than the CSV writer would take for each.
+const LINE_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -16,17 +20,24 @@ pub enum Form {
 
 impl Form {
     pub fn header(self, has_file: bool) -> Vec<u8> {
-        let mut names: Vec<String> = has_file.then(|| "file".into()).into_iter().collect();
-        columns(&ConnectionRecord::default(), &mut |group, name, _| {
-            names.push([group, name].join(".").trim_start_matches('.').into())
+        if self != Self::Csv {
+            return Vec::new();
+        }
+        let mut names = Vec::new();
+        if has_file {
+            names.push("file".to_string());
+        }
+        for_each_column(&ConnectionRecord::default(), |group, name, _| {
+            names.push(if group.is_empty() { name.into() } else { format!("{group}.{name}") });
         });
-        if self == Self::Csv { (names.join(",") + "\n").into() } else { Vec::new() }
+        (names.join(",") + "\n").into()
     }
 }
 
 pub struct Listing {
     form: Form,
     file: Option<String>,
+    /// The last connection's.
     text: Vec<u8>,
 }
 
@@ -42,34 +53,51 @@ impl Listing {
         Self { form, file: file.map(Into::into), text: Vec::new() }
     }
 
-    /// The text of the next connection. Writing to memory cannot fail.
+    /// The text of the next connection.
     pub fn next(&mut self, connection: &ConnectionRecord) -> &[u8] {
-        let (is_first, text) = (self.text.is_empty(), &mut self.text);
-        text.clear();
-        text.extend((self.form == Form::Json && !is_first).then_some(b','));
-        match (self.form, &self.file) {
-            (Form::Csv, file) => {
-                let mut csv =
-                    csv::WriterBuilder::new().buffer_capacity(1024).from_writer(&mut *text);
-                file.iter().for_each(|file| _ = csv.write_field(spreadsheet_safe(file)));
-                columns(connection, &mut |_, _, value| {
-                    _ = csv.write_field(value.unwrap_or_default())
-                });
-                csv.write_record(None::<&[u8]>).ok()
+        let is_first = self.text.is_empty();
+        let file = self.file.as_deref();
+        self.text.clear();
+        match self.form {
+            Form::Json => {
+                if !is_first {
+                    self.text.push(b',');
+                }
+                write_json(&mut self.text, file, connection);
             }
-            (_, Some(file)) => serde_json::to_writer(&mut *text, &InFile { file, connection }).ok(),
-            (_, None) => serde_json::to_writer(&mut *text, connection).ok(),
-        };
-        text.extend((self.form == Form::JsonLines).then_some(b'\n'));
-        text
+            Form::JsonLines => {
+                write_json(&mut self.text, file, connection);
+                self.text.push(b'\n');
+            }
+            Form::Csv => write_csv(&mut self.text, file, connection),
+        }
+        &self.text
     }
 }
 
-fn columns(connection: &ConnectionRecord, put: &mut dyn FnMut(&str, &str, Option<String>)) {
-    fn plain<T: ToString>(value: impl Into<Option<T>>) -> Option<String> {
-        value.into().map(|value| value.to_string())
+/// Writing to memory cannot fail.
+fn write_json(text: &mut Vec<u8>, file: Option<&str>, connection: &ConnectionRecord) {
+    let written = match file {
+        Some(file) => serde_json::to_writer(text, &InFile { file, connection }),
+        None => serde_json::to_writer(text, connection),
+    };
+    written.ok();
+}
+
+/// Writing to memory cannot fail.
+fn write_csv(text: &mut Vec<u8>, file: Option<&str>, connection: &ConnectionRecord) {
+    let mut csv = csv::WriterBuilder::new().buffer_capacity(LINE_BYTES).from_writer(text);
+    if let Some(file) = file {
+        csv.write_field(spreadsheet_safe(file)).ok();
     }
-    let ConnectionRecord { layers, waits, .. } = connection;
+    for_each_column(connection, |_, _, value| {
+        csv.write_field(value).ok();
+    });
+    csv.write_record(None::<&[u8]>).ok();
+}
+
+/// `put` is given each column's group, its name and its value.
+fn for_each_column(connection: &ConnectionRecord, mut put: impl FnMut(&str, &str, String)) {
     let words = [
         ("transport", Some(connection.transport.name())),
         ("client", Some(&connection.client[..])),
@@ -81,51 +109,46 @@ fn columns(connection: &ConnectionRecord, put: &mut dyn FnMut(&str, &str, Option
         ("sni", connection.sni.as_deref()),
         ("protocol", connection.protocol.as_ref().map(Application::name)),
     ];
-    words.into_iter().for_each(|(name, word)| put("", name, word.map(spreadsheet_safe)));
-    put("", "resumed", plain::<bool>(connection.resumed));
-    put("", "mutual", plain::<bool>(connection.mutual));
-    put("", "start_s", plain::<f64>(connection.start_s));
-    put("", "duration_s", plain::<f64>(connection.duration_s));
-    put("", "rtt_s", plain::<f64>(connection.rtt_s));
-    put("", "packets_up", plain::<u64>(connection.packets_up));
-    put("", "packets_down", plain::<u64>(connection.packets_down));
-    put("", "bytes_up", plain::<u64>(connection.bytes_up));
-    put("", "bytes_down", plain::<u64>(connection.bytes_down));
+    for (name, word) in words {
+        put("", name, word.map(spreadsheet_safe).unwrap_or_default());
+    }
+    put("", "resumed", optional(connection.resumed));
+    put("", "mutual", optional(connection.mutual));
+    put("", "start_s", connection.start_s.to_string());
+    put("", "duration_s", connection.duration_s.to_string());
+    put("", "rtt_s", optional(connection.rtt_s));
+    put("", "packets_up", connection.packets_up.to_string());
+    put("", "packets_down", connection.packets_down.to_string());
+    put("", "bytes_up", connection.bytes_up.to_string());
+    put("", "bytes_down", connection.bytes_down.to_string());
     for phase in Phase::ALL {
         let cost = &connection.phases[phase];
-        put(phase.name(), "duration_s", plain::<f64>(cost.duration_s));
-        put(phase.name(), "bytes_up", plain::<u64>(cost.bytes_up));
-        put(phase.name(), "bytes_down", plain::<u64>(cost.bytes_down));
-        put(phase.name(), "energy_j", plain::<f64>(cost.energy_j));
+        put(phase.name(), "duration_s", cost.duration_s.to_string());
+        put(phase.name(), "bytes_up", cost.bytes_up.to_string());
+        put(phase.name(), "bytes_down", cost.bytes_down.to_string());
+        put(phase.name(), "energy_j", optional(cost.energy_j));
     }
-    put(
-        "handshake",
-        "round_trips",
-        plain::<u32>(connection.handshake.as_ref().map(|handshake| handshake.round_trips)),
-    );
-    let parts = [
-        ("link", layers.link),
-        ("ip", layers.ip),
-        ("transport", layers.transport),
-        ("application", layers.application),
-        ("retransmitted", layers.retransmitted),
-    ];
-    parts.into_iter().for_each(|(name, bytes)| put("layers", name, plain::<u64>(bytes)));
-    put("layers", "security", plain::<u64>(layers.security));
-    put("", "cleartext_bytes", plain::<u64>(connection.cleartext_bytes));
-    put("waits", "client_s", plain::<f64>(waits.map(|waits| waits.client_s)));
-    put("waits", "server_s", plain::<f64>(waits.map(|waits| waits.server_s)));
-    put("waits", "network_s", plain::<f64>(waits.map(|waits| waits.network_s)));
-    put(
-        "",
-        "basis",
-        Some(
-            connection
-                .basis
-                .iter()
-                .map(|(field, basis)| format!("{field}={}", basis.name()))
-                .collect::<Vec<_>>()
-                .join(" "),
-        ),
-    );
+    let round_trips = connection.handshake.as_ref().map(|handshake| handshake.round_trips);
+    put("handshake", "round_trips", optional(round_trips));
+
+    let layers = &connection.layers;
+    put("layers", "link", layers.link.to_string());
+    put("layers", "ip", layers.ip.to_string());
+    put("layers", "transport", layers.transport.to_string());
+    put("layers", "application", layers.application.to_string());
+    put("layers", "retransmitted", layers.retransmitted.to_string());
+    put("layers", "security", optional(layers.security));
+    put("", "cleartext_bytes", optional(connection.cleartext_bytes));
+
+    let waits = connection.waits;
+    put("waits", "client_s", optional(waits.map(|waits| waits.client_s)));
+    put("waits", "server_s", optional(waits.map(|waits| waits.server_s)));
+    put("waits", "network_s", optional(waits.map(|waits| waits.network_s)));
+
+    let bases = connection.basis.iter().map(|(field, basis)| format!("{field}={}", basis.name()));
+    put("", "basis", bases.collect::<Vec<_>>().join(" "));
+}
+
+fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }

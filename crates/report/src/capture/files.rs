@@ -6,16 +6,17 @@ use wiretoll_energy::Priced;
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
-use crate::{Cell, Page, Table};
+use crate::page::{Cell, Page, Table};
 
 #[derive(Default)]
 pub struct FileTotals {
     name: String,
     connections: u64,
     handshakes: u64,
-    /// Up, down, and in handshakes.
-    bytes: [u64; 3],
-    is_inferred: bool,
+    bytes_up: u64,
+    bytes_down: u64,
+    handshake_bytes: u64,
+    phases_basis: Option<Basis>,
     energy_j: Option<f64>,
     pub is_bad: bool,
 }
@@ -28,10 +29,12 @@ impl FileTotals {
     pub fn add(&mut self, connection: &Priced) {
         self.connections += 1;
         self.handshakes += u64::from(connection.handshake.is_some());
-        let bytes =
-            [connection.bytes_up, connection.bytes_down, connection.phases.handshake.bytes()];
-        self.bytes.iter_mut().zip(bytes).for_each(|(sum, bytes)| *sum += bytes);
-        self.is_inferred |= connection.basis.contains_key("phases");
+        self.bytes_up += connection.bytes_up;
+        self.bytes_down += connection.bytes_down;
+        self.handshake_bytes += connection.phases.handshake.bytes();
+        if connection.basis.contains_key("phases") {
+            self.phases_basis = Some(Basis::Inferred);
+        }
         self.energy_j = connection.energy_j().map(|joules| joules + self.energy_j.unwrap_or(0.0));
     }
 
@@ -47,23 +50,15 @@ impl FileTotals {
             "",
         ]);
         for file in all {
-            let [up, down, in_handshakes] =
-                file.bytes.map(|bytes| Cell::of(Dimension::Size, bytes as f64));
-            let [connections, handshakes] = [file.connections, file.handshakes]
-                .map(|count| Cell::of(Dimension::Count, count as f64));
-            let (in_handshakes, remark) = (
-                in_handshakes.marked(file.is_inferred.then_some(Basis::Inferred)),
-                if file.is_bad { "damaged or unreadable" } else { "" },
-            );
             table.row([
-                (&file.name).into(),
-                connections,
-                handshakes,
-                up,
-                down,
-                in_handshakes,
+                Cell::from(&file.name),
+                Cell::of(Dimension::Count, file.connections as f64),
+                Cell::of(Dimension::Count, file.handshakes as f64),
+                Cell::of(Dimension::Size, file.bytes_up as f64),
+                Cell::of(Dimension::Size, file.bytes_down as f64),
+                Cell::of(Dimension::Size, file.handshake_bytes as f64).marked(file.phases_basis),
                 Cell::of(Dimension::Energy, file.energy_j),
-                remark.into(),
+                Cell::from(if file.is_bad { "damaged or unreadable" } else { "" }),
             ]);
         }
         let mut page = Page::default();

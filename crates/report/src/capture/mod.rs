@@ -1,12 +1,13 @@
-//! A capture's connections, for people and as CSV.
+//! A capture's connections, for people and for programs.
 
+mod breakdown;
 mod detail;
 mod export;
 mod files;
-mod handshakes;
+mod notes;
 mod overview;
+mod servers;
 
 pub use export::{Form, Listing};
 pub use files::FileTotals;
-pub(crate) use handshakes::{Repeat, repeats};
 pub use overview::Overview;

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use wiretoll_decide::Metric;
+use wiretoll_decide::advice::Need;
 use wiretoll_decide::compare::Budget;
-use wiretoll_report::advice::ranking::Need;
 use wiretoll_units::Seconds;
 
 pub use inputs::{CaptureFlags, MeterFlags, TraceFlags};

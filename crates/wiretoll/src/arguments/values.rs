@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use wiretoll_decide::Metric;
-use wiretoll_report::advice::ranking::Need;
+use wiretoll_decide::advice::Need;
 use wiretoll_units::{Capacity, QuantityError, Seconds};
 
 /// A quantity with its unit, or a bare number in the base unit.

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use serde_json::json;
+use wiretoll_decide::advice::{Advice, Evidence, Ranking, Wishes};
 use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
 use wiretoll_engine::{Error, Request};
 use wiretoll_files::{Kind, OutputError, Outputs};
-use wiretoll_report::advice::ranking::{Ranking, Wishes};
-use wiretoll_report::advice::{Advice, Evidence};
 use wiretoll_study::{Results, Study};
 use wiretoll_units::shell_word;
 
@@ -51,7 +50,7 @@ pub fn advise(arguments: &Advise) -> Outcome {
     if arguments.json {
         print_json(&json!(advice))
     } else {
-        print(&advice.page(&path.to_string_lossy()).to_text())
+        print(&wiretoll_report::advice::page(&advice, &path.to_string_lossy()).to_text())
     }?;
     warn(&advice.warnings);
     Ok(())
@@ -96,21 +95,19 @@ fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
         .map(|profile| wiretoll_engine::reprice(&results, profile))
         .collect::<Result<Vec<_>, _>>()?;
     let extremes: Vec<_> = extremes.iter().map(|trials| Summary::new(trials)).collect();
-    let device = device
-        .as_ref()
-        .map(|profile| (profile, extremes.first_chunk::<2>().map(<[_; 2]>::each_ref)));
     let wishes = Wishes {
         goal: arguments.goal,
         needs: &arguments.require,
         every_s: arguments.every,
-        device,
+        profile: device.as_ref(),
+        extremes: extremes.first_chunk().map(<[_; 2]>::each_ref),
     };
     let ranking = Ranking::of(&Summary::new(&results.trials), &wishes)
         .map_err(|why| Error::in_file(&results.path, why))?;
     if arguments.json {
         print_json(&json!(ranking))
     } else {
-        print(&ranking.page(&results.name).to_text())
+        print(&wiretoll_report::advice::ranking_page(&ranking, &results.name).to_text())
     }?;
     warn(&ranking.warnings);
     Ok(())

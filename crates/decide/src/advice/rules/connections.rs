@@ -1,0 +1,99 @@
+//! Connections that another to the same server could have done the work of.
+
+use wiretoll_energy::Priced;
+use wiretoll_phases::{Connection, Phase, Protocol, Security, Side};
+use wiretoll_units::show::counted;
+
+use super::bursts::HABIT;
+use crate::advice::evidence::Evidence;
+use crate::advice::finding::{Finding, Who};
+use crate::advice::recipe::Recipe;
+use crate::advice::saving::Saving;
+use crate::advice::wording::servers;
+
+/// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for
+/// 2 min).
+const SOON_S: f64 = 90.0;
+
+pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
+    let found = extra_connections(evidence, |gap_s| (0.0..SOON_S).contains(&gap_s));
+    let like = *found.first()?;
+    let is_closed_by_server = |connection: &&Priced| {
+        let first = connection.timeline.iter().find(|mark| mark.phase == Phase::Close);
+        first.is_some_and(|mark| mark.from == Side::Server)
+    };
+    let who = if found.iter().any(is_closed_by_server) { Who::Both } else { Who::Firmware };
+    let message = format!(
+        "{} to {} began within {SOON_S} s of the last one's end. Keep one open.",
+        counted(found.len() as u64, "connection"),
+        servers(found.iter().copied())
+    );
+    let tradeoff = "One session's keys protect more data, and the server holds an idle connection.";
+    let savings: Vec<_> = found.iter().copied().map(set_up).collect();
+    let recipe =
+        Recipe { like, before: "requests = 2\nreconnect = true", after: "reconnect = false" };
+    Some(Finding::new("reconnects", who, message, tradeoff, &savings).checked_by(recipe))
+}
+
+pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
+    let found = extra_connections(evidence, |gap_s| gap_s < 0.0);
+    let like = *found.first()?;
+    let message = format!(
+        "{} to {} began while another to the same server was open. Share one, with HTTP/2 if they \
+         carry HTTP.",
+        counted(found.len() as u64, "connection"),
+        servers(found.iter().copied())
+    );
+    let tradeoff =
+        "None in security. On a lossy link, one lost packet then holds up every request.";
+    // Their set-ups ran beside other work, so that no waiting goes with them.
+    let savings: Vec<_> = found.iter().map(|each| Saving { time_s: 0.0, ..set_up(each) }).collect();
+    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings);
+    let after = "connections = 1\nrequests = 2";
+    Some(finding.checked_by(Recipe { like, before: "connections = 2", after }))
+}
+
+/// `is_extra` is given the time since the earlier connections to that server ended, which is
+/// negative while one is open.
+fn extra_connections<'a>(evidence: &Evidence<'a>, is_extra: fn(f64) -> bool) -> Vec<&'a Priced> {
+    let mut found = Vec::new();
+    for peer in &evidence.peers {
+        let mut extra = Vec::new();
+        let mut open_until_s = f64::NEG_INFINITY;
+        for &connection in peer.iter().filter(|connection| is_shareable(connection)) {
+            if is_extra(connection.start_s - open_until_s) {
+                extra.push(connection);
+            }
+            let close = connection.phases.close;
+            let end_s = if close.bytes() > 0 { close.start_s } else { connection.end_s() };
+            open_until_s = open_until_s.max(end_s);
+        }
+        // The one that they could have shared belongs to the habit too.
+        if extra.len() + 1 >= HABIT {
+            found.extend(extra);
+        }
+    }
+    found
+}
+
+/// Without data it may have failed, and a protocol that we do not know may need its connections.
+fn is_shareable(connection: &Connection) -> bool {
+    let is_understood = match &connection.handshake {
+        Some(handshake) => handshake.complete,
+        None => connection.speaks(&[Protocol::Http, Protocol::Mqtt]),
+    };
+    is_understood && connection.security != Security::Ipsec && connection.layers.application > 0
+}
+
+/// What a connection spent on being opened and closed.
+fn set_up(connection: &Priced) -> Saving {
+    let whole = |phase: Phase| Saving {
+        bytes: connection.phases[phase].bytes() as f64,
+        time_s: connection.phases[phase].duration_s,
+        energy_j: connection.phase_j(phase),
+    };
+    let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
+    // Closing may take long, but nobody waits for it.
+    saving.bytes += connection.phases.close.bytes() as f64;
+    saving
+}

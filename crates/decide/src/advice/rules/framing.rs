@@ -1,0 +1,81 @@
+//! Data that is cut into more pieces than it has to be.
+
+use wiretoll_energy::Priced;
+use wiretoll_phases::{Connection, Side};
+use wiretoll_units::show::counted;
+
+use crate::advice::evidence::Evidence;
+use crate::advice::finding::{Finding, Who};
+use crate::advice::flights::header_bytes;
+use crate::advice::recipe::Recipe;
+use crate::advice::saving::Saving;
+use crate::advice::wording::servers;
+
+const FEWEST_SMALL_RECORDS: u64 = 16;
+const NOTABLE_SHARE: f64 = 0.03;
+const LARGEST_RECORD: u64 = 16_384;
+/// Ethernet's and IPv4's. A later fragment has no header of the transport.
+const FRAGMENT_HEADERS: f64 = 34.0;
+
+pub fn small_records(evidence: &Evidence) -> Option<Finding> {
+    let is_wasteful = |connection: &&Priced| {
+        joinable(connection) >= FEWEST_SMALL_RECORDS
+            && wasted_bytes(connection) > NOTABLE_SHARE * connection.bytes() as f64
+    };
+    let found: Vec<&Priced> = evidence.connections.iter().filter(is_wasteful).collect();
+    let like = *found.first()?;
+    let sent_by = |side: Side| found.iter().map(|each| each.records.joinable[side]).sum::<u64>();
+    let up = sent_by(Side::Client);
+    let down = sent_by(Side::Server);
+    let message = format!(
+        "{} with {} were small and followed another at once. Buffer writes, so that they share a \
+         record.",
+        counted(up + down, "record"),
+        servers(found.iter().copied())
+    );
+    let tradeoff = "None; larger records even hide the size of each write.";
+    let who = if up >= down { Who::Firmware } else { Who::Server };
+    let savings: Vec<_> =
+        found.iter().map(|each| Saving::of_data(each, wasted_bytes(each))).collect();
+    let finding = Finding::new("small-records", who, message, tradeoff, &savings);
+
+    let workload = if who == Who::Firmware { "post" } else { "get" };
+    let record = (like.layers.application / like.records.count).clamp(1, LARGEST_RECORD);
+    let before = &format!("workload = \"{workload}\"\nrecord = \"{record} B\"");
+    let after = &format!("record = \"{LARGEST_RECORD} B\"");
+    Some(finding.checked_by(Recipe { like, before, after }))
+}
+
+fn joinable(connection: &Connection) -> u64 {
+    connection.records.joinable.client + connection.records.joinable.server
+}
+
+fn wasted_bytes(connection: &Connection) -> f64 {
+    (joinable(connection) * connection.records.overhead / connection.records.count.max(1)) as f64
+}
+
+pub fn fragmentation(evidence: &Evidence) -> Option<Finding> {
+    let found: Vec<&Priced> =
+        evidence.connections.iter().filter(|each| each.extra_fragments > 0).collect();
+    let like = *found.first()?;
+    let message = format!(
+        "Datagrams with {} were too large for the path, and took {}. Losing any one loses its \
+         whole datagram. Keep them under the MTU.",
+        servers(found.iter().copied()),
+        counted(found.iter().map(|each| each.extra_fragments).sum(), "extra IP fragment")
+    );
+    let tradeoff = "None. The bytes are only saved if the data shrinks to fit; more datagrams have \
+                    headers of their own.";
+    let saving = |connection: &&Priced| {
+        let headers = header_bytes(connection).min(FRAGMENT_HEADERS);
+        Saving::of_data(connection, connection.extra_fragments as f64 * headers)
+    };
+    let savings: Vec<_> = found.iter().map(saving).collect();
+    let finding = Finding::new("fragmentation", Who::Both, message, tradeoff, &savings);
+    let before = "workload = \"stream\"\n\
+                  security = \"none\"\n\
+                  loss = \"1%\"\n\
+                  send_rate = \"1 Mbit/s\"\n\
+                  datagram = 2048";
+    Some(finding.checked_by(Recipe { like, before, after: "datagram = 1024" }))
+}

@@ -1,0 +1,96 @@
+//! Small reports that each wake the radio, and could be sent together.
+
+use wiretoll_device::Profile;
+use wiretoll_phases::{BURST_GAP_S, Connection, Mark, Phase, Protocol, Security, Side};
+use wiretoll_units::show::{self, counted};
+
+use super::bursts::{Burst, bursts, period_s, radio_saving_j};
+use crate::advice::evidence::Evidence;
+use crate::advice::finding::{Finding, Who};
+use crate::advice::recipe::Recipe;
+use crate::advice::saving::Saving;
+
+const BATCH: usize = 4;
+const SMALL_BYTES: f64 = 20_000.0;
+const FREQUENT_S: f64 = 300.0;
+/// A smaller share of the capture's energy is not worth the delay.
+const WORTHWHILE_SHARE: f64 = 0.05;
+
+pub fn radio_tail(evidence: &Evidence) -> Option<Finding> {
+    let marks = application_marks(evidence);
+    let reports: Vec<Burst> = bursts(&marks).filter(is_report).collect();
+    let period_s = period_s(&reports)?;
+    if reports.len() < BATCH || period_s >= FREQUENT_S {
+        return None;
+    }
+    // Each batch goes out with its last report.
+    let mut moved = Vec::new();
+    for batch in reports.chunks(BATCH) {
+        moved.extend_from_slice(&batch[..batch.len() - 1]);
+    }
+
+    let mut message = format!(
+        "The device began {}, mostly {} apart, and each keeps the radio up. If they can wait, send \
+         {BATCH} at a time.",
+        counted(reports.len() as u64, "small burst"),
+        show::seconds(period_s)
+    );
+    if evidence.profile.is_none() {
+        message += " It saves only energy, which --device prices.";
+    }
+    let tradeoff = "None in security. Data arrives later, and waits on the device meanwhile.";
+    let savings = vec![Saving::default(); moved.len()];
+    let mut finding = Finding::new("radio-tail", Who::Firmware, message, tradeoff, &savings);
+    if let Some(profile) = evidence.profile {
+        let saved_j = saving_j(evidence, profile, &moved);
+        if evidence.energy.is_some_and(|energy| saved_j < WORTHWHILE_SHARE * energy.net_j) {
+            return None;
+        }
+        finding.saves.energy_j = Some(saved_j);
+    }
+    let longest = evidence.connections.iter().max_by_key(|each| each.duration_s as u64)?;
+    let before = &format!("size = \"200 B\"\nrequests = {BATCH}\ninterval = \"{period_s:.1} s\"");
+    Some(finding.checked_by(Recipe { like: longest, before, after: "interval = \"0 s\"" }))
+}
+
+/// The packets of the device's own work, in order, without its keep-alives.
+fn application_marks(evidence: &Evidence) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for connection in evidence.connections {
+        let is_own = connection.security != Security::None
+            || connection.speaks(&[Protocol::Http, Protocol::Mqtt, Protocol::Coap]);
+        if is_own {
+            marks.extend(connection.timeline.iter().filter(|mark| !is_upkeep(connection, mark)));
+        }
+    }
+    marks.sort_by(|a: &Mark, b| a.at_s.total_cmp(&b.at_s));
+    marks
+}
+
+fn is_upkeep(connection: &Connection, mark: &Mark) -> bool {
+    const LARGEST_PING: u32 = 200;
+    /// Bounds the search on a very long connection.
+    const LATEST_PINGS: usize = 4096;
+    if mark.phase == Phase::Idle {
+        return true;
+    }
+    let mut pings_s = connection.tiny_records.iter().rev().take(LATEST_PINGS);
+    mark.bytes <= LARGEST_PING && pings_s.any(|ping_s| (mark.at_s - ping_s).abs() < BURST_GAP_S)
+}
+
+fn is_report(burst: &Burst) -> bool {
+    burst.begun_by() == Side::Client
+        && burst.bytes() < SMALL_BYTES
+        && burst.marks.iter().any(|mark| mark.phase == Phase::Data)
+}
+
+fn saving_j(evidence: &Evidence, profile: &Profile, moved: &[Burst]) -> f64 {
+    let is_kept = |_, mark: &Mark| {
+        let begun = &moved[..moved.partition_point(|burst| burst.start_s() <= mark.at_s)];
+        begun.last().is_none_or(|burst| mark.at_s > burst.end_s())
+    };
+    // The bursts themselves still have to be sent.
+    let sending_s: f64 = moved.iter().map(|burst| burst.duration_s()).sum();
+    let sending_j = profile.watts(profile.radio.active) * sending_s;
+    (radio_saving_j(evidence, profile, is_kept) - sending_j).max(0.0)
+}

@@ -1,0 +1,88 @@
+//! The sums over some connections.
+
+use wiretoll_energy::Priced;
+use wiretoll_phases::{Cost, Layers, PerPhase, Phase, Security};
+use wiretoll_units::Basis;
+
+#[derive(Default)]
+pub struct Totals {
+    pub connections: u64,
+    pub phases: PerPhase<Cost>,
+    pub phases_j: PerPhase<Option<f64>>,
+    pub layers: Layers,
+    /// The payload of connections whose protocol is unknown.
+    pub unknown_bytes: u64,
+    /// All bytes of secured connections.
+    pub secured_bytes: u64,
+    /// What their payload would have taken in the clear.
+    pub cleartext_bytes: u64,
+    pub phases_basis: Option<Basis>,
+    pub layers_basis: Option<Basis>,
+    pub energy_basis: Option<Basis>,
+}
+
+impl Totals {
+    pub(super) fn add(&mut self, connection: &Priced) {
+        self.connections += 1;
+        self.add_phases(connection);
+        self.add_layers(connection);
+        if connection.security != Security::None
+            && let Some(cleartext_bytes) = connection.cleartext_bytes
+        {
+            self.secured_bytes += connection.bytes();
+            self.cleartext_bytes += cleartext_bytes;
+        }
+    }
+
+    fn add_phases(&mut self, connection: &Priced) {
+        for phase in Phase::ALL {
+            let cost = &connection.phases[phase];
+            let sum = &mut self.phases[phase];
+            sum.bytes_up += cost.bytes_up;
+            sum.bytes_down += cost.bytes_down;
+            sum.duration_s += cost.duration_s;
+            if let Some(joules) = connection.phase_j(phase) {
+                *self.phases_j[phase].get_or_insert(0.0) += joules;
+            }
+        }
+        self.phases_basis = self.phases_basis.or(connection.basis.get("phases").copied());
+        self.energy_basis = self.energy_basis.or(connection.energy_basis());
+    }
+
+    fn add_layers(&mut self, connection: &Priced) {
+        let layers = &connection.layers;
+        self.layers.link += layers.link;
+        self.layers.ip += layers.ip;
+        self.layers.transport += layers.transport;
+        self.layers.retransmitted += layers.retransmitted;
+        let Some(security) = layers.security else {
+            self.unknown_bytes += layers.application;
+            return;
+        };
+        *self.layers.security.get_or_insert(0) += security;
+        self.layers.application += layers.application;
+        self.layers_basis = self.layers_basis.or(connection.basis.get("layers.security").copied());
+    }
+
+    pub fn bytes(&self) -> u64 {
+        Phase::ALL.iter().map(|phase| self.phases[*phase].bytes()).sum()
+    }
+
+    pub fn energy_j(&self) -> Option<f64> {
+        Phase::ALL.iter().map(|phase| self.phases_j[*phase]).sum()
+    }
+
+    /// What security added to the secured connections.
+    pub fn added_bytes(&self) -> u64 {
+        self.secured_bytes - self.cleartext_bytes
+    }
+
+    /// Whether so much is in unknown protocols that the cost of security is in doubt.
+    pub fn has_notable_unknown(&self) -> bool {
+        const NOTABLE_ONE_IN: u64 = 1000;
+        if self.secured_bytes == 0 {
+            return self.unknown_bytes > 0;
+        }
+        self.unknown_bytes > self.bytes() / NOTABLE_ONE_IN
+    }
+}

@@ -1,0 +1,133 @@
+//! A capture's advice, and a study's ranking, for people.
+
+use wiretoll_decide::advice::{Advice, Finding, Forecast, Outlook, Ranked, Ranking};
+use wiretoll_units::show::{self, Dimension};
+
+use crate::page::{Cell, Page, Table, mark};
+
+pub fn page(advice: &Advice, name: &str) -> Page {
+    let mut page = Page::new(name);
+    if advice.findings.is_empty() {
+        page.lead("Nothing to change.");
+    } else {
+        let findings = show::counted(advice.findings.len() as u64, "finding");
+        page.lead(format!("{findings}, the largest saving first."));
+    }
+    page.table(findings_table(&advice.findings));
+    if let Some(before) = advice.before {
+        page.paragraph(format!("As it is*: {}.", outlook_phrase(before)));
+    }
+    for finding in &advice.findings {
+        page.heading(finding.file_stem());
+        page.paragraph(&finding.message);
+        page.note(format!("Trade-off: {}", finding.tradeoff));
+    }
+    if !advice.post_quantum.is_empty() {
+        page.heading("When post-quantum comes");
+        for forecast in &advice.post_quantum {
+            page.note(forecast_sentence(forecast));
+        }
+    }
+    if !advice.findings.is_empty() {
+        page.paragraph(
+            "* Estimated from this capture's own messages. Savings overlap, and a negative one is \
+             a cost. --studies DIR writes a study that checks each.",
+        );
+    } else if !advice.post_quantum.is_empty() || advice.before.is_some() {
+        page.paragraph("* Estimated from this capture's own messages.");
+    }
+    page
+}
+
+fn findings_table(findings: &[Finding]) -> Table {
+    let mut table = Table::new(["finding", "who can act", "saves*", "time*", "energy*", "then*"]);
+    for finding in findings {
+        table.row([
+            finding.file_stem().into(),
+            finding.who.name().into(),
+            Cell::of(Dimension::Size, finding.saves.bytes),
+            Cell::of(Dimension::Time, finding.saves.time_s),
+            Cell::of(Dimension::Energy, finding.saves.energy_j),
+            finding.after.map(outlook_phrase).unwrap_or_default().into(),
+        ]);
+    }
+    table
+}
+
+fn forecast_sentence(forecast: &Forecast) -> String {
+    let added = [
+        (Dimension::Size, forecast.adds.bytes),
+        (Dimension::Time, forecast.adds.time_s),
+        (Dimension::Energy, forecast.adds.energy_j.unwrap_or(0.0)),
+    ];
+    let mut amounts = Vec::new();
+    for (dimension, value) in added {
+        if value != 0.0 {
+            amounts.push(dimension.show(value) + "*");
+        }
+    }
+    let handshakes = show::counted(forecast.handshakes as u64, "handshake");
+    format!("{} would add {} over {handshakes}.", forecast.step, amounts.join(", "))
+}
+
+fn outlook_phrase(outlook: Outlook) -> String {
+    const MEGABYTE: f64 = 1e6;
+    let data = format!("{} MB a month", show::significant(outlook.bytes_per_month / MEGABYTE));
+    let Some(days) = outlook.battery_days else { return data };
+    let mut battery = format!("{} days of battery", show::significant(days));
+    if let (Some(low), Some(high)) = (outlook.battery_days_low, outlook.battery_days_high) {
+        battery += &format!(" ({} to {})", show::significant(low), show::significant(high));
+    }
+    format!("{battery}, {data}")
+}
+
+pub fn ranking_page(ranking: &Ranking, name: &str) -> Page {
+    let mut page = Page::new(name);
+    if ranking.findings.is_empty() {
+        page.lead("No case is both sound and meets these needs; add one to the study.");
+    }
+    for finding in &ranking.findings {
+        page.lead(&finding.message);
+        let tradeoff = format!("Trade-off: {}", finding.tradeoff);
+        if finding.saves.bytes == 0.0 {
+            page.note(tradeoff);
+        } else {
+            page.note(format!("It saves {}. {tradeoff}", saved_amounts(finding)));
+        }
+    }
+    let mut table = Table::new(["among", "rank", "case", &ranking.goal, "on that schedule*", ""]);
+    for ranked in &ranking.ranking {
+        let rank = ranked.rank.map(|rank| Cell::figure(rank.to_string(), rank as f64));
+        table.row([
+            (&ranked.among).into(),
+            rank.unwrap_or_default(),
+            (&ranked.name).into(),
+            Cell::of(ranking.metric.dimension(), ranked.value).marked(ranked.basis),
+            ranked.outlook.map(outlook_phrase).unwrap_or_default().into(),
+            remark(ranked).into(),
+        ]);
+    }
+    page.table(table);
+    page.note("* is modelled, and ^ emulated.");
+    page
+}
+
+fn saved_amounts(finding: &Finding) -> String {
+    let mark_of = |field: &str| mark(finding.basis.get(field).copied());
+    let mut amounts = vec![
+        Dimension::Size.show(finding.saves.bytes),
+        show::seconds(finding.saves.time_s) + &mark_of("saves.time_s"),
+    ];
+    if let Some(energy_j) = finding.saves.energy_j {
+        amounts.push(show::joules(energy_j) + &mark_of("saves.energy_j"));
+    }
+    amounts.join(", ")
+}
+
+fn remark(ranked: &Ranked) -> String {
+    match ranked.ruled_out {
+        Some(why) => format!("ruled out: {why}"),
+        None if ranked.within_noise_of_best => "within the noise of the best".into(),
+        None => String::new(),
+    }
+}
