@@ -60,7 +60,7 @@ impl Trace {
         let mut spans = self.marks.clone().unwrap_or_else(|| self.active_spans());
         spans.retain(|(from, to)| to > from);
         let describe = |&(from, to): &(f64, f64)| {
-            let peak = |figure: fn(&crate::trace::Bin) -> f32| {
+            let peak = |figure: fn(&crate::Bin) -> f32| {
                 self.between(from, to).iter().map(figure).fold(f32::MIN, f32::max).into()
             };
             WakeUp {

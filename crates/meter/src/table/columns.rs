@@ -4,7 +4,7 @@ use wiretoll_units::{Amps, Seconds, Volts, Watts, did_you_mean, printable, shell
 
 use super::layout::Layout;
 use super::stamps::is_clock_time;
-use crate::trace::{NEEDS_VOLTAGE, Problem, TraceOptions};
+use crate::{NEEDS_VOLTAGE, Problem, TraceOptions};
 
 /// Time, its fraction, the load, the load's second column, and the marker.
 pub(super) const ROLES: usize = 5;

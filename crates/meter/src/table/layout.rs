@@ -2,7 +2,7 @@
 
 use super::cells::Dialect;
 use super::stamps::is_clock_time;
-use crate::trace::Problem;
+use crate::Problem;
 
 const MAX_COLUMNS: usize = 64;
 /// The layout is judged by at most this many of the last lines, which are past any preamble.

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::cells::Dialect;
 use super::columns::Plan;
 use super::layout::Layout;
-use crate::trace::{Problem, Series, TraceOptions, WallClock};
+use crate::{Problem, Series, TraceOptions, WallClock};
 
 const DAY_S: f64 = 86_400.0;
 /// No current meter samples faster. Stamps that seem to are in a larger unit than their header's.

@@ -1,16 +1,11 @@
 //! A power meter's trace, read in one pass and in bounded memory.
 
-mod binary;
-mod clock;
-mod series;
-mod table;
-
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-pub use series::Bin;
-use series::{Sample, Series};
+use crate::series::{Bin, Series};
+use crate::{binary, table};
 
 /// What the user says about a trace.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +60,8 @@ impl From<io::Error> for Problem {
     }
 }
 
-const NEEDS_VOLTAGE: &str = "it holds current but no voltage; add the supply's, like --voltage 3.3";
+pub(crate) const NEEDS_VOLTAGE: &str =
+    "it holds current but no voltage; add the supply's, like --voltage 3.3";
 
 /// When a trace's time 0 was, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +73,7 @@ pub struct WallClock {
 
 impl WallClock {
     /// A meter with no clock starts at its firmware's epoch: 1970, 2000, or for Joulescope 2018.
-    fn plausible(epoch_s: f64, is_local: bool) -> Option<Self> {
+    pub(crate) fn plausible(epoch_s: f64, is_local: bool) -> Option<Self> {
         const YEAR_2001: f64 = 978_307_200.0;
         const YEAR_2018: f64 = 1_514_764_800.0;
         (epoch_s > YEAR_2001 && !(-43_200.0..2.0 * 86_400.0).contains(&(epoch_s - YEAR_2018)))

@@ -7,7 +7,7 @@ use super::blocks::line_len;
 use super::cells::Dialect;
 use super::columns::Plan;
 use super::shapes::Shapes;
-use crate::trace::series::Reading;
+use crate::series::Reading;
 
 /// A block of lines, with the plain ones read.
 pub(super) struct Sorted {
