@@ -1,14 +1,27 @@
 //! Where a figure came from, when it was not simply measured.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Basis {
     /// Worked out from a device profile.
     Modelled,
@@ -19,15 +32,11 @@ pub enum Basis {
 }
 
 /// From a field's dotted path to its basis. A field without an entry is measured.
-pub type BasisMap = BTreeMap<std::borrow::Cow<'static, str>, Basis>;
+pub type BasisMap = BTreeMap<Cow<'static, str>, Basis>;
 
 impl Basis {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Modelled => "modelled",
-            Self::Inferred => "inferred",
-            Self::Emulated => "emulated",
-        }
+        self.into()
     }
 
     /// The sign that tables and plots put beside such a figure.

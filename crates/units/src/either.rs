@@ -5,7 +5,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::parse::{Amps, Coulombs, Joules, QuantityError, Watts};
+use crate::parse::QuantityError;
+use crate::quantity::{Amps, Coulombs, Joules, Watts};
 
 /// A quantity that may be written in either of two units.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
@@ -23,8 +24,8 @@ pub type Capacity = Either<Joules, Coulombs>;
 impl Capacity {
     pub fn joules(self, volts: Option<f64>) -> Option<f64> {
         match self {
-            Self::Plain(joules) => Some(joules.0),
-            Self::Electric(charge) => Some(charge.0 * volts?),
+            Self::Plain(Joules(joules)) => Some(joules),
+            Self::Electric(Coulombs(charge)) => Some(charge * volts?),
         }
     }
 }
@@ -33,18 +34,21 @@ impl<A: FromStr<Err = QuantityError>, B: FromStr> FromStr for Either<A, B> {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
-        text.parse()
-            .map(Self::Plain)
-            .or_else(|error| text.parse().map(Self::Electric).map_err(|_| error))
+        match (text.parse(), text.parse()) {
+            (Ok(plain), _) => Ok(Self::Plain(plain)),
+            (Err(_), Ok(electric)) => Ok(Self::Electric(electric)),
+            (Err(error), Err(_)) => Err(error),
+        }
     }
 }
 
 impl<'de, A: FromStr<Err = QuantityError>, B: FromStr> Deserialize<'de> for Either<A, B> {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(from)?;
-        value
-            .as_str()
-            .map_or_else(|| value.to_string().parse(), str::parse)
-            .map_err(serde::de::Error::custom)
+        // Any other value is read as its text, so that a bare number gets its remedy.
+        let text = match toml::Value::deserialize(from)? {
+            toml::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse().map_err(serde::de::Error::custom)
     }
 }

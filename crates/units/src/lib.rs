@@ -5,13 +5,15 @@
 mod basis;
 mod either;
 mod parse;
+mod quantity;
+mod scale;
 pub mod show;
 mod words;
 
 pub use basis::{Basis, BasisMap};
 pub use either::{Capacity, Draw, Either};
-pub use parse::{
-    Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, QuantityError,
-    Seconds, Volts, Watts,
+pub use parse::QuantityError;
+pub use quantity::{
+    Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, Seconds, Volts, Watts,
 };
 pub use words::{closest, did_you_mean, printable, shell_word, spreadsheet_safe};

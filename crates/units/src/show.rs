@@ -1,16 +1,39 @@
 //! Figures for people: three significant digits and the unit that suits them.
 
-/// The size of a unit in base units, and its name.
-pub type Unit = (f64, &'static str);
+#[derive(Clone, Copy, Debug)]
+pub struct Unit {
+    /// In base units.
+    pub size: f64,
+    pub name: &'static str,
+}
 
-const SIZES: &[Unit] = &[(1.0, "B"), (1e3, "kB"), (1e6, "MB"), (1e9, "GB"), (1e12, "TB")];
-const RATES: &[Unit] = &[(1.0, "bit/s"), (1e3, "kbit/s"), (1e6, "Mbit/s"), (1e9, "Gbit/s")];
-const TIMES: &[Unit] =
-    &[(1e-6, "µs"), (1e-3, "ms"), (1.0, "s"), (60.0, "min"), (3600.0, "h"), (86_400.0, "days")];
-const ENERGIES: &[Unit] = &[(1e-9, "nJ"), (1e-6, "µJ"), (1e-3, "mJ"), (1.0, "J"), (1e3, "kJ")];
-const POWERS: &[Unit] = &[(1e-9, "nW"), (1e-6, "µW"), (1e-3, "mW"), (1.0, "W")];
-const CURRENTS: &[Unit] = &[(1e-9, "nA"), (1e-6, "µA"), (1e-3, "mA"), (1.0, "A")];
-const CHARGES: &[Unit] = &[(1e-9, "nC"), (1e-6, "µC"), (1e-3, "mC"), (1.0, "C")];
+const fn unit(size: f64, name: &'static str) -> Unit {
+    Unit { size, name }
+}
+
+/// Lifts a value that three digits would round up, so that 999.7 kB is not shown as "1000 kB".
+const ROUNDING_UP: f64 = 1.0005;
+const MOST_DECIMALS: i32 = 15;
+/// A share from here on rounds to two whole digits, and needs no decimal.
+const TWO_DIGIT_PERCENT: f64 = 9.95;
+
+const SIZES: &[Unit] =
+    &[unit(1.0, "B"), unit(1e3, "kB"), unit(1e6, "MB"), unit(1e9, "GB"), unit(1e12, "TB")];
+const RATES: &[Unit] =
+    &[unit(1.0, "bit/s"), unit(1e3, "kbit/s"), unit(1e6, "Mbit/s"), unit(1e9, "Gbit/s")];
+const TIMES: &[Unit] = &[
+    unit(1e-6, "µs"),
+    unit(1e-3, "ms"),
+    unit(1.0, "s"),
+    unit(60.0, "min"),
+    unit(3600.0, "h"),
+    unit(86_400.0, "days"),
+];
+const ENERGIES: &[Unit] =
+    &[unit(1e-9, "nJ"), unit(1e-6, "µJ"), unit(1e-3, "mJ"), unit(1.0, "J"), unit(1e3, "kJ")];
+const POWERS: &[Unit] = &[unit(1e-9, "nW"), unit(1e-6, "µW"), unit(1e-3, "mW"), unit(1.0, "W")];
+const CURRENTS: &[Unit] = &[unit(1e-9, "nA"), unit(1e-6, "µA"), unit(1e-3, "mA"), unit(1.0, "A")];
+const CHARGES: &[Unit] = &[unit(1e-9, "nC"), unit(1e-6, "µC"), unit(1e-3, "mC"), unit(1.0, "C")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
@@ -36,35 +59,34 @@ impl Dimension {
             Self::Power => POWERS,
             Self::Current => CURRENTS,
             Self::Charge => CHARGES,
-            Self::Count => return (1.0, ""),
-            Self::Percent => return (1.0, "%"),
+            Self::Count => return unit(1.0, ""),
+            Self::Percent => return unit(1.0, "%"),
         };
-        // 999.7 kB would round to "1000 kB".
-        let size = if value == 0.0 { 1.0 } else { value.abs() * 1.0005 };
-        *units.iter().rfind(|unit| unit.0 <= size).unwrap_or(&units[0])
+        let size = if value == 0.0 { 1.0 } else { value.abs() * ROUNDING_UP };
+        *units.iter().rfind(|unit| unit.size <= size).unwrap_or(&units[0])
     }
 
     pub fn show(self, value: f64) -> String {
-        let (scale, name) = self.unit_for(value);
-        let number = match (self, scale == 1.0) {
-            (Self::Size, true) => format!("{value:.0}"),
-            (Self::Count, _) if value.fract() == 0.0 => grouped(value as u64),
-            _ => significant(value / scale),
+        let unit = self.unit_for(value);
+        let number = match self {
+            Self::Size if unit.size == 1.0 => format!("{value:.0}"),
+            Self::Count if value.fract() == 0.0 => grouped(value as u64),
+            _ => significant(value / unit.size),
         };
-        match self {
-            Self::Count | Self::Percent => format!("{number}{name}"),
-            _ => format!("{number} {name}"),
-        }
+        self.joined(&number, unit)
     }
 
     /// Every digit and no trailing zero, for a value that a user chose: `2.6 Mbit/s`, `1.024 kB`.
     pub fn exact(self, value: f64) -> String {
-        let (scale, name) = self.unit_for(value);
-        let digits = format!("{:.9}", value / scale);
-        let number = digits.trim_end_matches('0').trim_end_matches('.');
+        let unit = self.unit_for(value);
+        let digits = format!("{:.9}", value / unit.size);
+        self.joined(digits.trim_end_matches('0').trim_end_matches('.'), unit)
+    }
+
+    fn joined(self, number: &str, unit: Unit) -> String {
         match self {
-            Self::Count | Self::Percent => format!("{number}{name}"),
-            _ => format!("{number} {name}"),
+            Self::Count | Self::Percent => format!("{number}{}", unit.name),
+            _ => format!("{number} {}", unit.name),
         }
     }
 }
@@ -89,7 +111,7 @@ pub fn watts(value: f64) -> String {
 pub fn share(part: f64, whole: f64) -> String {
     match 100.0 * part / whole {
         percent if !percent.is_finite() => "-".into(),
-        percent if percent == 0.0 || percent.abs() >= 9.95 => format!("{percent:.0}%"),
+        percent if percent == 0.0 || percent.abs() >= TWO_DIGIT_PERCENT => format!("{percent:.0}%"),
         percent => format!("{percent:.1}%"),
     }
 }
@@ -99,7 +121,8 @@ pub fn significant(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return format!("{:.0}", value.abs());
     }
-    let decimals = (2 - (value.abs() * 1.0005).log10().floor() as i32).clamp(0, 15) as usize;
+    let magnitude = (value.abs() * ROUNDING_UP).log10().floor() as i32;
+    let decimals = (2 - magnitude).clamp(0, MOST_DECIMALS) as usize;
     format!("{value:.decimals$}")
 }
 

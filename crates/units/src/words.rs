@@ -1,21 +1,37 @@
 //! Handling of words that come from outside: typing mistakes and names from the wire.
 
+/// The distance is quadratic, and no name is longer than this.
+const LONGEST_NAME: usize = 100;
+/// Words that are less alike are not offered for each other.
+const LEAST_LIKENESS: f64 = 0.55;
+/// The likeness that two words have just because one begins with the other.
+const SHARED_START_LIKENESS: f64 = 0.6;
+const SHORTEST_SHARED_START: usize = 3;
+
 /// The candidate that `typed` most likely misspells.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // The distance is quadratic, and no name is longer than this.
-    let typed: String = typed.to_lowercase().chars().take(100).collect();
-    candidates
-        .into_iter()
-        .map(|candidate| {
-            let lower = candidate.to_lowercase();
-            let likeness = strsim::normalized_damerau_levenshtein(&typed, &lower);
-            let shares_start =
-                typed.len() > 2 && (lower.starts_with(&typed) || typed.starts_with(&lower));
-            (if shares_start { 0.6 + 0.4 * likeness } else { likeness }, candidate)
-        })
-        .filter(|(likeness, _)| *likeness >= 0.55)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+    let typed: String = typed.to_lowercase().chars().take(LONGEST_NAME).collect();
+    let mut best = None;
+    let mut to_match = LEAST_LIKENESS;
+    for candidate in candidates {
+        let likeness = likeness(&typed, &candidate.to_lowercase());
+        if likeness >= to_match {
+            best = Some(candidate);
+            to_match = likeness;
+        }
+    }
+    best
+}
+
+/// From 0 for nothing in common to 1 for the same word.
+fn likeness(typed: &str, candidate: &str) -> f64 {
+    let by_edits = strsim::normalized_damerau_levenshtein(typed, candidate);
+    let shares_start = candidate.starts_with(typed) || typed.starts_with(candidate);
+    if shares_start && typed.len() >= SHORTEST_SHARED_START {
+        SHARED_START_LIKENESS + (1.0 - SHARED_START_LIKENESS) * by_edits
+    } else {
+        by_edits
+    }
 }
 
 /// The remedy for a word that is not among `known`: the likely one, or else all of them.
@@ -30,14 +46,18 @@ pub fn did_you_mean(typed: &str, known: &[&str]) -> String {
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders {
+        if c.is_control() || moves_text(c) {
             out.extend(c.escape_default());
         } else {
             out.push(c);
         }
     }
     out
+}
+
+/// Unicode's marks of direction, and its line and paragraph separators.
+fn moves_text(c: char) -> bool {
+    matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` as one word of a suggested command, which a shell will not run or expand.
