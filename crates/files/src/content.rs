@@ -2,69 +2,80 @@
 
 use std::path::Path;
 
+use strum::IntoStaticStr;
+
 use crate::text::decode_text;
 
-/// What is being written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What is being written, and what a message calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 pub enum Kind {
+    #[strum(serialize = "an HTML report")]
     Page,
+    #[strum(serialize = "Markdown")]
     Markdown,
+    #[strum(serialize = "a plot")]
     Plot,
+    #[strum(serialize = "a table of results")]
     Table,
+    #[strum(serialize = "JSON")]
     Json,
+    #[strum(serialize = "a study")]
     Study,
+    #[strum(serialize = "a device profile")]
     Profile,
+    #[strum(serialize = "a manual page")]
     Manual,
     /// File names, one on each line.
+    #[strum(serialize = "a list of files")]
     List,
+    #[strum(serialize = "a capture")]
     Capture,
+    #[strum(serialize = "a trace")]
     Trace,
+    #[strum(serialize = "keys")]
     Keys,
+    #[strum(serialize = "a certificate")]
     Pem,
     /// A copy of one of the user's files, which may hold keys.
+    #[strum(serialize = "a copy")]
     Copy,
 }
 
 /// What the start of an existing file shows it to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 pub(crate) enum Content {
+    #[strum(serialize = "nothing")]
     Empty,
+    #[strum(serialize = "a capture")]
     Capture,
+    #[strum(serialize = "binary data")]
     Binary,
+    #[strum(serialize = "an HTML page")]
     Html,
+    #[strum(serialize = "a picture")]
     Svg,
+    #[strum(serialize = "session keys")]
     Keys,
+    #[strum(serialize = "a key or a certificate")]
     Pem,
+    #[strum(serialize = "a trace or another table of numbers")]
     Numbers,
+    #[strum(serialize = "a device profile")]
     Profile,
+    #[strum(serialize = "a study or other settings")]
     OtherToml,
+    #[strum(serialize = "JSON")]
     Json,
+    #[strum(serialize = "Markdown")]
     Markdown,
+    #[strum(serialize = "a manual page")]
     Manual,
     /// Text that says nothing of its kind, so that its file's name decides.
+    #[strum(serialize = "other text")]
     Text,
 }
 
 impl Kind {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Page => "an HTML report",
-            Self::Markdown => "Markdown",
-            Self::Plot => "a plot",
-            Self::Table => "a table of results",
-            Self::Json => "JSON",
-            Self::Study => "a study",
-            Self::Profile => "a device profile",
-            Self::Manual => "a manual page",
-            Self::List => "a list of files",
-            Self::Capture => "a capture",
-            Self::Trace => "a trace",
-            Self::Keys => "keys",
-            Self::Pem => "a certificate",
-            Self::Copy => "a copy",
-        }
-    }
-
     /// Whether only the file's owner may read it.
     pub(crate) fn is_private(self) -> bool {
         matches!(self, Self::Capture | Self::Keys | Self::Pem | Self::Copy)
@@ -162,25 +173,6 @@ impl Content {
             None
         } else {
             Some(Self::OtherToml)
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Empty => "nothing",
-            Self::Capture => "a capture",
-            Self::Binary => "binary data",
-            Self::Html => "an HTML page",
-            Self::Svg => "a picture",
-            Self::Keys => "session keys",
-            Self::Pem => "a key or a certificate",
-            Self::Numbers => "a trace or another table of numbers",
-            Self::Profile => "a device profile",
-            Self::OtherToml => "a study or other settings",
-            Self::Json => "JSON",
-            Self::Markdown => "Markdown",
-            Self::Manual => "a manual page",
-            Self::Text => "other text",
         }
     }
 }

@@ -13,4 +13,4 @@ pub use content::Kind;
 pub use expansion::decompressed;
 pub use new_folder::NewFolder;
 pub use output::{Output, OutputError, Outputs};
-pub use text::{decode_text, read_text};
+pub use text::{decode_text, read_text, stream_text};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::OutputError;
+use crate::output::OutputError;
 
 /// It is filled under a hidden name. Dropped before [`Self::finish`], it leaves nothing behind.
 pub struct NewFolder {

@@ -17,7 +17,8 @@ const EVERYONE: u32 = 0o666;
 #[derive(Debug, thiserror::Error)]
 pub enum OutputError {
     #[error(
-        "{}: it is one of this command's inputs, and is left as it is; give the output another name",
+        "{}: it is one of this command's inputs, and is left as it is; give the output another \
+         name",
         .0.display()
     )]
     IsInput(PathBuf),
@@ -93,20 +94,21 @@ impl Outputs {
 
     /// Refuses what [`Self::create`] would refuse, so that a command can do so before its work.
     pub fn check(&self, path: &Path, kind: Kind) -> Result<(), OutputError> {
-        self.way_to(path, kind).map(drop)
+        self.way_to(path, kind)?;
+        Ok(())
     }
 
     pub fn write(&self, path: &Path, kind: Kind, bytes: &[u8]) -> Result<(), OutputError> {
         let mut output = self.create(path, kind)?;
-        output.write_all(bytes).and_then(|()| output.finish()).map_err(OutputError::at(path))
+        output.write_all(bytes).map_err(OutputError::at(path))?;
+        output.finish().map_err(OutputError::at(path))
     }
 
     pub fn copy(&self, from: &Path, to: &Path, kind: Kind) -> Result<(), OutputError> {
         let mut original = File::open(from).map_err(OutputError::at(from))?;
         let mut output = self.create(to, kind)?;
-        io::copy(&mut original, &mut output)
-            .and_then(|_| output.finish())
-            .map_err(OutputError::at(to))
+        io::copy(&mut original, &mut output).map_err(OutputError::at(to))?;
+        output.finish().map_err(OutputError::at(to))
     }
 
     /// Every output is made here.
@@ -153,15 +155,14 @@ impl Outputs {
 
 fn check_content(path: &Path, kind: Kind) -> Result<(), OutputError> {
     let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(Content::START_BYTES).read_to_end(&mut start))
-        .map_err(OutputError::at(path))?;
+    let file = File::open(path).map_err(OutputError::at(path))?;
+    file.take(Content::START_BYTES).read_to_end(&mut start).map_err(OutputError::at(path))?;
     let content = Content::of(&start);
     let target = path.canonicalize().unwrap_or_default();
     if kind.may_replace(content, &[path, &target]) {
         return Ok(());
     }
-    Err(OutputError::OtherKind { path: path.into(), found: content.name(), wanted: kind.name() })
+    Err(OutputError::OtherKind { path: path.into(), found: content.into(), wanted: kind.into() })
 }
 
 fn duplicate(stream: BorrowedFd) -> io::Result<File> {
@@ -176,11 +177,17 @@ fn stream_onto(file: &Metadata) -> Option<File> {
     })
 }
 
-/// An output that is being written. Dropped before [`Self::finish`], it leaves a plain file as it was.
+/// An output that is being written. Dropped before [`Self::finish`], it leaves a plain file as
+/// it was.
 pub struct Output {
     file: File,
-    /// The file that takes the bytes, and the name that it will get.
-    unfinished: Option<(TempPath, PathBuf)>,
+    unfinished: Option<Unfinished>,
+}
+
+/// A hidden file that takes the bytes, and the name that it will get.
+struct Unfinished {
+    hidden: TempPath,
+    target: PathBuf,
 }
 
 impl Output {
@@ -196,20 +203,20 @@ impl Output {
         let folder = path.parent().unwrap_or(Path::new(""));
         let create =
             |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
-        let (file, unfinished) =
+        let (file, hidden) =
             tempfile::Builder::new().prefix(".unfinished-").make_in(folder, create)?.into_parts();
         if let Some(earlier) = earlier {
             // Some file systems have no permissions, and are still worth writing to.
             file.set_permissions(earlier).ok();
         }
-        Ok(Self { file, unfinished: Some((unfinished, path.into())) })
+        Ok(Self { file, unfinished: Some(Unfinished { hidden, target: path.into() }) })
     }
 
     pub fn finish(self) -> io::Result<()> {
-        match self.unfinished {
-            Some((unfinished, path)) => Ok(unfinished.persist(path)?),
-            None => Ok(()),
+        if let Some(Unfinished { hidden, target }) = self.unfinished {
+            hidden.persist(target)?;
         }
+        Ok(())
     }
 }
 

@@ -14,6 +14,9 @@ pub struct Counted<R>(pub R);
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|len| _ = BYTES_READ.fetch_add(*len as u64, Ordering::Relaxed))
+        let Self(input) = self;
+        let len = input.read(buffer)?;
+        BYTES_READ.fetch_add(len as u64, Ordering::Relaxed);
+        Ok(len)
     }
 }
