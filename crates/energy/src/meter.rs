@@ -206,7 +206,7 @@ fn settle_idle(
     let wake_ups: Vec<_> = curve
         .trace
         .long_excursions()
-        .map(|(from, to)| (to_capture(from), to_capture(to)))
+        .map(|span| (to_capture(span.from), to_capture(span.to)))
         .collect();
     let (mut active, mut idle_s) = (bursts.clone(), 0.0);
     // The edges of activity and the idle draw depend on each other, and settle within a few rounds.

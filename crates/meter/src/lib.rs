@@ -1,14 +1,21 @@
-//! Internal to wiretoll: a meter's file to samples and wake-ups.
+//! A meter's file to samples and wake-ups. Internal to wiretoll: this API may change at any time.
+//!
+//! `read` finds a file's format among `formats`. Its samples go into a `series`, for a text `table`
+//! by way of the `clock`, and the series ends as a [`Trace`]. `activity` finds the wake-ups in
+//! that, and `wakeups` sums them up.
 
-mod binary;
+mod activity;
 mod clock;
+mod error;
+mod formats;
+mod options;
+mod read;
 mod series;
 mod table;
 mod trace;
 mod wakeups;
 
-pub use series::Bin;
-use series::{Sample, Series};
-use trace::{NEEDS_VOLTAGE, Problem};
-pub use trace::{Trace, TraceError, TraceOptions, WallClock};
+pub use error::TraceError;
+pub use options::TraceOptions;
+pub use trace::{Bin, Span, Trace, WallClock};
 pub use wakeups::{Life, PowerSummary, WakeUp};

@@ -1,67 +1,27 @@
-//! A power meter's trace, read in one pass and in bounded memory.
+//! A trace that has been read, and the energy between any two of its times.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
-
-use crate::series::{Bin, Series};
-use crate::{binary, table};
-
-/// What the user says about a trace.
-#[derive(Clone, Debug, Default)]
-pub struct TraceOptions {
-    pub voltage: Option<f64>,
-    pub shunt: Option<f64>,
-    pub sample_rate: Option<f64>,
-    /// Each `NAME=UNIT` of `--column`.
-    pub columns: Vec<(String, String)>,
-    /// Whether a comma is the decimal sign, where the numbers do not show it.
-    pub decimal_comma: Option<bool>,
-    /// The digital line or column that marks activity.
-    pub marker: Option<String>,
-    /// Every core, unless this says otherwise.
-    pub threads: Option<std::num::NonZeroUsize>,
+/// The running totals at the end of some samples, and their peaks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bin {
+    pub end: f64,
+    pub joules: f64,
+    pub coulombs: f64,
+    pub peak_w: f32,
+    pub peak_a: f32,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{}{}: {}", file.display(), problem.line.map(|line| format!(", line {line}")).unwrap_or_default(), problem.message)]
-pub struct TraceError {
-    file: PathBuf,
-    problem: Problem,
+/// A stretch of a trace's time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub from: f64,
+    pub to: f64,
 }
 
-#[derive(Debug)]
-pub(crate) struct Problem {
-    line: Option<u64>,
-    message: String,
-}
-
-impl Problem {
-    pub fn at(line: u64, message: impl Into<String>) -> Self {
-        Self { line: Some(line), message: message.into() }
+impl Span {
+    pub fn duration(self) -> f64 {
+        self.to - self.from
     }
 }
-
-impl From<String> for Problem {
-    fn from(message: String) -> Self {
-        Self { line: None, message }
-    }
-}
-
-impl From<&str> for Problem {
-    fn from(message: &str) -> Self {
-        message.to_string().into()
-    }
-}
-
-impl From<io::Error> for Problem {
-    fn from(error: io::Error) -> Self {
-        format!("it cannot be read ({error}); check the path, or copy the file again").into()
-    }
-}
-
-pub(crate) const NEEDS_VOLTAGE: &str =
-    "it holds current but no voltage; add the supply's, like --voltage 3.3";
 
 /// When a trace's time 0 was, in seconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,13 +31,19 @@ pub struct WallClock {
     pub is_local: bool,
 }
 
+pub(crate) const DAY_S: f64 = 86_400.0;
+
 impl WallClock {
     /// A meter with no clock starts at its firmware's epoch: 1970, 2000, or for Joulescope 2018.
     pub(crate) fn plausible(epoch_s: f64, is_local: bool) -> Option<Self> {
         const YEAR_2001: f64 = 978_307_200.0;
         const YEAR_2018: f64 = 1_514_764_800.0;
-        (epoch_s > YEAR_2001 && !(-43_200.0..2.0 * 86_400.0).contains(&(epoch_s - YEAR_2018)))
-            .then_some(Self { epoch_s, is_local })
+        let is_start_of_2018 = (-0.5 * DAY_S..2.0 * DAY_S).contains(&(epoch_s - YEAR_2018));
+        if epoch_s > YEAR_2001 && !is_start_of_2018 {
+            Some(Self { epoch_s, is_local })
+        } else {
+            None
+        }
     }
 }
 
@@ -91,7 +57,7 @@ pub struct Trace {
     pub has_current: bool,
     pub wall_clock: Option<WallClock>,
     /// The times during which the marker was high, if one was asked for.
-    pub marks: Option<Vec<(f64, f64)>>,
+    pub marks: Option<Vec<Span>>,
     /// How many threads may work on it.
     pub threads: usize,
 }
@@ -101,52 +67,6 @@ impl Trace {
     pub const COARSE: usize = 1 << 20;
     /// Enough to time an hour's phases to a millisecond or two: 128 MB.
     pub const FINE: usize = 4 << 20;
-
-    /// Neighbouring samples are summed as soon as there are more than `resolution`, which loses no
-    /// energy and no peak. The path `-` is standard input.
-    pub fn read(
-        path: &Path,
-        options: &TraceOptions,
-        resolution: usize,
-    ) -> Result<Self, TraceError> {
-        let read = || -> Result<Self, Problem> {
-            let mut series = Series::new(resolution, options.marker.is_some());
-            let input: Box<dyn Read> = if path == Path::new("-") {
-                Box::new(io::stdin())
-            } else {
-                Box::new(File::open(path)?)
-            };
-            let mut input =
-                BufReader::with_capacity(1 << 16, wiretoll_files::progress::Counted(input));
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let start = input.fill_buf()?;
-            let format = match start {
-                [] => return Err("it is empty; export the trace again".into()),
-                [b'P', b'K', 3, 4, ..] if path == Path::new("-") => {
-                    return Err("an archive cannot be read from a pipe; give its path".into());
-                }
-                [b'P', b'K', 3, 4, ..] => binary::archive(File::open(path)?, options, &mut series)?,
-                [0x1f, 0x8b, ..] => table::read(
-                    wiretoll_files::decompressed(input, |packed| {
-                        Ok(flate2::read::MultiGzDecoder::new(packed))
-                    })?,
-                    &name,
-                    options,
-                    &mut series,
-                )?,
-                [_, _, _, _, 0x13, rest @ ..] if rest.starts_with(b"Power Tool") => {
-                    binary::pt4(input, options, &mut series)?
-                }
-                _ if start.starts_with(b"jlsfmt") => return Err(
-                    "Joulescope's JLS files are not read; convert it with `python -m pyjls csv`"
-                        .into(),
-                ),
-                _ => table::read(input, &name, options, &mut series)?,
-            };
-            series.finish(format, wiretoll_files::parallel::threads(options.threads))
-        };
-        read().map_err(|problem| TraceError { file: path.into(), problem })
-    }
 
     #[inline]
     pub fn start(&self) -> f64 {
@@ -169,23 +89,29 @@ impl Trace {
         self.running(to, |bin| bin.joules) - self.running(from, |bin| bin.joules)
     }
 
+    #[inline]
     pub fn coulombs(&self, from: f64, to: f64) -> Option<f64> {
-        self.has_current
-            .then(|| self.running(to, |bin| bin.coulombs) - self.running(from, |bin| bin.coulombs))
+        if !self.has_current {
+            return None;
+        }
+        Some(self.running(to, |bin| bin.coulombs) - self.running(from, |bin| bin.coulombs))
     }
 
     pub fn mean_volts(&self) -> Option<f64> {
-        Some(self.joules(self.start(), self.end()) / self.coulombs(self.start(), self.end())?)
-            .filter(|volts| *volts > 0.0)
+        let coulombs = self.coulombs(self.start(), self.end())?;
+        let volts = self.joules(self.start(), self.end()) / coulombs;
+        if volts > 0.0 { Some(volts) } else { None }
     }
 
     /// The bins that overlap this time.
+    #[inline]
     pub fn between(&self, from: f64, to: f64) -> &[Bin] {
         let first = self.bins.partition_point(|bin| bin.end <= from).max(1);
         let last = self.bins.partition_point(|bin| bin.end < to).min(self.bins.len() - 1);
         self.bins.get(first..=last).unwrap_or_default()
     }
 
+    /// A running total at any time, which grows evenly within a bin.
     #[inline]
     fn running(&self, time: f64, total: fn(&Bin) -> f64) -> f64 {
         // Most traces are evenly spaced, which saves the search.
@@ -196,7 +122,8 @@ impl Trace {
         } else {
             self.bins.partition_point(|bin| bin.end < time).clamp(1, last)
         };
-        let (before, bin) = (&self.bins[index - 1], &self.bins[index]);
+        let before = &self.bins[index - 1];
+        let bin = &self.bins[index];
         let share = if bin.end > before.end {
             ((time - before.end) / (bin.end - before.end)).clamp(0.0, 1.0)
         } else {
@@ -207,18 +134,21 @@ impl Trace {
 
     /// The running energy at `count + 1` evenly spaced times from the start to the end.
     pub fn resampled(&self, count: usize) -> Vec<f64> {
-        let (step, mut index) = ((self.end() - self.start()) / count as f64, 1);
-        let at = |point: usize| {
-            let time = self.start() + step * point as f64;
+        let start = self.start();
+        let step = (self.end() - start) / count as f64;
+        let mut joules = Vec::with_capacity(count + 1);
+        let mut index = 1;
+        for point in 0..=count {
+            let time = start + step * point as f64;
             while index + 1 < self.bins.len() && self.bins[index].end < time {
                 index += 1;
             }
-            let (before, bin) = (&self.bins[index - 1], &self.bins[index]);
-            bin.joules
-                - (bin.joules - before.joules)
-                    * ((bin.end - time) / (bin.end - before.end).max(f64::MIN_POSITIVE))
-                        .clamp(0.0, 1.0)
-        };
-        (0..=count).map(at).collect()
+            let before = &self.bins[index - 1];
+            let bin = &self.bins[index];
+            let length = (bin.end - before.end).max(f64::MIN_POSITIVE);
+            let share_to_come = ((bin.end - time) / length).clamp(0.0, 1.0);
+            joules.push(bin.joules - (bin.joules - before.joules) * share_to_come);
+        }
+        joules
     }
 }

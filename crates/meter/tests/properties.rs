@@ -26,33 +26,53 @@ fn table(currents: &[u16], separator: &str, decimal: &str, line_end: &str) -> St
     )
 }
 
-fn damage(bytes: &mut Vec<u8>, changes: &[(Index, u8)], cut: Index) {
-    changes.iter().for_each(|(at, byte)| *at.get_mut(bytes) = *byte);
-    bytes.truncate(bytes.len() - cut.index(bytes.len() / 2));
+/// Each a separator and a decimal sign.
+const DIALECTS: &[(&str, &str)] =
+    &[(",", "."), (";", "."), (";", ","), ("\t", ","), ("|", "."), (" ", "."), (", ", ".")];
+
+fn config() -> Config {
+    let rng_seed = RngSeed::Fixed(1);
+    Config { cases: 1000, rng_seed, failure_persistence: None, ..Config::default() }
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn energy_is_the_trapezoid_sum_in_any_dialect_and_at_any_resolution(
         currents in prop::collection::vec(0..2000u16, 3..300),
-        (separator, decimal) in select(vec![(",", "."), (";", "."), (";", ","), ("\t", ","), ("|", "."), (" ", "."), (", ", ".")]),
+        (separator, decimal) in select(DIALECTS),
         line_end in select(vec!["\n", "\r\n", "\r", "\n\n"]),
         resolution in 4..400usize,
     ) {
-        let summary = read(table(&currents, separator, decimal, line_end).as_bytes(), resolution).unwrap();
-        let joules: f64 = currents.windows(2).map(|pair| f64::from(pair[0] + pair[1] + 1) / 2.0 * 1e-3 * 2.0 * 0.01).sum();
+        let text = table(&currents, separator, decimal, line_end);
+        let summary = read(text.as_bytes(), resolution).unwrap();
+        let mean_amps = |pair: &[u16]| f64::from(pair[0] + pair[1] + 1) / 2.0 * 1e-3;
+        let joules: f64 = currents.windows(2).map(|pair| mean_amps(pair) * 2.0 * 0.01).sum();
         prop_assert_eq!(summary.samples, currents.len() as u64);
         prop_assert!((summary.energy_j / joules - 1.0).abs() < 1e-9);
     }
 
     #[test]
-    fn a_damaged_table_is_refused_or_gives_finite_figures(changes in prop::collection::vec(any::<(Index, u8)>(), 1..12), cut: Index) {
+    fn a_damaged_table_is_refused_or_gives_finite_figures(
+        changes in prop::collection::vec(any::<(Index, u8)>(), 1..12),
+        cut: Index,
+    ) {
         let mut bytes = table(&[5, 5, 900, 800, 5, 5, 5, 7, 5, 5], ",", ".", "\n").into_bytes();
-        damage(&mut bytes, &changes, cut);
-        prop_assert!(read(&bytes, 8).is_none_or(|summary| summary.energy_j.is_finite() && summary.duration_s > 0.0));
+        for (at, byte) in changes {
+            *at.get_mut(&mut bytes) = byte;
+        }
+        bytes.truncate(bytes.len() - cut.index(bytes.len() / 2));
+        if let Some(summary) = read(&bytes, 8) {
+            prop_assert!(summary.energy_j.is_finite() && summary.duration_s > 0.0);
+        }
     }
+}
+
+#[test]
+fn a_latin_1_table_keeps_its_microamps() {
+    let summary = read(b"Time (s),Current (\xb5A)\n0,500\n1,500\n2,500\n", 8).unwrap();
+    assert!((summary.energy_j - 500e-6 * 2.0 * 2.0).abs() < 1e-12);
 }
 
 /// Over a megabyte of rows of changing length, with a comment after every thousandth.

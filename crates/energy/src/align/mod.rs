@@ -93,7 +93,7 @@ pub(crate) fn align(
     let rises = trace
         .marks
         .as_ref()
-        .map(|marks| marks.iter().map(|mark| mark.0 - first.from).collect::<Vec<_>>());
+        .map(|marks| marks.iter().map(|mark| mark.from - first.from).collect::<Vec<_>>());
     let by_clock = trace
         .wall_clock
         .zip(capture_epoch_s)

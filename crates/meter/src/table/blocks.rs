@@ -12,8 +12,11 @@ pub(super) enum Fault {
 
 /// The length of the first line with its ending: a line feed, a carriage return, or both.
 pub(super) fn line_len(text: &[u8]) -> usize {
-    memchr::memchr2(b'\n', b'\r', text)
-        .map_or(text.len(), |end| end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 })
+    match memchr::memchr2(b'\n', b'\r', text) {
+        Some(end) if text[end..].starts_with(b"\r\n") => end + 2,
+        Some(end) => end + 1,
+        None => text.len(),
+    }
 }
 
 /// `held` is what has been read of `input` already.
@@ -32,11 +35,10 @@ pub(super) fn blocks(
         }
         // A carriage return at the very end may yet get its line feed.
         let decided = block.strip_suffix(b"\r").unwrap_or(&block);
-        let whole = memchr::memrchr2(b'\n', b'\r', decided).map_or(0, |end| end + 1);
-        if whole == 0 {
+        let Some(last_ending) = memchr::memrchr2(b'\n', b'\r', decided) else {
             return Some(Err(Fault::LongLine));
-        }
-        held = Some(block.split_off(whole));
+        };
+        held = Some(block.split_off(last_ending + 1));
         Some(Ok(block))
     })
 }

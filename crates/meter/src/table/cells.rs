@@ -1,36 +1,45 @@
 //! Splits a line into cells and reads their numbers, without allocating.
 
+pub(super) const DIGITS_IN_GROUP: usize = 3;
+const LONGEST_NUMBER: usize = 64;
+const TYPOGRAPHIC_MINUS: &[u8] = "\u{2212}".as_bytes();
+/// What groups digits under either decimal sign: spaces, apostrophes, and Latin-1's no-break
+/// space, which a table's rows keep undecoded.
+const GROUP_MARKS: [&[u8]; 6] =
+    [b" ", "\u{a0}".as_bytes(), "\u{202f}".as_bytes(), b"'", "\u{2019}".as_bytes(), b"\xa0"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     /// A space stands for any run of blanks.
     pub separator: u8,
     pub decimal_comma: bool,
 }
 
 impl Dialect {
+    #[inline]
+    fn separates(self, byte: u8) -> bool {
+        byte == self.separator || (self.separator == b' ' && byte == b'\t')
+    }
+
+    #[inline]
+    fn pads(self, byte: u8) -> bool {
+        byte == b' ' || (self.separator == b' ' && byte == b'\t')
+    }
+
     /// Cells come without their quotes and padding.
     #[inline]
     pub fn cells(self, line: &[u8]) -> impl Iterator<Item = &[u8]> {
         let mut rest = Some(line);
         std::iter::from_fn(move || {
-            let text = rest?;
-            let text = &text[text
-                .iter()
-                .take_while(|byte| **byte == b' ' || (self.separator == b' ' && **byte == b'\t'))
-                .count()..];
-            let quoted = if text.first() == Some(&b'"') {
-                text[1..].iter().position(|byte| *byte == b'"').map_or(0, |end| end + 2)
-            } else {
-                0
-            };
-            let is_end =
-                |byte: &u8| *byte == self.separator || (self.separator == b' ' && *byte == b'\t');
-            let end = text[quoted..].iter().position(is_end).map(|end| quoted + end);
-            rest = end.map(|end| &text[end + 1..]);
-            Some(
-                if quoted > 0 { &text[1..quoted - 1] } else { &text[..end.unwrap_or(text.len())] }
-                    .trim_ascii(),
-            )
+            let padded = rest?;
+            let padding = padded.iter().take_while(|byte| self.pads(**byte)).count();
+            let text = &padded[padding..];
+            let quoted = quoted_len(text);
+            let unquoted = text[quoted..].iter().position(|byte| self.separates(*byte));
+            let end = unquoted.map_or(text.len(), |len| quoted + len);
+            rest = text.get(end + 1..);
+            let cell = if quoted > 0 { &text[1..quoted - 1] } else { &text[..end] };
+            Some(cell.trim_ascii())
         })
     }
 
@@ -42,39 +51,49 @@ impl Dialect {
 
     /// A number with a decimal comma, grouped digits, a typographic minus or NumPy's wrapping.
     fn decorated(self, cell: &[u8]) -> Option<f64> {
-        let cell = cell
-            .strip_prefix(b"np.float64(")
-            .and_then(|inner| inner.strip_suffix(b")"))
-            .unwrap_or(cell);
-        let (mut plain, mut len, mut rest) = ([0; 64], 0, cell);
-        let grouping = if self.decimal_comma { b'.' } else { b',' };
-        while let [first, after @ ..] = rest {
-            let is_group = |after: &[u8]| {
-                len > 0 && after.iter().take_while(|byte| byte.is_ascii_digit()).count() == 3
-            };
-            let (byte, after) = match rest {
-                [0xe2, 0x88, 0x92, after @ ..] => (Some(b'-'), after),
-                [0xc2, 0xa0, after @ ..]
-                | [0xe2, 0x80, 0xaf | 0x99, after @ ..]
-                | [b' ' | b'\'' | 0xa0, after @ ..]
-                    if is_group(after) =>
-                {
-                    (None, after)
+        let wrapped = cell.strip_prefix(b"np.float64(").and_then(|inner| inner.strip_suffix(b")"));
+        let mut rest = wrapped.unwrap_or(cell);
+        let mut plain = [0; LONGEST_NUMBER];
+        let mut len = 0;
+        while let [first, after_first @ ..] = rest {
+            let mut byte = *first;
+            if byte.is_ascii_digit() {
+                rest = after_first;
+            } else if let Some(group) = self.after_grouping(&plain[..len], rest) {
+                rest = group;
+                continue;
+            } else if let Some(after_minus) = rest.strip_prefix(TYPOGRAPHIC_MINUS) {
+                byte = b'-';
+                rest = after_minus;
+            } else {
+                if byte == b',' && self.decimal_comma {
+                    byte = b'.';
                 }
-                [byte, ..] if *byte == grouping && is_group(after) && plain[..len] != *b"0" => {
-                    (None, after)
-                }
-                [b',', ..] if self.decimal_comma => (Some(b'.'), after),
-                _ => (Some(*first), after),
-            };
-            if let Some(byte) = byte {
-                *plain.get_mut(len)? = byte;
-                len += 1;
+                rest = after_first;
             }
-            rest = after;
+            *plain.get_mut(len)? = byte;
+            len += 1;
         }
         fast_float2::parse(&plain[..len]).ok()
     }
+
+    /// What follows the sign at the start of `rest`, if that sign only groups digits.
+    fn after_grouping<'a>(self, before: &[u8], rest: &'a [u8]) -> Option<&'a [u8]> {
+        let other_sign = if self.decimal_comma { b'.' } else { b',' };
+        let after = match rest {
+            [sign, after @ ..] if *sign == other_sign && before != b"0" => after,
+            _ => GROUP_MARKS.iter().find_map(|mark| rest.strip_prefix(*mark))?,
+        };
+        let digits = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        if digits == DIGITS_IN_GROUP && !before.is_empty() { Some(after) } else { None }
+    }
+}
+
+/// With both quotes, or zero if the text does not begin with a quoted part.
+#[inline]
+fn quoted_len(text: &[u8]) -> usize {
+    let [b'"', inner @ ..] = text else { return 0 };
+    inner.iter().position(|byte| *byte == b'"').map_or(0, |len| len + 2)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What an axis shows, and in which unit.
 
 use wiretoll_units::Basis;
-use wiretoll_units::show::Dimension;
+use wiretoll_units::show::{Dimension, Unit};
 
 #[derive(Clone)]
 pub struct Axis {
@@ -23,7 +23,7 @@ impl Axis {
 
     /// For values up to `largest`.
     pub(super) fn scale(&self, largest: f64) -> Scale {
-        let (unit, name) = self.dimension.unit_for(largest);
+        let Unit { size: unit, name } = self.dimension.unit_for(largest);
         let mut caption = self.title.clone();
         if !name.is_empty() {
             caption += &format!(" ({name})");
