@@ -1,42 +1,12 @@
-//! A device profile: the TOML file that says what a device's radio and CPU draw.
+//! A device profile: the TOML file that says what a device's radio and CPU draw. The comments
+//! on its tables and keys are the schema's too.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wiretoll_files::read_text;
-use wiretoll_phases::{Key, Operation};
-use wiretoll_units::{
-    BitRate, ByteRate, Bytes, Capacity, Draw, Either, Hertz, Seconds, Volts, did_you_mean,
-};
-
-const FORMAT: u32 = 1;
-
-macro_rules! built_in {
-    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../devices/", $name, ".toml")))),+] };
-}
-
-/// Each built-in profile's name and text.
-pub const BUILT_IN: &[(&str, &str)] = built_in!(
-    "lg-g-watch-r",
-    "ipaq-5550",
-    "esp32",
-    "nrf9160",
-    "nrf9160-nb-iot",
-    "cortex-m4",
-    "wifi-phone",
-    "lte-phone",
-    "3g-phone"
-);
-
-#[derive(Debug, thiserror::Error)]
-#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
-pub struct ProfileError {
-    pub file: String,
-    pub line: Option<usize>,
-    pub message: String,
-}
+use wiretoll_phases::{Key, Operation, Phase, Security};
+use wiretoll_units::{BitRate, ByteRate, Bytes, Capacity, Draw, Either, Hertz, Seconds, Volts};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -171,165 +141,45 @@ pub enum CipherFamily {
 }
 
 impl Profile {
-    /// The text of a built-in profile or of a file, which is looked for from `folder`.
-    pub fn find(name: &str, folder: &Path) -> Result<String, ProfileError> {
-        if let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
-        {
-            return Ok((*text).into());
-        }
-        read_text(&folder.join(name)).map_err(|error| {
-            let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-            let message = format!(
-                "it is no built-in device, and as a file it cannot be read ({error}); {}",
-                did_you_mean(name, &names)
-            );
-            ProfileError { file: name.into(), line: None, message }
-        })
-    }
-
-    pub fn load(name: &str) -> Result<Self, ProfileError> {
-        Self::parse(&Self::find(name, Path::new(""))?, name)
-    }
-
-    pub fn parse(text: &str, file: &str) -> Result<Self, ProfileError> {
-        let fail = |line, message: String| ProfileError { file: file.into(), line, message };
-        let located = |error: toml::de::Error| {
-            let line = error.span().map(|span| {
-                text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
-            });
-            fail(
-                line,
-                format!(
-                    "{}; `wiretoll devices lg-g-watch-r` prints an example",
-                    error.message().trim_end()
-                ),
-            )
-        };
-        let table: toml::Table = toml::from_str(text).map_err(located)?;
-        if let Some(format) = table
-            .get("format")
-            .and_then(toml::Value::as_integer)
-            .filter(|format| *format > FORMAT.into())
-        {
-            return Err(fail(
-                None,
-                format!(
-                    "it has format {format}, and this wiretoll reads up to {FORMAT}; install a newer wiretoll"
-                ),
-            ));
-        }
-        let mut profile: Self = toml::from_str(text).map_err(located)?;
-        profile.figures = list_figures(&table);
-        if profile.name.is_empty() {
-            profile.name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into();
-        }
-        [Some(&profile), profile.on_bluetooth().as_ref()]
-            .into_iter()
-            .flatten()
-            .try_for_each(Self::check)
-            .map_err(|message| fail(None, message.into()))?;
-        Ok(profile)
-    }
-
-    /// `text` with the figure at a dotted key, such as `radio.tail.time`, set to `value`.
-    pub fn with_figure(text: &str, key: &str, value: &str) -> Result<String, String> {
-        let mut root: toml::Table =
-            toml::from_str(text).map_err(|error| error.message().to_string())?;
-        let (tables, last) = key.rsplit_once('.').unwrap_or(("", key));
-        let mut table = &mut root;
-        for name in tables.split('.').filter(|name| !name.is_empty()) {
-            let entry = table.entry(name).or_insert_with(|| toml::Table::new().into());
-            table = entry
-                .as_table_mut()
-                .ok_or_else(|| format!("{name} is a figure, and has no parts"))?;
-        }
-        table.insert(last.into(), value.parse::<bool>().map_or_else(|_| value.into(), Into::into));
-        if let Some(assumptions) = root.get_mut("assumptions").and_then(toml::Value::as_table_mut) {
-            assumptions.remove(key);
-        }
-        Ok(root.to_string())
-    }
-
     /// The same device with its Bluetooth radio, if it has one.
     pub fn on_bluetooth(&self) -> Option<Self> {
-        match &self.bluetooth {
-            Some(radio) => {
-                Some(Self { radio: radio.clone(), phases: PhasePowers::default(), ..self.clone() })
-            }
-            None => ["bluetooth", "ble"].contains(&self.radio.kind.as_str()).then(|| self.clone()),
+        if let Some(radio) = &self.bluetooth {
+            Some(Self { radio: radio.clone(), ..self.without_phase_powers() })
+        } else if ["bluetooth", "ble"].contains(&self.radio.kind.as_str()) {
+            Some(self.clone())
+        } else {
+            None
         }
     }
 
-    /// The profile at its worst and at its best, if coverage or an assumption about its radio matters.
-    /// The radio's timers are doubled and halved, and poor coverage has a tenth of the rate.
+    /// The same device, with its radio and CPU pricing every phase.
+    pub fn without_phase_powers(&self) -> Self {
+        Self { phases: PhasePowers::default(), ..self.clone() }
+    }
+
+    /// The profile at its worst and at its best, if coverage or an assumption about its radio
+    /// matters. The radio's timers are doubled and halved, and poor coverage has a tenth of the
+    /// rate.
     pub fn extremes(&self) -> Option<[Self; 2]> {
+        const POOR_COVERAGE: f64 = 0.1;
         let is_cellular = ["lte-m", "nb-iot", "lte", "3g"].contains(&self.radio.kind.as_str());
-        let vary = |(timers, rate): (f64, f64)| {
-            let mut varied = self.clone();
-            let Radio { hold, tail, transmit, receive, .. } = &mut varied.radio;
-            [hold]
-                .into_iter()
-                .chain(tail.as_mut().map(|tail| &mut tail.time))
-                .for_each(|time| time.0 *= timers);
-            [transmit, receive]
-                .into_iter()
-                .flatten()
-                .filter(|_| is_cellular)
-                .for_each(|airtime| airtime.rate.0 *= rate);
-            varied
-        };
-        (is_cellular || self.assumptions.keys().any(|key| key.starts_with("radio")))
-            .then(|| [(2.0, 0.1), (0.5, 1.0)].map(vary))
+        let is_assumed = self.assumptions.keys().any(|key| key.starts_with("radio"));
+        if !is_cellular && !is_assumed {
+            return None;
+        }
+        let mut worst = self.clone();
+        worst.radio.scale_timers(2.0);
+        if is_cellular {
+            worst.radio.scale_rates(POOR_COVERAGE);
+        }
+        let mut best = self.clone();
+        best.radio.scale_timers(0.5);
+        Some([worst, best])
     }
 
-    fn check(&self) -> Result<(), &'static str> {
-        let Self { radio, phases, .. } = self;
-        let airtimes = [&radio.transmit, &radio.receive].into_iter().flatten();
-        let states = [
-            radio.idle,
-            Some(radio.active),
-            radio.promotion.as_ref().map(|state| state.power),
-            radio.tail.as_ref().map(|tail| tail.power),
-        ];
-        let others = [
-            phases.connect,
-            phases.handshake,
-            phases.data,
-            phases.secure_data,
-            phases.close,
-            self.cpu.as_ref().and_then(|cpu| cpu.power),
-        ];
-        let mut draws = states
-            .into_iter()
-            .chain(others)
-            .flatten()
-            .chain(airtimes.clone().map(|airtime| airtime.power));
-        if self.voltage().is_none() && draws.any(|draw| matches!(draw, Either::Electric(_))) {
-            return Err(
-                "a draw is given as a current, but no voltage is; add voltage = \"3.7 V\" under [radio]",
-            );
-        }
-        if self.battery.is_some() && self.battery_j().is_none_or(|joules| joules <= 0.0) {
-            return Err(
-                "the battery needs a capacity above zero, and with mAh its voltage; add voltage = \"3.7 V\" under [battery]",
-            );
-        }
-        let rates = airtimes
-            .map(|airtime| airtime.rate.0)
-            .chain(self.cpu.iter().flat_map(|cpu| cpu.ciphers.values().map(|rate| rate.0)))
-            .chain(self.cpu.iter().filter_map(|cpu| Some(cpu.clock?.0)))
-            .chain(self.receiver.iter().filter_map(|receiver| Some(receiver.rate?.0)));
-        if { rates }.any(|rate| rate <= 0.0) {
-            return Err("a rate is zero; give the real one or leave the entry out");
-        }
-        Ok(())
-    }
-
-    fn voltage(&self) -> Option<f64> {
-        self.radio
-            .voltage
-            .or(self.battery.as_ref().and_then(|battery| battery.voltage))
-            .map(|volts| volts.0)
+    pub(crate) fn voltage(&self) -> Option<f64> {
+        let of_battery = self.battery.as_ref().and_then(|battery| battery.voltage);
+        self.radio.voltage.or(of_battery).map(|volts| volts.0)
     }
 
     pub fn watts(&self, draw: Draw) -> f64 {
@@ -343,32 +193,60 @@ impl Profile {
         self.radio.idle.map(|draw| self.watts(draw))
     }
 
+    /// The whole device's draw during that phase, if somebody measured just that.
+    pub fn phase_w(&self, phase: Phase, security: Security) -> Option<f64> {
+        let powers = &self.phases;
+        let draw = match phase {
+            Phase::Connect => powers.connect,
+            Phase::Handshake => powers.handshake,
+            Phase::Data if security.encrypts() => powers.secure_data.or(powers.data),
+            Phase::Data => powers.data,
+            Phase::Idle => None,
+            Phase::Close => powers.close,
+        };
+        draw.map(|draw| self.watts(draw))
+    }
+
+    /// What sending and receiving so many bytes, and computing for so long, add to the radio's
+    /// states.
+    pub fn use_j(&self, bytes_up: f64, bytes_down: f64, computing_s: f64) -> f64 {
+        let computing = self.cpu.as_ref().and_then(|cpu| cpu.power);
+        let computing_w = computing.map_or(0.0, |draw| self.watts(draw));
+        bytes_up * self.byte_j(&self.radio.transmit)
+            + bytes_down * self.byte_j(&self.radio.receive)
+            + computing_s * computing_w
+    }
+
+    fn byte_j(&self, airtime: &Option<Airtime>) -> f64 {
+        airtime.as_ref().map_or(0.0, |airtime| self.watts(airtime.power) * 8.0 / airtime.rate.0)
+    }
+
     pub fn battery_j(&self) -> Option<f64> {
         let battery = self.battery.as_ref()?;
         battery.capacity.joules(battery.voltage.map(|volts| volts.0))
     }
 }
 
-/// A sorted line for each figure, without the profile's prose.
-fn list_figures(profile: &toml::Table) -> String {
-    const PROSE: [&str; 5] = ["format", "name", "description", "sources", "assumptions"];
-    fn add(key: &str, value: &toml::Value, lines: &mut Vec<String>) {
-        match value {
-            toml::Value::Table(parts) => {
-                for (name, part) in parts {
-                    add(&format!("{key}.{name}"), part, lines);
-                }
-            }
-            toml::Value::String(text) => lines.push(format!("{key}={}\n", text.replace(' ', ""))),
-            other => lines.push(format!("{key}={other}\n")),
+impl Radio {
+    fn scale_timers(&mut self, factor: f64) {
+        self.hold.0 *= factor;
+        if let Some(tail) = &mut self.tail {
+            tail.time.0 *= factor;
         }
     }
-    let mut lines = Vec::new();
-    for (key, value) in profile {
-        if !PROSE.contains(&key.as_str()) {
-            add(key, value, &mut lines);
+
+    fn scale_rates(&mut self, factor: f64) {
+        for airtime in [&mut self.transmit, &mut self.receive].into_iter().flatten() {
+            airtime.rate.0 *= factor;
         }
     }
-    lines.sort();
-    lines.concat()
+}
+
+impl Receiver {
+    /// The time to take in so many packets, with so many bytes of payload in all.
+    pub fn busy_s(&self, packets: u64, payload_bytes: u64, security: Security) -> f64 {
+        let secure_s = if security.encrypts() { self.secure_packet.0 } else { 0.0 };
+        let copying_s = self.rate.map_or(0.0, |rate| payload_bytes as f64 / rate.0);
+        packets as f64 * (self.packet.0 + secure_s) + copying_s
+    }
 }

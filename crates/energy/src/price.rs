@@ -5,7 +5,9 @@ use std::ops::Deref;
 use wiretoll_phases::{Connection, PerPhase, Phase};
 use wiretoll_units::Basis;
 
-use crate::account::Energy;
+use crate::account::Share;
+use crate::timeline::Timeline;
+use crate::totals::Energy;
 
 #[derive(Clone, Debug)]
 pub struct Price {
@@ -32,6 +34,25 @@ pub struct ConnectionPrice {
 }
 
 impl ConnectionPrice {
+    pub(crate) fn new(
+        share: Share,
+        timeline: &Timeline,
+        battery_j: Option<f64>,
+        basis: Option<Basis>,
+    ) -> Self {
+        let phases = PerPhase::from_fn(|phase| {
+            let energy_j = share.phases_j[phase];
+            let duration_s = timeline.phases_s[phase];
+            PhasePrice {
+                energy_j,
+                mean_power_w: if duration_s > 0.0 { Some(energy_j / duration_s) } else { None },
+                battery_percent: battery_percent(energy_j, battery_j),
+                modelled_duration_s: None,
+            }
+        });
+        Self { phases, messages_j: share.messages_j, basis }
+    }
+
     pub fn energy_j(&self) -> f64 {
         Phase::ALL.iter().map(|phase| self.phases[*phase].energy_j).sum()
     }
@@ -46,17 +67,6 @@ pub struct PhasePrice {
     pub battery_percent: Option<f64>,
     /// For a lab trial: the time that the phase would take on the profile's device.
     pub modelled_duration_s: Option<f64>,
-}
-
-impl PhasePrice {
-    pub(crate) fn new(energy_j: f64, duration_s: f64, battery_j: Option<f64>) -> Self {
-        Self {
-            energy_j,
-            mean_power_w: if duration_s > 0.0 { Some(energy_j / duration_s) } else { None },
-            battery_percent: battery_percent(energy_j, battery_j),
-            modelled_duration_s: None,
-        }
-    }
 }
 
 pub(crate) fn battery_percent(energy_j: f64, battery_j: Option<f64>) -> Option<f64> {

@@ -29,10 +29,7 @@ impl<'a> Timeline<'a> {
 
     /// With each moment moved to where `warp` puts it. That must keep their order.
     pub(crate) fn warped(connection: &'a Connection, warp: impl Fn(f64) -> f64) -> Self {
-        let mut phases_s = PerPhase::<f64>::default();
-        for span in connection.spans() {
-            phases_s[span.phase] = phases_s[span.phase] + warp(span.to_s) - warp(span.from_s);
-        }
+        let phases_s = growth_by_phase(&connection.spans(), &warp);
         let start_s = warp(connection.start_s);
         let duration_s = warp(connection.end_s()) - start_s;
         let starts_s = PerPhase::from_fn(|phase| warp(connection.phases[phase].start_s));
@@ -60,6 +57,15 @@ impl<'a> Timeline<'a> {
     pub(crate) fn end_s(&self) -> f64 {
         self.start_s + self.duration_s
     }
+}
+
+/// How much a running total grows during each phase.
+pub(crate) fn growth_by_phase(spans: &[Span], total_at: impl Fn(f64) -> f64) -> PerPhase<f64> {
+    let mut sums = PerPhase::<f64>::default();
+    for span in spans {
+        sums[span.phase] = sums[span.phase] + total_at(span.to_s) - total_at(span.from_s);
+    }
+    sums
 }
 
 /// From the first frame of any of them to the last.

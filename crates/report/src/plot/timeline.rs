@@ -120,7 +120,7 @@ fn legend(picture: &Picture) -> Vec<Key<'static>> {
     if picture.idle_w.is_some() {
         legend.push(Key { name: "idle draw", colour: IDLE_COLOUR });
     }
-    let mut phases: Vec<_> = picture.shades.iter().map(|&(phase, ..)| phase).collect();
+    let mut phases: Vec<_> = picture.shades.iter().map(|shade| shade.phase).collect();
     phases.sort();
     phases.dedup();
     for phase in phases {
@@ -131,9 +131,9 @@ fn legend(picture: &Picture) -> Vec<Key<'static>> {
 }
 
 fn draw_power(chart: &mut Chart, picture: &Picture, layout: &Layout) -> Drawn {
-    for &(phase, start_s, end_s) in &picture.shades {
-        let corners = [(layout.x(start_s), layout.bottom), (layout.x(end_s), layout.top)];
-        let fill = shade_colour(phase).mix(SHADE_OPACITY).filled();
+    for shade in &picture.shades {
+        let corners = [(layout.x(shade.from_s), layout.bottom), (layout.x(shade.to_s), layout.top)];
+        let fill = shade_colour(shade.phase).mix(SHADE_OPACITY).filled();
         chart.draw_series([Rectangle::new(corners, fill)])?;
     }
     let peaks = picture.slices.iter().map(|slice| (layout.x(slice.at_s), layout.y(slice.peak_w)));

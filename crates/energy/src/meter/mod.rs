@@ -1,0 +1,7 @@
+//! Energy from a meter's trace: the idle draw is subtracted, and the rest goes to the phases.
+
+mod curve;
+mod idle;
+mod measure;
+
+pub use measure::{Metering, measure};

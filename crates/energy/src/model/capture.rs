@@ -1,0 +1,141 @@
+//! Prices connections at the times that their timelines give.
+
+use wiretoll_device::{CpuMachine, Job, Profile};
+use wiretoll_phases::{Connection, OtherFrame, Phase, Work};
+use wiretoll_units::Basis;
+
+use super::computing::Computing;
+use super::steps::Steps;
+use crate::account::{Curve, account};
+use crate::picture::{self, Level, Picture};
+use crate::price::{ConnectionPrice, Price, battery_percent};
+use crate::timeline::{self, Timeline};
+use crate::totals::Energy;
+
+const MODELLED_TOTALS: [&str; 7] =
+    ["idle_w", "total_j", "net_j", "startup_j", "tail_j", "other_j", "battery_percent"];
+
+/// Prices a capture that was taken on the device, so that its times stand. The connections need
+/// their timelines.
+pub fn price_capture<'a>(
+    profile: &Profile,
+    connections: impl IntoIterator<Item = &'a Connection>,
+    others: &[OtherFrame],
+) -> Price {
+    price(profile, &timeline::as_captured(connections), others, &mut Computing::new(profile))
+}
+
+pub(super) fn price(
+    profile: &Profile,
+    timelines: &[Timeline],
+    others: &[OtherFrame],
+    computing: &mut Computing,
+) -> Price {
+    let steps = Steps::new(profile, timelines, others);
+    let (of_states, shares) = account(&steps, timelines, others);
+    let battery_j = profile.battery_j();
+    let mut net_j = of_states.net_j;
+    let mut connections = Vec::with_capacity(timelines.len());
+    for (timeline, mut share) in timelines.iter().zip(shares) {
+        for phase in Phase::ALL {
+            let use_j = phase_use_j(profile, timeline.connection, phase, computing);
+            share.phases_j[phase] += use_j;
+            net_j += use_j;
+        }
+        let price = ConnectionPrice::new(share, timeline, battery_j, Some(Basis::Modelled));
+        connections.push(Some(price));
+    }
+    // Their direction is unknown, and most of them are broadcasts.
+    let others_j: f64 =
+        others.iter().map(|frame| profile.use_j(0.0, frame.bytes.into(), 0.0)).sum();
+    net_j += others_j;
+
+    let idle_w = profile.idle_w();
+    let assumptions = profile.assumptions.iter().map(|(key, why)| format!("{key}: {why}"));
+    let energy = Energy {
+        device: Some(profile.name.clone()),
+        idle_w,
+        total_j: idle_w.map(|idle_w| net_j + idle_w * of_states.duration_s),
+        net_j,
+        other_j: of_states.other_j + others_j,
+        battery_percent: battery_percent(net_j, battery_j),
+        radio_s: steps.time_in_states(of_states.duration_s),
+        assumptions: assumptions.collect(),
+        extrapolated: computing.extrapolated(),
+        basis: MODELLED_TOTALS.map(|field| (field.into(), Basis::Modelled)).into(),
+        ..of_states
+    };
+    Price { energy, connections }
+}
+
+/// What a phase's airtime and computing add to the radio's states.
+fn phase_use_j(
+    profile: &Profile,
+    connection: &Connection,
+    phase: Phase,
+    computing: &mut Computing,
+) -> f64 {
+    // A power that was measured for the whole phase holds both already.
+    if profile.phase_w(phase, connection.security).is_some() {
+        return 0.0;
+    }
+    let computing_s = match phase {
+        Phase::Handshake => computing.handshake_s(connection),
+        Phase::Data => computing.records_s(connection),
+        _ => 0.0,
+    };
+    let cost = connection.phases[phase];
+    profile.use_j(cost.bytes_up as f64, cost.bytes_down as f64, computing_s)
+}
+
+/// The joules that follow a handshake's bytes and its client's work, whatever time they take.
+pub fn price_use(
+    profile: &Profile,
+    connection: &Connection,
+    bytes_up: f64,
+    bytes_down: f64,
+    work: &[Work],
+) -> f64 {
+    if profile.phase_w(Phase::Handshake, connection.security).is_some() {
+        return 0.0;
+    }
+    let computing_s = CpuMachine::new(profile).time_for(Job::PublicKey(work));
+    profile.use_j(bytes_up, bytes_down, computing_s)
+}
+
+/// The radio's states alone.
+pub fn radio_j(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> f64 {
+    Steps::new(&profile.without_phase_powers(), timelines, others).net_j(f64::MIN, f64::MAX)
+}
+
+/// The power over time behind what [`price_capture`] returned.
+pub fn capture_pictures(
+    profile: &Profile,
+    price: &Price,
+    connections: &[Connection],
+    others: &[OtherFrame],
+) -> Vec<Picture> {
+    pictures(profile, price, &timeline::as_captured(connections), others)
+}
+
+/// The radio's and the phases' powers over time. Airtime and computing are not drawn, so that there
+/// is no picture where they take much of the energy.
+pub(super) fn pictures(
+    profile: &Profile,
+    price: &Price,
+    timelines: &[Timeline],
+    others: &[OtherFrame],
+) -> Vec<Picture> {
+    const LEAST_DRAWN_SHARE: f64 = 0.75;
+    let energy = &price.energy;
+    let steps = Steps::new(profile, timelines, others);
+    let drawn_j = steps.net_j(energy.start_s, energy.start_s + energy.duration_s);
+    if drawn_j <= LEAST_DRAWN_SHARE * energy.net_j {
+        return Vec::new();
+    }
+    let idle_w = energy.idle_w.unwrap_or(0.0);
+    picture::of_capture(price, timelines, &|from, to| Level {
+        mean_w: idle_w + steps.net_j(from, to) / (to - from),
+        peak_w: idle_w + steps.peak_w(from, to),
+    })
+}

@@ -1,0 +1,91 @@
+//! The jobs that a connection gives the device's CPU, and so how long it computes.
+
+use wiretoll_device::{Cipher, CpuMachine, Job, Profile};
+use wiretoll_phases::{Connection, Security};
+
+/// What a guest counted for the client.
+#[derive(Clone, Copy)]
+pub struct Instructions {
+    pub all: f64,
+    pub in_handshakes: Option<f64>,
+}
+
+pub(super) struct Computing<'a> {
+    cpu: CpuMachine<'a>,
+    counted: Option<Counted>,
+    /// The share of a stream that the device has time for.
+    pub share_taken: f64,
+}
+
+/// A guest's count of the client's instructions, as the device's time.
+#[derive(Clone, Copy)]
+struct Counted {
+    /// `None` where the profile's own operations price the handshakes.
+    each_handshake_s: Option<f64>,
+    each_byte_s: f64,
+}
+
+impl<'a> Computing<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self { cpu: CpuMachine::new(profile), counted: None, share_taken: 1.0 }
+    }
+
+    /// Prices by a count of instructions from here on, if the profile has a clock.
+    pub fn count(&mut self, instructions: Instructions, connections: &[Connection]) {
+        if !self.cpu.times_instructions() {
+            return;
+        }
+        let in_handshakes = instructions.in_handshakes.unwrap_or(0.0);
+        let elsewhere = (instructions.all - in_handshakes).max(0.0);
+        let bytes: u64 = connections.iter().map(Connection::bytes).sum();
+        let each_byte_s = self.cpu.time_for(Job::Instructions(elsewhere)) / bytes.max(1) as f64;
+
+        // The device's own timings of big-number code say more than a 64-bit CPU's count.
+        let has_better = self.cpu.times_operations() && instructions.in_handshakes.is_some();
+        let each_handshake_s = if has_better {
+            None
+        } else {
+            let secured = connections.iter().filter(|connection| connection.handshake.is_some());
+            let handshakes = secured.count().max(1) as f64;
+            Some(self.cpu.time_for(Job::Instructions(in_handshakes)) / handshakes)
+        };
+        self.counted = Some(Counted { each_handshake_s, each_byte_s });
+    }
+
+    pub fn extrapolated(&self) -> Vec<String> {
+        self.cpu.extrapolated()
+    }
+
+    pub fn prices_handshakes(&self) -> bool {
+        self.counted.is_some() || self.cpu.times_operations()
+    }
+
+    /// The time of the client's public-key work.
+    pub fn handshake_s(&mut self, connection: &Connection) -> f64 {
+        let Some(handshake) = &connection.handshake else { return 0.0 };
+        if !self.prices_handshakes() {
+            return 0.0;
+        }
+        if let Some(Counted { each_handshake_s: Some(time_s), .. }) = self.counted {
+            return time_s;
+        }
+        let seen_s = self.cpu.time_for(Job::PublicKey(&handshake.work.client));
+        if handshake.signatures_hidden && connection.security != Security::Ipsec {
+            seen_s + self.cpu.time_for(Job::HiddenCertificates)
+        } else {
+            seen_s
+        }
+    }
+
+    /// The time to encrypt and decrypt the application's bytes.
+    pub fn records_s(&mut self, connection: &Connection) -> f64 {
+        let for_all_s = match self.counted {
+            Some(counted) => counted.each_byte_s * connection.bytes() as f64,
+            None => self.cpu.time_for(Job::Records {
+                cipher: Cipher::of(connection.security, connection.cipher_suite),
+                bytes: connection.layers.application,
+            }),
+        };
+        self.share_taken * for_all_s
+    }
+}

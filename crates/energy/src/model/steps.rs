@@ -1,0 +1,202 @@
+//! A device's power over a capture: its radio's states, overlaid with any phases' own powers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wiretoll_device::{Frame, Profile, RadioMachine, RadioState, Stretch};
+use wiretoll_phases::{OtherFrame, Phase, Side};
+
+use crate::account::{Curve, strictly_between};
+use crate::timeline::Timeline;
+
+/// A phase's own power holds across a gap between its packets up to this long: the device is
+/// computing or awaiting a reply. In a longer one the radio's timers take over.
+const BUSY_GAP_S: f64 = 3.0;
+
+#[derive(Clone, Copy)]
+struct Step {
+    from_s: f64,
+    state: RadioState,
+    watts: f64,
+    /// The energy of all earlier steps.
+    joules_before: f64,
+}
+
+impl Step {
+    fn joules_until(&self, time_s: f64) -> f64 {
+        self.joules_before + self.watts * (time_s - self.from_s)
+    }
+}
+
+/// Power as a step function. Each step lasts until the next, and the last is idle.
+pub(super) struct Steps {
+    steps: Vec<Step>,
+}
+
+/// Where stretches overlap, the greatest holds: a measured phase power before the radio's, and
+/// then the highest state and draw.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_measured: bool,
+    state: RadioState,
+    /// The bits of a positive float sort as the float does.
+    watts_bits: u64,
+    index: usize,
+}
+
+/// The start or the end of the stretch with this index.
+struct Edge {
+    at_s: f64,
+    is_start: bool,
+    index: usize,
+}
+
+impl Steps {
+    pub fn new(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> Self {
+        let mut radio = RadioMachine::new(profile);
+        for frame in frames_in_order(timelines, others) {
+            radio.frame(frame);
+        }
+        let mut stretches = radio.finish();
+        let first_measured = stretches.len();
+        for timeline in timelines {
+            add_phase_powers(profile, timeline, &mut stretches);
+        }
+        Self::flatten(&stretches, first_measured)
+    }
+
+    fn flatten(stretches: &[Stretch], first_measured: usize) -> Self {
+        let mut edges = Vec::with_capacity(2 * stretches.len());
+        for (index, stretch) in stretches.iter().enumerate() {
+            edges.push(Edge { at_s: stretch.from_s, is_start: true, index });
+            edges.push(Edge { at_s: stretch.to_s, is_start: false, index });
+        }
+        edges.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+
+        let rank = |index: usize| Rank {
+            is_measured: index >= first_measured,
+            state: stretches[index].state,
+            watts_bits: stretches[index].watts.to_bits(),
+            index,
+        };
+        let mut current = BTreeSet::new();
+        let mut flat = Self { steps: Vec::new() };
+        for moment in edges.chunk_by(|a, b| a.at_s == b.at_s) {
+            for edge in moment {
+                if edge.is_start {
+                    current.insert(rank(edge.index));
+                } else {
+                    current.remove(&rank(edge.index));
+                }
+            }
+            let at_s = moment[0].at_s;
+            match current.last() {
+                Some(top) => flat.change(at_s, top.state, stretches[top.index].watts),
+                None => flat.change(at_s, RadioState::Idle, 0.0),
+            }
+        }
+        flat
+    }
+
+    fn change(&mut self, from_s: f64, state: RadioState, watts: f64) {
+        let before = self.steps.last();
+        if before.is_some_and(|before| before.state == state && before.watts == watts) {
+            return;
+        }
+        let joules_before = before.map_or(0.0, |before| before.joules_until(from_s));
+        self.steps.push(Step { from_s, state, watts, joules_before });
+    }
+
+    fn joules_until(&self, time: f64) -> f64 {
+        let begun = self.steps.partition_point(|step| step.from_s <= time);
+        self.steps[..begun].last().map_or(0.0, |step| step.joules_until(time))
+    }
+
+    /// The step that holds at `time`, and all later ones.
+    fn since(&self, time: f64) -> &[Step] {
+        let begun = self.steps.partition_point(|step| step.from_s <= time);
+        &self.steps[begun.saturating_sub(1)..]
+    }
+
+    pub fn peak_w(&self, from: f64, to: f64) -> f64 {
+        let steps = self.since(from).iter().take_while(|step| step.from_s < to);
+        steps.map(|step| step.watts).fold(0.0, f64::max)
+    }
+
+    pub fn time_in_states(&self, duration_s: f64) -> BTreeMap<RadioState, f64> {
+        let mut times = BTreeMap::new();
+        for [step, next] in self.steps.array_windows() {
+            if step.state != RadioState::Idle {
+                *times.entry(step.state).or_default() += next.from_s - step.from_s;
+            }
+        }
+        let awake_s: f64 = times.values().sum();
+        times.insert(RadioState::Idle, (duration_s - awake_s).max(0.0));
+        times
+    }
+}
+
+impl Curve for Steps {
+    fn net_j(&self, from: f64, to: f64) -> f64 {
+        self.joules_until(to) - self.joules_until(from)
+    }
+
+    fn resolves_messages(&self) -> bool {
+        false
+    }
+
+    fn rise_before(&self, time: f64, limit: f64) -> f64 {
+        let earlier = &self.steps[..self.steps.partition_point(|step| step.from_s < time)];
+        match earlier.last() {
+            Some(step) if step.state == RadioState::Promotion => step.from_s.max(limit),
+            _ => time,
+        }
+    }
+
+    fn rest_after(&self, time: f64, limit: f64) -> f64 {
+        let rest = self.since(time).iter().find(|step| {
+            step.from_s >= limit || matches!(step.state, RadioState::Idle | RadioState::Promotion)
+        });
+        rest.map_or(time, |step| step.from_s.clamp(time, limit))
+    }
+}
+
+fn frames_in_order(timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    for timeline in timelines {
+        let count = timeline.marks.len();
+        frames.extend(timeline.marks.iter().enumerate().map(|(index, mark)| Frame {
+            at_s: mark.at_s,
+            bytes: mark.bytes.into(),
+            from: mark.from,
+            is_last: index + 1 == count,
+        }));
+    }
+    frames.extend(others.iter().map(|frame| Frame {
+        at_s: frame.at_s,
+        bytes: frame.bytes.into(),
+        from: Side::Server,
+        is_last: true,
+    }));
+    frames.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+    frames
+}
+
+fn add_phase_powers(profile: &Profile, timeline: &Timeline, stretches: &mut Vec<Stretch>) {
+    let busy = timeline.marks.iter().filter(|mark| mark.phase != Phase::Idle);
+    let mut packets_s: Vec<f64> = busy.map(|mark| mark.at_s).collect();
+    packets_s.sort_by(f64::total_cmp);
+    for span in &timeline.spans {
+        let Some(watts) = profile.phase_w(span.phase, timeline.connection.security) else {
+            continue;
+        };
+        let inside = strictly_between(&packets_s, span.from_s, span.to_s);
+        let moments = [&[span.from_s], inside, &[span.to_s]].concat();
+        for run in moments.chunk_by(|a, b| b - a <= BUSY_GAP_S) {
+            if let [from_s, .., to_s] = *run
+                && to_s > from_s
+            {
+                stretches.push(Stretch { from_s, to_s, state: RadioState::Active, watts });
+            }
+        }
+    }
+}
