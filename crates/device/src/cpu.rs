@@ -75,7 +75,7 @@ impl<'a> CpuMachine<'a> {
         }
     }
 
-    /// Takes a job that is ready at `now_s`, and returns when it is done. It waits for earlier ones.
+    /// Takes a job that is ready at `now_s`, and returns when it is done, after any earlier ones.
     pub fn run(&mut self, now_s: f64, job: Job) -> f64 {
         self.busy_until_s = self.busy_until_s.max(now_s) + self.time_for(job);
         self.busy_until_s

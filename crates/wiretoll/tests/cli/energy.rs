@@ -1,6 +1,7 @@
 //! Joules for each phase: against simulated meters whose answers are known, and from profiles.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
@@ -12,27 +13,32 @@ const FLOOR_W: f64 = 0.05;
 /// A 2 ms beacon of 250 mW in every 102.4 ms.
 const IDLE_W: f64 = FLOOR_W + 0.25 * 2.0 / 102.4;
 
+const SOURCE_PORT: Range<usize> = 34..36;
+const DESTINATION_PORT: Range<usize> = 36..38;
+const BARE_ACK_LEN: usize = 66;
+
 type Frames = Vec<(f64, Vec<u8>)>;
 
 /// A real TLS transfer at each of these times, slowed to a watch's pace, with a client that
 /// computes for 128 ms in its handshake.
 fn transfers(starts: &[f64]) -> Frames {
     let original = read_pcap(&fixture("phases/tls12-20kB.pcap"));
-    let port = original[0].1[34..36].to_vec();
-    let reply = original
+    let (_, syn) = &original[0];
+    let port = syn[SOURCE_PORT].to_vec();
+    let is_from_client = |frame: &[u8]| frame[SOURCE_PORT] == port;
+    let mut flights = original
         .iter()
         .enumerate()
-        .filter(|(_, frame)| frame.1[34..36] == port && frame.1.len() > 66)
-        .nth(1)
-        .unwrap()
-        .0;
+        .filter(|(_, (_, frame))| is_from_client(frame) && frame.len() > BARE_ACK_LEN);
+    let (reply, _) = flights.nth(1).unwrap();
     let mut frames = Vec::new();
     for (number, start) in starts.iter().enumerate() {
         let mut time = *start;
         for (index, (_, frame)) in original.iter().enumerate() {
             let mut frame = frame.clone();
-            let at = if frame[34..36] == port { 35 } else { 37 };
-            frame[at] = frame[at].wrapping_add(number as u8);
+            let own_port = if is_from_client(&frame) { SOURCE_PORT } else { DESTINATION_PORT };
+            let low_byte = &mut frame[own_port.end - 1];
+            *low_byte = low_byte.wrapping_add(number as u8);
             frames.push((time, frame));
             time += if index + 1 == reply {
                 0.128
@@ -55,19 +61,27 @@ struct Device {
 const RADIO: Device = Device { hold_s: 0.02, startup_s: 0.0, by_phase: false };
 
 /// The power above idle, in steps of 0.1 ms from 1 s before the capture to 1 s after it.
-struct Truth(Vec<f64>);
+struct Truth {
+    watts: Vec<f64>,
+}
 
 impl Truth {
     fn new(device: Device, frames: &Frames, analysis: &Value) -> Self {
-        let mut truth = Self(vec![0.0; ((frames.last().unwrap().0 + 2.0) * 1e4) as usize]);
+        let (end_s, _) = frames.last().unwrap();
+        let mut truth = Self { watts: vec![0.0; ((end_s + 2.0) * 1e4) as usize] };
         for (from, length, watts) in [
             (-device.startup_s, device.startup_s, 0.12),
             (0.0, device.hold_s + 0.2, 0.2),
             (0.0, device.hold_s, 0.5),
         ] {
-            frames.iter().for_each(|frame| truth.set(frame.0 + from, length, watts));
+            for (time, _) in frames {
+                truth.set(time + from, length, watts);
+            }
         }
-        for connection in connections(analysis).iter().filter(|_| device.by_phase) {
+        if !device.by_phase {
+            return truth;
+        }
+        for connection in connections(analysis) {
             for (phase, watts) in PHASES.iter().zip([0.3, 0.405, 0.53, 0.3, 0.3]) {
                 truth.set(
                     float(&connection["phases"][phase]["start_s"]),
@@ -79,30 +93,30 @@ impl Truth {
         truth
     }
 
-    fn range(from: f64, length: f64) -> std::ops::Range<usize> {
+    fn range(from: f64, length: f64) -> Range<usize> {
         ((from + 1.0) * 1e4).round() as usize..((from + length + 1.0) * 1e4).round() as usize
     }
 
     fn set(&mut self, from: f64, length: f64, watts: f64) {
-        self.0[Self::range(from, length)].fill(watts);
+        self.watts[Self::range(from, length)].fill(watts);
     }
 
     fn joules(&self, from: f64, length: f64) -> f64 {
-        self.0[Self::range(from, length)].iter().sum::<f64>() / 1e4
+        self.watts[Self::range(from, length)].iter().sum::<f64>() / 1e4
     }
 
     fn total(&self) -> f64 {
-        self.0.iter().sum::<f64>() / 1e4
+        self.watts.iter().sum::<f64>() / 1e4
     }
 
     fn trace(&self, offset: f64, drift: f64, rate: f64) -> String {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(offset.to_bits());
         let mut text = String::from("Time (s),Current (mA),Voltage (V)\n");
-        for index in 0..((offset + self.0.len() as f64 / 1e4 + 3.0) * rate) as usize {
+        for index in 0..((offset + self.watts.len() as f64 / 1e4 + 3.0) * rate) as usize {
             let time = index as f64 / rate;
             let at = ((time - offset) / (1.0 + drift) + 1.0) * 1e4;
             let active =
-                if at < 0.0 { 0.0 } else { self.0.get(at as usize).copied().unwrap_or(0.0) };
+                if at < 0.0 { 0.0 } else { self.watts.get(at as usize).copied().unwrap_or(0.0) };
             let noise: f64 = (0..4).map(|_| random.random_range(-0.017..0.017)).sum();
             let watts = FLOOR_W + active + noise + if time % 0.1024 < 0.002 { 0.25 } else { 0.0 };
             writeln!(text, "{time:.4},{:.3},4", watts * 250.0).unwrap();
@@ -148,12 +162,11 @@ fn a_trace_is_aligned_and_each_phase_gets_its_joules() {
     ];
     for (number, device) in devices.into_iter().enumerate() {
         for starts in [&[0.0][..], &MANY] {
-            let (scratch, offset) = (Scratch::new(), 2.3402 + 1.137 * number as f64);
+            let scratch = Scratch::new();
+            let offset = 2.3402 + 1.137 * number as f64;
             let (capture, trace, truth) = simulate(&scratch, "run", device, starts, offset);
-            let (result, what) = (
-                analyze(capture, &["--power", &trace]),
-                format!("device {number}, {} bursts", starts.len()),
-            );
+            let result = analyze(capture, &["--power", &trace]);
+            let what = format!("device {number}, {} bursts", starts.len());
             let energy = &result["energy"];
             assert!((float(&energy["offset_s"]) - offset).abs() < 0.005, "{what}: {energy}");
             assert_near(float(&energy["net_j"]), truth.total(), 0.03, &what);
@@ -202,13 +215,12 @@ fn a_trace_of_something_else_or_of_many_alike_is_refused() {
     );
 
     // A wall clock that is half a second off still tells the bursts apart.
-    let stamped = std::fs::read_to_string(&alike).unwrap().lines().skip(1).fold(
-        String::from("Time (s),Current (mA),Voltage (V)\n"),
-        |text, line| {
-            let (time, rest) = line.split_once(',').unwrap();
-            text + &format!("{:.4},{rest}\n", time.parse::<f64>().unwrap() + 1_700_000_000.0 - 3.5)
-        },
-    );
+    let mut stamped = String::from("Time (s),Current (mA),Voltage (V)\n");
+    for line in std::fs::read_to_string(&alike).unwrap().lines().skip(1) {
+        let (time, rest) = line.split_once(',').unwrap();
+        let epoch_s = time.parse::<f64>().unwrap() + 1_700_000_000.0 - 3.5;
+        writeln!(stamped, "{epoch_s:.4},{rest}").unwrap();
+    }
     let energy = &analyze(&single, &["--power", &scratch.file("stamped.csv", stamped)])["energy"];
     assert!(
         (float(&energy["offset_s"]) - 3.0).abs() < 0.005
@@ -222,7 +234,7 @@ fn a_larger_unrelated_event_is_not_taken_for_a_lone_burst() {
     let scratch = Scratch::new();
     let (capture, _, mut truth) =
         simulate(&scratch, "run", Device { hold_s: 0.15, ..RADIO }, &[0.0], 3.0);
-    truth.0.extend([[0.0; 20_000], [2.0; 20_000]].concat()[..29_000].iter());
+    truth.watts.extend([[0.0; 20_000], [2.0; 20_000]].concat()[..29_000].iter());
     let ran = wiretoll(&[
         "analyze",
         &capture,
@@ -239,9 +251,12 @@ fn a_larger_unrelated_event_is_not_taken_for_a_lone_burst() {
 
 #[test]
 fn beacons_stay_idle_beside_a_radio_that_wakes_only_for_each_packet() {
-    let (scratch, frames) = (Scratch::new(), transfers(&MANY));
-    let mut truth = Truth(vec![0.0; 140_000]);
-    frames.iter().for_each(|frame| truth.set(frame.0, 0.002, 0.6));
+    let scratch = Scratch::new();
+    let frames = transfers(&MANY);
+    let mut truth = Truth { watts: vec![0.0; 140_000] };
+    for (time, _) in &frames {
+        truth.set(*time, 0.002, 0.6);
+    }
     let trace = scratch.file("trace.csv", truth.trace(3.0, 0.0, RATE));
     let energy =
         &analyze(scratch.file("run.pcap", write_pcap(&frames)), &["--power", &trace])["energy"];
@@ -317,20 +332,40 @@ fn a_profile_fitted_to_one_capture_predicts_another() {
     }
 }
 
+/// The frames and the certificates are as tshark lists them, and the device's figures are made up.
 #[test]
-fn the_watch_spends_the_published_59_6_mj_on_a_147_ms_handshake() {
-    let (scratch, mut frames) = (Scratch::new(), transfers(&[0.0]));
-    let handshake = |frames: &Frames, flags: &[&str]| {
-        analyze(scratch.file("run.pcap", write_pcap(frames)), flags)["connections"][0]["phases"]["handshake"].clone()
-    };
-    let scale = 0.147 / float(&handshake(&frames, &[])["duration_s"]);
-    frames.iter_mut().for_each(|frame| frame.0 *= scale);
-    assert_near(
-        float(&handshake(&frames, &["--device", "lg-g-watch-r"])["energy_j"]),
-        0.0596,
-        0.001,
-        "handshake",
+fn a_handshake_costs_its_time_its_bytes_and_its_public_key_work() {
+    let scratch = Scratch::new();
+    let profile = scratch.file(
+        "board.toml",
+        "[radio]
+         active = '100 mW'
+         hold = '50 ms'
+         transmit = { power = '200 mW', rate = '1 Mbit/s' }
+         receive = { power = '100 mW', rate = '2 Mbit/s' }
+         [cpu]
+         library = 'none'
+         power = '50 mW'
+         operations.rsa_public = { rsa-2048 = '10 ms', rsa-4096 = '35 ms' }
+         operations.scalar_mult = { secp384r1 = '300 ms' }",
     );
+    let mut frames = read_pcap(&fixture("phases/tls12-20kB.pcap"));
+    for (index, (time, _)) in frames.iter_mut().enumerate() {
+        *time = 0.01 * index as f64;
+    }
+
+    // From TCP's last ACK, frame 3, to the server's Finished, frame 15, the hold never runs out.
+    let active_j = 0.1 * 12.0 * 0.01;
+    let bytes_up = 260.0 + 4.0 * 66.0 + 224.0;
+    let bytes_down = 66.0 + 2.0 * 1514.0 + 1266.0 + 364.0 + 117.0;
+    let airtime_j = 0.2 * 8.0 * bytes_up / 1e6 + 0.1 * 8.0 * bytes_down / 2e6;
+    // Koschuch et al. count two scalar multiplications for an ECDHE client. It checks the RSA-2048
+    // signature on the server's share, and an RSA-4096 one on each certificate below the root.
+    let computing_j = 0.05 * (2.0 * 0.3 + 0.01 + 2.0 * 0.035);
+
+    let result = analyze(scratch.file("run.pcap", write_pcap(&frames)), &["--device", &profile]);
+    let handshake_j = float(&result["connections"][0]["phases"]["handshake"]["energy_j"]);
+    assert_near(handshake_j, active_j + airtime_j + computing_j, 1e-9, "handshake");
 }
 
 #[test]
@@ -356,9 +391,9 @@ fn radio_states_last_as_long_as_in_energybox() {
         );
         for (code, state) in states {
             let expected: f64 = rows
-                .windows(2)
-                .filter(|pair| pair[0].0 == *code)
-                .map(|pair| pair[1].1 - pair[0].1)
+                .array_windows()
+                .filter(|[(state, _), _]| state == code)
+                .map(|[(_, from), (_, to)]| to - from)
                 .sum();
             assert_near(
                 float(&result["energy"]["radio_s"][state]),
@@ -374,7 +409,9 @@ fn radio_states_last_as_long_as_in_energybox() {
 #[test]
 fn a_study_sweeps_a_profile_s_figure_and_a_report_prices_other_devices() {
     let scratch = Scratch::new();
-    scratch.run("repeats = 1\nsecurity = 'tls'\ndevice = 'nrf9160'\nprofile.radio.tail.time = ['1 s', '11 s']", &[]).ok();
+    let study = "repeats = 1\nsecurity = 'tls'\ndevice = 'nrf9160'\n\
+                 profile.radio.tail.time = ['1 s', '11 s']";
+    scratch.run(study, &[]).ok();
     for trial in scratch.trials() {
         let tail_s = if trial["params"]["profile.radio.tail.time"] == "1 s" { 1.0 } else { 11.0 };
         assert_near(
