@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_stacks::tls::{self, BUILD_MBEDTLS, STACKS, external};
+use wiretoll_stacks::tls::{self, BUILD_MBEDTLS, external};
 use wiretoll_study::Study;
 
 use crate::backend::Capability;
@@ -35,7 +35,8 @@ pub fn capabilities(backends: &mut Backends) -> Vec<Capability> {
     all.extend(real_networks);
     let chromium = needs::chromium().map(|path| path.display().to_string());
     all.push(Capability::new("client = chromium", chromium));
-    for name in STACKS {
+    for library in tls::libraries() {
+        let name = library.name();
         all.push(Capability::new(&format!("stack = {name}"), stack(name)));
     }
     for sensor in SENSORS {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wiretoll_stacks::{Patience, Role, TlsSetup, host_address, host_name};
 use wiretoll_study::{
-    Calls, LabKind, Link, Params, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
+    Calls, LabKind, Link, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
 };
 
 use crate::meter::is_sensor;
@@ -25,8 +25,6 @@ const REHEARSAL_TIMEOUT_S: f64 = 15.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub spec: Spec,
-    /// The flat form of `spec`.
-    pub params: Params,
     /// One for each host, or none.
     pub tls: Vec<TlsSetup>,
     pub tunnel: Option<TunnelKeys>,
@@ -46,7 +44,6 @@ impl Job {
     pub fn new(spec: &Spec, tls: Vec<TlsSetup>) -> Self {
         Self {
             spec: spec.clone(),
-            params: spec.into(),
             tls,
             tunnel: if spec.protection.is_tunnel() { Some(TunnelKeys::random()) } else { None },
             page: None,
@@ -58,7 +55,7 @@ impl Job {
     }
 
     pub fn with_spec(&self, spec: Spec) -> Self {
-        Self { params: Params::from(&spec), spec, ..self.clone() }
+        Self { spec, ..self.clone() }
     }
 
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
@@ -78,10 +75,6 @@ impl Job {
             Some(_) => &Role::ALL,
             None => &[Role::Client, Role::Server],
         }
-    }
-
-    pub fn servers(&self) -> u32 {
-        self.spec.work.servers()
     }
 
     /// Where the client finds a host.

@@ -13,6 +13,7 @@ use wiretoll_study::{Environment, LabKind, Objects, Spec, WebPage, Work};
 use crate::backend::{Backend, Capability};
 use crate::backends::{Backends, is_open};
 use crate::doctor;
+use crate::end;
 use crate::environment::environment;
 use crate::job::{Job, has_meter_on_device};
 use crate::meter::{Meter, write_trace};
@@ -71,7 +72,7 @@ impl Lab {
         let mut placed = asked.clone();
         placed.place.lab = kind;
         let mut resolved = self.backends.of(kind)?.resolve(&placed, study)?;
-        crate::needs::choose_stack(&mut resolved)?;
+        end::choose_stack(&mut resolved)?;
         Ok(resolved)
     }
 
@@ -146,7 +147,7 @@ impl Lab {
     }
 
     fn job(&mut self, spec: &Spec, seed: u64, capture: &Path) -> Result<Job, String> {
-        let tls = self.authority.setups(&spec.into());
+        let tls = end::tls_setups(&mut self.authority, spec);
         let tls = tls.map_err(|error| format!("its certificates could not be made: {error:#}"))?;
         let page = self.page(spec)?;
         Ok(Job { page, seed, capture: Some(capture.into()), ..Job::new(spec, tls) })

@@ -5,13 +5,11 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde::{Deserialize, Serialize};
 use wiretoll_capture::Nanos;
-pub use wiretoll_stacks::{ADDRESSES, Patience, RELAY, Role, TlsSetup};
 use wiretoll_study::StreamCount;
 
-pub use crate::job::Job;
+use crate::job::Job;
 use crate::meter::Sample;
 use crate::outcome::Measured;
-pub use crate::port::LINK_FD;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RigReply {

@@ -4,8 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use wiretoll_stacks::tls;
-use wiretoll_study::{Client, PageLoad, Protection, Spec, Stack, Work};
+use wiretoll_study::{Client, PageLoad, Protection, Spec, Work};
 
 use crate::meter::Meter;
 use crate::tunnel::{is_l2tp, negotiates};
@@ -160,18 +159,6 @@ pub fn cpu(spec: &Spec) -> Result<(), String> {
         && let Err(why) = governor::plan(Path::new(governor::POLICIES), wanted)
     {
         return Err(format!("{why}; leave governor out, or run it on a device that has it"));
-    }
-    Ok(())
-}
-
-/// Fills in a TLS stack that can run the spec, or says why there is none.
-pub fn choose_stack(spec: &mut Spec) -> Result<(), String> {
-    let chosen = tls::choose_stack(&(&*spec).into())?;
-    if let Some(name) = chosen
-        && let Some(tls) = spec.protection.tls_mut()
-        && tls.stack.is_none()
-    {
-        tls.stack = Some(Stack::Named(name.parse()?));
     }
     Ok(())
 }

@@ -118,20 +118,3 @@ fn ipv6(bytes: &[u8]) -> Option<Ip<'_>> {
     }
     Some(ip)
 }
-
-/// The random of a DTLS ClientHello. A new one from a known address means that the client has
-/// started again (RFC 6347, 4.2.8).
-pub fn dtls_client_random(datagram: &[u8]) -> Option<[u8; 32]> {
-    const HANDSHAKE: u8 = 22;
-    const CLIENT_HELLO: u8 = 1;
-    const RECORD_HEADER_LEN: usize = 13;
-    let (record, message) = datagram.split_at_checked(RECORD_HEADER_LEN)?;
-    // The epoch and the fragment's offset are 0.
-    match (record, message) {
-        (
-            [HANDSHAKE, _, _, 0, 0, ..],
-            [CLIENT_HELLO, _, _, _, _, _, 0, 0, 0, _, _, _, _, _, random @ ..],
-        ) => random.first_chunk().copied(),
-        _ => None,
-    }
-}

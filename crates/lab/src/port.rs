@@ -10,7 +10,7 @@ use wiretoll_capture::Nanos;
 pub const LINK_FD: i32 = 3;
 /// macOS starts with room for two frames.
 const SOCKET_BYTES: usize = 1 << 20;
-const LARGEST_FRAME: usize = 16_384;
+pub const LARGEST_FRAME: usize = 16_384;
 
 pub trait Port: AsFd {
     /// Hands on each waiting frame, with its wall-clock time if the kernel stamped it.

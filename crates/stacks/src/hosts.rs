@@ -4,11 +4,11 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use wiretoll_phases::{PerSide, Side};
 
-/// From the range that RFC 5737 keeps for documentation.
 pub const ADDRESSES: PerSide<Ipv4Addr> =
     PerSide { client: Role::Client.address(), server: Role::Server.address() };
 /// Where the phone takes the device's requests.
-pub const RELAY: SocketAddr = SocketAddr::new(IpAddr::V4(Role::Phone.address()), 80);
+pub const RELAY: SocketAddr = SocketAddr::new(IpAddr::V4(Role::Phone.address()), HTTP_PORT);
+const HTTP_PORT: u16 = 80;
 pub const SERVER_NAME: &str = "api.example.test";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +22,19 @@ impl Role {
     pub const ALL: [Self; 3] = [Self::Client, Self::Server, Self::Phone];
 
     pub fn name(self) -> &'static str {
-        &self.title()["the ".len()..]
+        match self {
+            Self::Client => "client",
+            Self::Server => "server",
+            Self::Phone => "phone",
+        }
     }
 
     pub fn title(self) -> &'static str {
-        ["the client", "the server", "the phone"][self as usize]
+        match self {
+            Self::Client => "the client",
+            Self::Server => "the server",
+            Self::Phone => "the phone",
+        }
     }
 
     /// Toward the device, the phone is a server.
@@ -35,17 +43,29 @@ impl Role {
     }
 
     pub const fn address(self) -> Ipv4Addr {
-        Ipv4Addr::new(192, 0, 2, [2, 1, 3][self as usize])
+        match self {
+            Self::Server => on_link(1),
+            Self::Client => on_link(2),
+            Self::Phone => on_link(3),
+        }
     }
 
     pub fn mac(self) -> [u8; 6] {
-        [2, 0, 0, 0, 0, self.address().octets()[3]]
+        const LOCALLY_ADMINISTERED: u8 = 2;
+        let [.., last] = self.address().octets();
+        [LOCALLY_ADMINISTERED, 0, 0, 0, 0, last]
     }
 }
 
-/// The server's process has an address and a name for each of a trial's hosts.
+/// From the range that RFC 5737 keeps for documentation.
+const fn on_link(last: u8) -> Ipv4Addr {
+    Ipv4Addr::new(192, 0, 2, last)
+}
+
+/// The server has an address and a name for each of a trial's hosts.
 pub fn host_address(host: u32) -> Ipv4Addr {
-    if host == 0 { ADDRESSES.server } else { Ipv4Addr::new(192, 0, 2, 10 + host as u8) }
+    const FURTHER_HOSTS: u8 = 10;
+    if host == 0 { ADDRESSES.server } else { on_link(FURTHER_HOSTS + host as u8) }
 }
 
 pub fn host_name(host: u32) -> String {

@@ -31,7 +31,10 @@ impl Progress {
     }
 
     pub fn fail(&self, why: &str) {
-        self.state().fault.get_or_insert_with(|| why.into());
+        let mut state = self.state();
+        if state.fault.is_none() {
+            state.fault = Some(why.into());
+        }
     }
 }
 
@@ -42,7 +45,8 @@ impl State {
     }
 
     pub fn flushed(&mut self) {
-        if std::mem::take(&mut self.is_unflushed) {
+        if self.is_unflushed {
+            self.is_unflushed = false;
             self.owed_bytes = self.sent_bytes;
         }
     }

@@ -1,6 +1,7 @@
-//! The kernel's TCP: in a network namespace of this process's own, or on the machine's real network.
+//! The kernel's TCP: in a network namespace of this process's own, or on the real network.
 
 use std::cell::RefCell;
+use std::io;
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -10,11 +11,11 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use socket2::{SockRef, Socket, TcpKeepalive};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use wiretoll_stacks::{Accepted, Connected, Patience, Role, Wire};
 
-use super::stage::on_free_port;
-use super::{Accepted, Network, Wire};
+use super::tcp::{Tcp, on_free_port};
+use crate::job::Job;
 use crate::linux;
-use crate::messages::{Job, Patience, Role};
 
 /// Older sockets than these have long been closed by both ends.
 const REMEMBERED: usize = 128;
@@ -22,51 +23,58 @@ const REMEMBERED: usize = 128;
 pub const LONGEST_KEEP_ALIVE: Duration = Duration::from_secs(32_767);
 /// So many unanswered probes end a device's connection.
 const PROBES: u32 = 5;
+const BACKLOG: u32 = 128;
 const ACCEPT_AGAIN: Duration = Duration::from_millis(50);
+const LONGEST_LINGER: Duration = Duration::from_secs(60);
 
 /// The period that TCP keeps when it is asked for this one.
 pub fn keep_alive_period(asked: Duration) -> Duration {
     Duration::from_secs(asked.as_secs().max(1)).min(LONGEST_KEEP_ALIVE)
 }
 
-pub struct Kernel {
+pub(super) struct Kernel {
     role: Role,
     is_isolated: bool,
-    /// The MTU and the number of servers that the interface is set up for.
-    configured: Option<(u32, u32)>,
+    /// What an isolated end's interface is set up for.
+    interface: Option<Interface>,
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
     patience: Option<Patience>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct Interface {
+    mtu: u32,
+    servers: u32,
+}
+
 impl Kernel {
-    pub fn start(role: Role, is_isolated: bool) -> Result<Self> {
-        if is_isolated {
-            linux::enter_end_namespace()?;
-        }
-        Ok(Self {
+    pub fn real(role: Role) -> Self {
+        Self {
             role,
-            is_isolated,
-            configured: None,
+            is_isolated: false,
+            interface: None,
             listener: None,
             opened: RefCell::default(),
             patience: None,
-        })
+        }
+    }
+
+    /// Moves this process into a network namespace of its own.
+    pub fn isolated(role: Role) -> Result<Self> {
+        linux::enter_end_namespace()?;
+        Ok(Self { is_isolated: true, ..Self::real(role) })
     }
 
     async fn accept_from(&self, listener: &TcpListener) -> Result<Accepted> {
         let (stream, peer) = listener.accept().await?;
-        Ok(Accepted {
-            local: stream.local_addr()?.ip(),
-            peer: Some(peer),
-            wire: self.wire(stream)?,
-        })
+        let local = stream.local_addr()?.ip();
+        Ok(Accepted { local, peer: Some(peer), wire: self.wire(stream)? })
     }
 
     fn wire(&self, stream: TcpStream) -> Result<Wire> {
         stream.set_nodelay(true)?;
-        let mut opened = self.opened.borrow_mut();
         if let Some(patience) = self.patience {
             let probing = TcpKeepalive::new()
                 .with_time(keep_alive_period(patience.idle))
@@ -76,6 +84,7 @@ impl Kernel {
             // Such a server never settles, and must not keep the sockets that it has done with.
             return Ok(Box::new(stream));
         }
+        let mut opened = self.opened.borrow_mut();
         if opened.len() == REMEMBERED {
             opened.remove(0);
         }
@@ -86,42 +95,41 @@ impl Kernel {
     }
 }
 
-impl Network for Kernel {
+fn listen_on(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+impl Tcp for Kernel {
     fn prepare(&mut self, job: &Job, listen: Option<SocketAddr>) -> Result<Option<u16>> {
-        let wanted = (job.params.mtu, job.servers());
-        if self.is_isolated && self.configured.replace(wanted) != Some(wanted) {
-            linux::configure_end(self.role, wanted.0, wanted.1)?;
+        let wanted = Interface { mtu: job.spec.route.link.mtu, servers: job.spec.work.servers() };
+        if self.is_isolated && self.interface != Some(wanted) {
+            self.interface = Some(wanted);
+            linux::configure_end(self.role, wanted.mtu, wanted.servers)?;
         }
-        self.listener = None;
         self.patience = job.patience;
-        let bind = |address: SocketAddr| {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(address)?;
-            socket.listen(128)
-        };
-        self.listener = listen.map(|address| on_free_port(address, bind)).transpose()?;
-        Ok(self
-            .listener
-            .as_ref()
-            .map(TcpListener::local_addr)
-            .transpose()?
-            .map(|address| address.port()))
+        // The last trial's listener holds the port.
+        self.listener = None;
+        let Some(address) = listen else { return Ok(None) };
+        let listener = self.listener.insert(on_free_port(address, listen_on)?);
+        Ok(Some(listener.local_addr()?.port()))
     }
 
     fn connect(
         &self,
         to: SocketAddr,
         keep_alive: Option<Duration>,
-    ) -> LocalBoxFuture<'_, Result<(Wire, u16)>> {
+    ) -> LocalBoxFuture<'_, Result<Connected>> {
         async move {
             let stream = TcpStream::connect(to).await?;
             if let Some(time) = keep_alive.map(keep_alive_period) {
-                SockRef::from(&stream)
-                    .set_tcp_keepalive(&TcpKeepalive::new().with_time(time).with_interval(time))?;
+                let probing = TcpKeepalive::new().with_time(time).with_interval(time);
+                SockRef::from(&stream).set_tcp_keepalive(&probing)?;
             }
-            let port = stream.local_addr()?.port();
-            Ok((self.wire(stream)?, port))
+            let local_port = stream.local_addr()?.port();
+            Ok(Connected { wire: self.wire(stream)?, local_port })
         }
         .boxed_local()
     }
@@ -146,7 +154,8 @@ impl Network for Kernel {
     fn settle(&self) -> LocalBoxFuture<'_, ()> {
         for socket in self.opened.take() {
             let is_closed = matches!(socket.peek(&mut [MaybeUninit::uninit()]), Ok(0));
-            socket.set_linger(Some(Duration::from_secs(if is_closed { 60 } else { 0 }))).ok();
+            let linger = if is_closed { LONGEST_LINGER } else { Duration::ZERO };
+            socket.set_linger(Some(linger)).ok();
         }
         std::future::ready(()).boxed_local()
     }

@@ -1,11 +1,13 @@
-//! On a real network no rig sees the frames, so that the ends record them, and the device its own gauge.
+//! On a real network no rig sees the frames. The ends then record them, and a device also records
+//! its own gauge.
 
 use anyhow::Result;
+use wiretoll_stacks::Role;
 
 use super::sniffer::Sniffer;
-use crate::job::has_meter_on_device;
-use crate::messages::{Job, Role, Sniffed};
-use crate::meter::{Meter, Recording, Sample};
+use crate::job::{Job, has_meter_on_device};
+use crate::messages::Report;
+use crate::meter::{Meter, Recording};
 
 #[derive(Default)]
 pub struct Witness {
@@ -18,20 +20,30 @@ impl Witness {
     pub fn start(job: &Job, role: Role) -> Result<Self> {
         let mut witness = Self::default();
         let Some(server) = job.site else { return Ok(witness) };
-        match Sniffer::start(server, job.params.keeps_headers_only()) {
+        match Sniffer::start(server, job.spec.keeps_headers_only()) {
             Ok(sniffer) => witness.sniffer = Some(sniffer),
             Err(error) => witness.cannot_capture = Some(error.to_string()),
         }
-        if let Some(name) = job.params.meter.as_deref().filter(|_| {
-            role == Role::Client && job.capture.is_some() && has_meter_on_device(&job.spec)
-        }) {
-            witness.gauge = Some(Meter::find(name).map_err(anyhow::Error::msg)?.record()?);
+        if role == Role::Client
+            && job.capture.is_some()
+            && has_meter_on_device(&job.spec)
+            && let Some(choice) = &job.spec.meter
+        {
+            let meter = Meter::find(&choice.name).map_err(anyhow::Error::msg)?;
+            witness.gauge = Some(meter.record()?);
         }
         Ok(witness)
     }
 
-    pub fn finish(self) -> Result<(Vec<Sniffed>, Vec<Sample>)> {
-        let frames = self.sniffer.map(Sniffer::finish).transpose()?.unwrap_or_default();
-        Ok((frames, self.gauge.map(Recording::finish).transpose()?.unwrap_or_default()))
+    /// A report of only the frames and the samples.
+    pub fn finish(self) -> Result<Report> {
+        let mut report = Report::default();
+        if let Some(sniffer) = self.sniffer {
+            report.frames = sniffer.finish()?;
+        }
+        if let Some(gauge) = self.gauge {
+            report.samples = gauge.finish()?;
+        }
+        Ok(report)
     }
 }

@@ -14,14 +14,11 @@ use futures_util::future::{AbortHandle, abortable, try_join_all};
 use futures_util::stream::FuturesUnordered;
 use tokio::time::sleep;
 use wiretoll_capture::Nanos;
-use wiretoll_stacks::{Authority, Progress, Role, tls};
+use wiretoll_stacks::{Authority, Progress, Stage, Visit, tls};
 
 use super::seats::{Seat, Seats};
 use super::server::Server;
-use crate::attachment::Attachment;
-use crate::end;
-use crate::end::server::{self, Visit};
-use crate::end::stage::{Stacks, Stage};
+use crate::end::{self, Prepared};
 use crate::job::Job;
 use crate::linux::Tap;
 use crate::machine::epoch_nanos;
@@ -98,7 +95,7 @@ pub fn run(
     })
 }
 
-fn stages(servers: &[Server]) -> Result<Vec<Stage>> {
+fn stages(servers: &[Server]) -> Result<Vec<Prepared>> {
     let mut authority = Authority::default();
     let mut stages = Vec::new();
     for Server { spec, patience } in servers {
@@ -106,10 +103,9 @@ fn stages(servers: &[Server]) -> Result<Vec<Stage>> {
         let job = Job {
             site: Some(site),
             patience: Some(*patience),
-            ..Job::new(spec, authority.setups(&spec.into())?)
+            ..Job::new(spec, end::tls_setups(&mut authority, spec)?)
         };
-        let network = end::network(Role::Server, Attachment::Real)?;
-        stages.push(Stage::new(job, Role::Server, network, &mut Stacks::default())?);
+        stages.push(Prepared::real_server(job)?);
     }
     Ok(stages)
 }
@@ -126,11 +122,17 @@ fn wait_for_capture(tap: &Tap, news: &Sender<News>, is_over: &AtomicBool) {
     news.send(News::Paused { since, until: epoch_nanos() }).ok();
 }
 
-async fn answer(server: usize, stage: &Stage, seats: &Seats, news: &Sender<News>) -> Result<()> {
-    let mut visits = server::visits(stage)?;
+async fn answer(
+    server: usize,
+    prepared: &Prepared,
+    seats: &Seats,
+    news: &Sender<News>,
+) -> Result<()> {
+    let Prepared { job, stage } = prepared;
+    let mut visits = wiretoll_stacks::visits(stage)?;
     let mut open = FuturesUnordered::new();
     // Known clients' datagrams come by way of `visits` too, so that UDP can leave nobody waiting.
-    let needs_seats = !stage.job.spec.work.uses_udp();
+    let needs_seats = !job.spec.work.uses_udp();
     loop {
         let has_room = !needs_seats || seats.has_room();
         tokio::select! {

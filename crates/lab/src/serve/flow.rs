@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use wiretoll_capture::Nanos;
 use wiretoll_phases::Side;
+use wiretoll_stacks::dtls_client_random;
 use wiretoll_study::{Keep, Protocol};
 use wiretoll_units::show;
 
@@ -13,7 +14,7 @@ use super::seats::Seat;
 use super::tcp::Tcp;
 use crate::job::Job;
 use crate::machine::{SECOND, seconds};
-use crate::packet::{Content, dtls_client_random};
+use crate::packet::Content;
 use crate::recorder::{Recorder, dropped_frames};
 
 /// For the frames that follow the server's own close.

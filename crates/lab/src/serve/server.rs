@@ -4,9 +4,10 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use wiretoll_stacks::Patience;
-use wiretoll_stacks::tls::PSK;
+use wiretoll_stacks::tls::{PSK_IDENTITY, PSK_KEY};
 use wiretoll_study::{Calls, Environment, LabKind, OwnClient, Spec, Target, Variant, Way, Work};
 
+use crate::end::choose_stack;
 use crate::end::kernel::LONGEST_KEEP_ALIVE;
 use crate::environment::environment;
 use crate::job::Job;
@@ -42,7 +43,7 @@ pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
     spec.route.way = Way::Unstated;
     spec.place.lab = LAB;
     spec.place.listen = Some(address);
-    crate::needs::choose_stack(&mut spec)?;
+    choose_stack(&mut spec)?;
     Ok(Server { spec, patience })
 }
 
@@ -87,10 +88,10 @@ impl Offer {
             offer.ca = Some(server.anchor.clone());
         }
         if let Some(client) = &tls.client {
-            offer.client_pem = Some(format!("{}{}", client.key, client.chain));
+            offer.client_pem = Some(client.key_and_chain());
         }
         if tls.uses_psk {
-            offer.psk = Some((PSK.0, &PSK.1[..]));
+            offer.psk = Some((PSK_IDENTITY, PSK_KEY));
         }
         offer
     }

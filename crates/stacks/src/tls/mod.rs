@@ -1,160 +1,59 @@
-//! The TLS libraries, behind one small interface.
+//! The TLS libraries, behind one small interface. Each has a folder, and a place in [`LIBRARIES`].
 
 pub mod external;
-#[cfg(feature = "mbedtls")]
+mod key_log;
+mod library;
 mod mbedtls;
 mod openssl;
 mod pump;
 mod rustls;
 mod setup;
 
-use std::sync::{Arc, Mutex, PoisonError};
-
-use anyhow::{Context, Result, bail, ensure};
-use futures_util::future::LocalBoxFuture;
+use anyhow::{Result, ensure};
 use wiretoll_phases::Side;
-use wiretoll_study::{Params, Protocol, Resume, Version};
 
-use crate::wire::Wire;
-pub use setup::{Identity, TlsSetup};
+pub use self::mbedtls::BUILD_MBEDTLS;
+pub use self::openssl::explain;
+use crate::supplies::Random;
+pub(crate) use library::{Certificates, Quic, Stack};
+use library::{Feature, Library};
+pub(crate) use setup::Transport;
+pub use setup::{PSK_IDENTITY, PSK_KEY, TlsSetup};
 
 /// In the order in which a study looks for one that has its suite.
-pub const STACKS: [&str; 4] = ["openssl", "external", "mbedtls", "rustls"];
-pub const BUILD_MBEDTLS: &str =
-    "cargo build --release --features mbedtls, with cmake and libclang installed";
-/// The identity and key of a `psk` trial.
-pub const PSK: (&str, [u8; 16]) = ("device-0001", *b"wiretoll-lab-psk");
+const LIBRARIES: &[&Library] =
+    &[&openssl::LIBRARY, &external::LIBRARY, &mbedtls::LIBRARY, &rustls::LIBRARY];
 
-/// One end's configuration of one library.
-pub trait Stack {
-    /// Connects or accepts, and returns the protected stream.
-    fn handshake(&self, wire: Wire) -> LocalBoxFuture<'_, Result<Wire>>;
-    fn key_log(&self) -> &KeyLog;
-    fn forget_sessions(&self) {}
-    fn quic(&self) -> Option<Quic> {
-        None
-    }
+pub fn libraries() -> Vec<wiretoll_study::Library> {
+    LIBRARIES.iter().map(|library| library.word).collect()
 }
 
-pub enum Quic {
-    Client(quinn::ClientConfig),
-    Server(quinn::ServerConfig),
-}
-
-/// Lines in the SSLKEYLOGFILE format. Clones share them.
-#[derive(Clone, Debug, Default)]
-pub struct KeyLog(Arc<Mutex<String>>);
-
-impl KeyLog {
-    fn add_line(&self, line: &str) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend([line, "\n"]);
-    }
-
-    fn add(&self, label: &str, client_random: &[u8], secret: &[u8]) {
-        self.add_line(&format!("{label} {} {}", hex::encode(client_random), hex::encode(secret)));
-    }
-
-    pub fn take(&self) -> String {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-pub fn start(setup: &TlsSetup, side: Side) -> Result<Box<dyn Stack>> {
-    Ok(match setup.stack.as_str() {
-        "openssl" => Box::new(openssl::OpenSsl::new(setup, side)?),
-        "rustls" => Box::new(rustls::Rustls::new(setup, side)?),
-        #[cfg(feature = "mbedtls")]
-        "mbedtls" => Box::new(mbedtls::MbedTls::new(setup, side)?),
-        other => Box::new(external::External::new(&external_library(other)?, setup, side)?),
-    })
-}
-
-fn external_library(stack: &str) -> Result<std::path::PathBuf> {
-    match stack {
-        "mbedtls" => bail!("it is not built in (add it with: {BUILD_MBEDTLS})"),
-        "external" => external::find(stack)
-            .with_context(|| format!("none is installed (add one with: {})", external::INSTALL)),
-        path => external::find(path).context("no shared libssl is there"),
-    }
+/// A stack that is no library's name is the path of an OpenSSL installation.
+fn library(stack: &str) -> &'static Library {
+    let named = LIBRARIES.iter().copied().find(|library| library.word.name() == stack);
+    named.unwrap_or(&external::LIBRARY)
 }
 
 /// The library's name and version, or why it is missing.
 pub fn version(stack: &str) -> Result<String> {
-    match stack {
-        "openssl" => Ok(wiretoll_crypto::version().into()),
-        "rustls" => Ok(rustls::VERSION.into()),
-        #[cfg(feature = "mbedtls")]
-        "mbedtls" => Ok(mbedtls::VERSION.into()),
-        other => external::version(&external_library(other)?),
-    }
+    (library(stack).version)(stack)
 }
 
-/// The stack that will run these parameters, or why none can.
-pub fn choose_stack(params: &Params) -> Result<Option<String>, String> {
-    let Some(bare) = TlsSetup::without_certificates(params) else { return Ok(None) };
-    let mut reasons = Vec::new();
-    for stack in params.stack.as_deref().map_or(STACKS.into(), |stack| vec![stack]) {
-        match check(params, &TlsSetup { stack: stack.into(), ..bare.clone() }) {
-            Ok(()) => return Ok(Some(stack.into())),
-            Err(error) => reasons.push(format!("{stack}: {error:#}")),
-        }
-    }
-    let remedy = if params.stack.is_some() { "; leave stack out to have one found" } else { "" };
-    Err(format!(
-        "{} cannot run here. {}{remedy}",
-        params.cipher_suite.as_deref().unwrap_or_default(),
-        reasons.join("; ")
-    ))
+pub(crate) fn start(setup: &TlsSetup, side: Side, random: &dyn Random) -> Result<Box<dyn Stack>> {
+    (library(&setup.stack).start)(setup, side, random)
 }
 
-fn check(params: &Params, setup: &TlsSetup) -> Result<()> {
-    let able: &[&str] = match setup.protocol {
-        Protocol::Http2 => &["openssl", "rustls"],
-        Protocol::Http3 => &["rustls"],
-        Protocol::Coap => &["openssl"],
-        _ => &[&setup.stack],
+/// An error says what the setup's stack lacks for it.
+pub(crate) fn check(setup: &TlsSetup, certificates: &Certificates) -> Result<()> {
+    let library = library(&setup.stack);
+    let has = |feature| library.features.contains(&feature);
+    let has_transport = match setup.transport {
+        Transport::Tcp => true,
+        Transport::Udp => has(Feature::Dtls),
+        Transport::Quic => has(Feature::Quic),
     };
-    ensure!(
-        able.contains(&setup.stack.as_str()),
-        "it does not carry {} here",
-        setup.protocol.name()
-    );
-    ensure!(!setup.hello_retry || setup.stack == "openssl", "hello_retry is OpenSSL's alone");
-    match setup.stack.as_str() {
-        "openssl" => ensure!(
-            wiretoll_crypto::offered_suites().iter().any(|offered| offered.id == setup.suite),
-            "it lacks the suite"
-        ),
-        "rustls" => rustls::check(params, setup)?,
-        #[cfg(feature = "mbedtls")]
-        "mbedtls" => mbedtls::check(params, setup)?,
-        _ => {
-            version(&setup.stack)?;
-            ensure!(
-                setup.version < Version::V1_3 && setup.resume == Resume::None && !setup.uses_psk,
-                "it runs only full handshakes up to TLS 1.2, without a PSK"
-            );
-            start(setup, Side::Client)?;
-        }
-    }
-    Ok(())
-}
-
-/// An error's causes on one line, with OpenSSL's reasons and without its source files.
-pub fn explain(error: &anyhow::Error) -> String {
-    let mut parts = Vec::new();
-    for cause in error.chain() {
-        let stack = cause
-            .downcast_ref::<::openssl::ssl::Error>()
-            .and_then(|error| error.ssl_error())
-            .or(cause.downcast_ref());
-        if let Some(stack) = stack {
-            parts
-                .extend(stack.errors().iter().filter_map(|error| error.reason()).map(String::from));
-            break;
-        }
-        parts.push(cause.to_string());
-    }
-    parts.dedup();
-    parts.join(": ")
+    let has_alpn = setup.alpn.is_none() || has(Feature::Alpn);
+    ensure!(has_transport && has_alpn, "it does not carry {} here", setup.protocol.name());
+    ensure!(!setup.hello_retry || has(Feature::HelloRetry), "hello_retry is OpenSSL's alone");
+    (library.check)(setup, certificates)
 }

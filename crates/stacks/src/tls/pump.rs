@@ -4,10 +4,15 @@ use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 
-use super::KeyLog;
+use super::key_log::KeyLog;
 use crate::wire::Wire;
+
+/// The most that one TLS record carries.
+const RECORD_BYTES: usize = 1 << 14;
+/// A record's header, a handshake message's header, a version and a random.
+const OPENING_BYTES: usize = 5 + 4 + 2 + 32;
 
 /// One TLS connection. A call fails with `WouldBlock` when it needs more of the peer's bytes.
 pub trait Engine: Unpin {
@@ -43,26 +48,37 @@ pub async fn establish(
         engine,
         wire,
         outgoing: Vec::new(),
-        incoming: vec![0; 1 << 14],
+        incoming: vec![0; RECORD_BYTES],
         opening: Vec::new(),
         is_closing: false,
         peer_has_closed: false,
     };
     std::future::poll_fn(|context| pump.poll_call(context, Engine::handshake)).await?;
-    tokio::io::AsyncWriteExt::flush(&mut pump).await?;
-    if let (Some([22, _, _, _, _, 1, _, _, _, _, _, random @ ..]), Some(secret)) =
-        (pump.opening.first_chunk::<43>(), pump.engine.master_secret())
+    pump.flush().await?;
+    let secret = pump.engine.master_secret();
+    if let Some(secret) = secret
+        && let Some(random) = client_random(&pump.opening)
     {
         key_log.add("CLIENT_RANDOM", random, &secret);
     }
     Ok(Box::new(pump))
 }
 
+/// `None` unless these bytes begin a ClientHello.
+fn client_random(opening: &[u8]) -> Option<&[u8]> {
+    const HANDSHAKE: u8 = 22;
+    const CLIENT_HELLO: u8 = 1;
+    match opening.first_chunk::<OPENING_BYTES>()? {
+        [HANDSHAKE, _, _, _, _, CLIENT_HELLO, _, _, _, _, _, random @ ..] => Some(random),
+        _ => None,
+    }
+}
+
 impl<E: Engine> Pump<E> {
     fn poll_drain(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
         self.engine.take_output(&mut self.outgoing);
         if self.opening.is_empty() {
-            self.opening.extend(self.outgoing.iter().take(43));
+            self.opening.extend(self.outgoing.iter().take(OPENING_BYTES));
         }
         while !self.outgoing.is_empty() {
             let sent = ready!(Pin::new(&mut self.wire).poll_write(context, &self.outgoing))?;
@@ -119,7 +135,7 @@ impl<E: Engine> AsyncWrite for Pump<E> {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         ready!(self.poll_drain(context))?;
-        self.poll_call(context, |engine| engine.write(&bytes[..bytes.len().min(1 << 14)]))
+        self.poll_call(context, |engine| engine.write(&bytes[..bytes.len().min(RECORD_BYTES)]))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
@@ -128,7 +144,8 @@ impl<E: Engine> AsyncWrite for Pump<E> {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        if !std::mem::replace(&mut self.is_closing, true) {
+        if !self.is_closing {
+            self.is_closing = true;
             self.engine.close();
         }
         ready!(self.poll_drain(context))?;

@@ -1,12 +1,22 @@
 //! What a TLS library is told, at either end.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
-use wiretoll_phases::{Group, Key, Security, Side};
-use wiretoll_study::{Credential, Params, Protocol, Resume, Version};
+use wiretoll_phases::{Group, Side};
+use wiretoll_study::{Protocol, Resume, Version};
 
-use crate::hosts::SERVER_NAME;
+use crate::pki::Identity;
+
+/// The identity and the key of a `psk` trial.
+pub const PSK_IDENTITY: &str = "device-0001";
+pub const PSK_KEY: &[u8] = b"wiretoll-lab-psk";
+
+/// What a protocol runs over. TLS protects TCP, DTLS protects UDP, and QUIC has TLS within it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Transport {
+    Tcp,
+    Udp,
+    Quic,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TlsSetup {
@@ -18,6 +28,9 @@ pub struct TlsSetup {
     pub uses_psk: bool,
     pub hello_retry: bool,
     pub protocol: Protocol,
+    pub transport: Transport,
+    /// The name by which TLS agrees on a protocol that needs it.
+    pub alpn: Option<String>,
     /// For DTLS: the largest datagram.
     pub datagram_mtu: Option<u32>,
     /// The curves of the certificates' keys, by their numbers as groups.
@@ -28,64 +41,33 @@ pub struct TlsSetup {
 }
 
 impl TlsSetup {
-    /// `None` for a trial without TLS.
-    pub fn without_certificates(params: &Params) -> Option<Self> {
-        let keys = [&params.certificate, &params.issuer].into_iter().flatten();
-        let curves = keys.flat_map(|credential| match credential {
-            Credential::Key(Key::Curve(id)) => vec![*id],
-            // The file is not read yet, and these are the curves that CAs issue for.
-            Credential::File(_) => vec![23, 24],
-            _ => Vec::new(),
-        });
-        let curves = curves.chain([23, 24].into_iter().filter(|_| params.url.is_some()));
-        Some(Self {
-            hello_retry: params.hello_retry == Some(true),
-            protocol: params.protocol.unwrap_or_default(),
-            datagram_mtu: (params.security == Security::Dtls)
-                .then(|| params.mtu.saturating_sub(28).max(256)),
-            stack: params.stack.clone().unwrap_or_default(),
-            version: params.version?,
-            suite: params.suite()?.id,
-            group: params.group.clone(),
-            resume: params.resume.unwrap_or_default(),
-            uses_psk: params.certificate == Some(Credential::Psk),
-            certificate_curves: curves.collect::<BTreeSet<_>>().into_iter().collect(),
-            server_name: SERVER_NAME.into(),
-            server: None,
-            client: None,
-        })
-    }
-
     /// What a list of groups must hold besides the key exchange's, up to TLS 1.2.
-    pub fn curves(&self) -> impl Iterator<Item = String> {
-        self.certificate_curves
-            .iter()
-            .map(|id| Group::name_of(*id).into_owned())
-            .filter(|name| Some(name) != self.group.as_ref())
+    pub(super) fn curves(&self) -> Vec<String> {
+        let names = self.certificate_curves.iter().map(|id| Group::name_of(*id).into_owned());
+        names.filter(|name| Some(name) != self.group.as_ref()).collect()
     }
 
-    /// The name by which TLS agrees on a protocol that needs it.
-    pub fn alpn(&self) -> Option<&'static [u8]> {
-        match self.protocol {
-            Protocol::Http2 => Some(b"h2"),
-            Protocol::Http3 => Some(b"h3"),
-            _ => None,
+    /// The key exchange's group, if that is a finite field.
+    pub(super) fn field_group(&self) -> Option<&str> {
+        self.group.as_deref().filter(|group| group.contains("dh"))
+    }
+
+    /// For a library that lists only curves: the key exchange's, and then the certificates'.
+    pub(super) fn all_curves(&self) -> Vec<String> {
+        let mut curves = self.curves();
+        if let Some(group) = &self.group
+            && self.field_group().is_none()
+        {
+            curves.insert(0, group.clone());
+        }
+        curves
+    }
+
+    /// What a side proves itself with.
+    pub(super) fn identity(&self, side: Side) -> Option<&Identity> {
+        match side {
+            Side::Client => self.client.as_ref(),
+            Side::Server => self.server.as_ref(),
         }
     }
-
-    /// A side's own identity, and the one that it checks.
-    pub fn identities(&self, side: Side) -> (Option<&Identity>, Option<&Identity>) {
-        let (client, server) = (self.client.as_ref(), self.server.as_ref());
-        if side == Side::Client { (client, server) } else { (server, client) }
-    }
-}
-
-/// All in PEM.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Identity {
-    pub key: String,
-    /// What is sent, leaf first.
-    pub chain: String,
-    /// What the other end trusts.
-    pub anchor: String,
 }

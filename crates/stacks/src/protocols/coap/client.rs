@@ -1,0 +1,160 @@
+//! The client of CoAP.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use coap_lite::block_handler::BlockValue;
+use coap_lite::{CoapOption, CoapRequest, MessageClass, MessageType, Packet, RequestType};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::messages::{Messages, block, block_size, empty};
+use crate::protocols::driver::Speaker;
+use crate::protocols::transports::connect_udp;
+use crate::site::{Check, Exchange, Filler};
+use crate::stage::Stage;
+use crate::supplies::Clock;
+
+/// RFC 7252's ACK_TIMEOUT times the middle of its random factor, and its MAX_RETRANSMIT.
+const FIRST_TIMEOUT: Duration = Duration::from_millis(2500);
+const RETRANSMISSIONS: u32 = 4;
+/// DTLS's goodbye may take this long to be answered, and so many round trips.
+const GOODBYE_S: f64 = 1.0;
+const GOODBYE_ROUND_TRIPS: f64 = 2.0;
+const LAST_BLOCK: u16 = 4095;
+/// A code's class is in its upper three bits.
+const CLASS_SHIFT: u8 = 5;
+const SUCCESS: u8 = 2;
+
+struct Client {
+    messages: Messages,
+    clock: Arc<dyn Clock>,
+    /// Of the latest message.
+    id: u16,
+    block_size: usize,
+    /// How long DTLS's goodbye may take to be answered.
+    goodbye: Option<Duration>,
+}
+
+pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
+    let trial = &stage.trial;
+    let wire = connect_udp(stage, host).await?;
+    let goodbye = Duration::from_secs_f64(GOODBYE_S + GOODBYE_ROUND_TRIPS * trial.rtt_s());
+    Ok(Box::new(Client {
+        messages: Messages::new(wire),
+        clock: stage.supplies.clock.clone(),
+        id: stage.random().number(),
+        block_size: block_size(trial),
+        goodbye: if trial.has_handshake() { Some(goodbye) } else { None },
+    }))
+}
+
+fn request(method: RequestType, path: &str) -> Packet {
+    let mut request = CoapRequest::<()>::new();
+    request.set_method(method);
+    request.set_path(path);
+    request.message
+}
+
+impl Client {
+    /// Sends a confirmable message until it is answered.
+    async fn confirm(&mut self, mut packet: Packet) -> Result<Packet> {
+        self.id = self.id.wrapping_add(1);
+        packet.header.message_id = self.id;
+        let is_ping = packet.header.code == MessageClass::Empty;
+        packet.set_token(if is_ping { Vec::new() } else { self.id.to_be_bytes().into() });
+        let mut is_acknowledged = false;
+        for attempt in 0..=RETRANSMISSIONS {
+            if !is_acknowledged {
+                self.messages.send(&packet).await?;
+            }
+            let deadline = self.clock.now() + FIRST_TIMEOUT * 2_u32.pow(attempt);
+            while let Some(next) = self.clock.timeout_at(deadline, self.messages.next()).await {
+                let answer = next?.context("the server closed")?;
+                let id = answer.header.message_id;
+                if answer.header.get_type() == MessageType::Confirmable {
+                    self.messages.send(&empty(MessageType::Acknowledgement, id)).await?;
+                }
+                is_acknowledged |= id == self.id;
+                let is_answer = if is_ping {
+                    is_acknowledged
+                } else {
+                    answer.get_token() == packet.get_token()
+                };
+                if is_answer {
+                    return Ok(answer);
+                }
+            }
+        }
+        bail!("the server did not answer {} tries", RETRANSMISSIONS + 1)
+    }
+
+    async fn ask(&mut self, request: Packet) -> Result<Packet> {
+        let answer = self.confirm(request).await?;
+        let code = answer.header.code;
+        ensure!(u8::from(code) >> CLASS_SHIFT == SUCCESS, "the server answered {code}");
+        Ok(answer)
+    }
+
+    async fn upload(&mut self, path: &str, size: usize) -> Result<Vec<u8>> {
+        let step = self.block_size;
+        let blocks = size.div_ceil(step).max(1);
+        for number in 0..blocks {
+            let mut packet = request(RequestType::Post, path);
+            if blocks > 1 {
+                let has_more = number + 1 < blocks;
+                packet.add_option_as(CoapOption::Block1, BlockValue::new(number, has_more, step)?);
+            }
+            let offset = number * step;
+            packet.payload = Filler::part(offset, step.min(size - offset));
+            self.ask(packet).await?;
+        }
+        Ok(Vec::new())
+    }
+
+    async fn download(&mut self, path: &str, mut check: Check) -> Result<Vec<u8>> {
+        let mut packet = request(RequestType::Get, path);
+        loop {
+            let answer = self.ask(packet).await?;
+            check.feed(&answer.payload)?;
+            let Some(last @ BlockValue { more: true, .. }) = block(&answer, CoapOption::Block2)
+            else {
+                return check.finish();
+            };
+            ensure!(last.num < LAST_BLOCK, "the body has over 4,096 blocks");
+            let next = BlockValue { num: last.num + 1, more: false, ..last };
+            packet = request(RequestType::Get, path);
+            packet.add_option_as(CoapOption::Block2, next);
+        }
+    }
+}
+
+impl Speaker for Client {
+    fn request<'a>(&'a mut self, exchange: &'a Exchange) -> LocalBoxFuture<'a, Result<Vec<u8>>> {
+        match exchange.upload {
+            Some(size) => self.upload(&exchange.path, size as usize).boxed_local(),
+            None => self.download(&exchange.path, Check::new(exchange.expected)).boxed_local(),
+        }
+    }
+
+    fn ping(&mut self) -> LocalBoxFuture<'_, Result<()>> {
+        async {
+            self.confirm(empty(MessageType::Confirmable, 0)).await?;
+            Ok(())
+        }
+        .boxed_local()
+    }
+
+    fn close(self: Box<Self>) -> LocalBoxFuture<'static, Result<()>> {
+        let Self { mut messages, clock, goodbye, .. } = *self;
+        async move {
+            let Some(patience) = goodbye else { return Ok(()) };
+            messages.shut_down().await?;
+            let answered = async { while let Ok(Some(_)) = messages.next().await {} };
+            clock.timeout(patience, answered).await;
+            Ok(())
+        }
+        .boxed_local()
+    }
+}

@@ -1,0 +1,115 @@
+//! The server of CoAP. Every request can be answered again, so that repeats need no memory.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use coap_lite::block_handler::BlockValue;
+use coap_lite::{
+    CoapOption, CoapRequest, CoapResponse, MessageClass, MessageType, Packet, RequestType,
+    ResponseType,
+};
+
+use super::messages::{LARGEST_BLOCK, Messages, block, block_size, empty};
+use crate::progress::Progress;
+use crate::site::{Filler, Site};
+use crate::stage::Stage;
+use crate::wire::Wire;
+
+/// Plain CoAP has no goodbye, so that this silence ends a visit.
+const PLAIN_SILENCE: Duration = Duration::from_secs(3);
+
+pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> {
+    let mut messages = Messages::new(wire);
+    let mut server = Server {
+        site: Site::of(&stage.trial),
+        block_size: block_size(&stage.trial),
+        progress,
+        unfinished: HashSet::new(),
+        has_begun: false,
+    };
+    loop {
+        // Between blocks, a silence may be that before a repeat.
+        let may_rest = stage.trial.has_handshake() || !server.unfinished.is_empty();
+        let next = if may_rest {
+            messages.next().await?
+        } else {
+            stage.clock().timeout(PLAIN_SILENCE, messages.next()).await.unwrap_or(Ok(None))?
+        };
+        let Some(request) = next else { return messages.shut_down().await };
+        if let Some(answer) = server.answer(request)? {
+            messages.send(&answer).await?;
+            server.progress.state().answers += 1;
+        }
+    }
+}
+
+/// The server's side of one client's requests.
+struct Server {
+    site: Site,
+    block_size: usize,
+    progress: Progress,
+    /// The paths of block-wise transfers that have blocks to come.
+    unfinished: HashSet<String>,
+    has_begun: bool,
+}
+
+impl Server {
+    /// `None` for a message that takes no answer.
+    fn answer(&mut self, request: Packet) -> Result<Option<Packet>> {
+        let Some(CoapResponse { message: mut answer }) = CoapResponse::new(&request) else {
+            return Ok(None);
+        };
+        match request.header.code {
+            MessageClass::Request(RequestType::Get) => self.give(request, &mut answer)?,
+            MessageClass::Request(_) => self.take(request, &mut answer),
+            _ => answer = empty(MessageType::Reset, request.header.message_id),
+        }
+        Ok(Some(answer))
+    }
+
+    fn give(&mut self, request: Packet, answer: &mut Packet) -> Result<()> {
+        let asked = block(&request, CoapOption::Block2);
+        let step = asked.as_ref().map_or(self.block_size, |asked| asked.size().min(LARGEST_BLOCK));
+        let number = asked.map_or(0, |asked| usize::from(asked.num));
+        let path = path_of(request);
+        let size = self.site.size_at(&path) as usize;
+        let left = size.saturating_sub(number * step);
+        let has_more = left > step;
+        self.note(path, number, has_more);
+        if size > step {
+            answer.add_option_as(CoapOption::Block2, BlockValue::new(number, has_more, step)?);
+        }
+        answer.payload = Filler::part(number * step, left.min(step));
+        Ok(())
+    }
+
+    fn take(&mut self, request: Packet, answer: &mut Packet) {
+        let part = block(&request, CoapOption::Block1);
+        let has_more = part.as_ref().is_some_and(|part| part.more);
+        let number = part.as_ref().map_or(0, |part| usize::from(part.num));
+        self.note(path_of(request), number, has_more);
+        let code = if has_more { ResponseType::Continue } else { ResponseType::Changed };
+        answer.header.code = MessageClass::Response(code);
+        if let Some(part) = part {
+            answer.add_option_as(CoapOption::Block1, part);
+        }
+    }
+
+    fn note(&mut self, path: String, block: usize, has_more: bool) {
+        if block > 0 && !self.has_begun {
+            self.progress.fail("the client began midway through a block-wise transfer");
+        }
+        self.has_begun = true;
+        if has_more {
+            self.unfinished.insert(path);
+        } else {
+            self.unfinished.remove(&path);
+        }
+        self.progress.state().open_exchanges = self.unfinished.len();
+    }
+}
+
+fn path_of(request: Packet) -> String {
+    CoapRequest::from_packet(request, ()).get_path()
+}

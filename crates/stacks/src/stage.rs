@@ -1,0 +1,142 @@
+//! Everything that one end has ready for one trial.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use wiretoll_phases::Side;
+
+use crate::hosts::{RELAY, Role};
+use crate::quic_tasks::QuicTasks;
+use crate::supplies::{Clock, Network, Random, Supplies};
+use crate::tls::{self, Stack, TlsSetup};
+use crate::trial::Trial;
+use crate::wire::{Wire, in_pieces};
+
+/// The TLS stacks that an end has started. It keeps them between trials, for their sessions.
+#[derive(Default)]
+pub struct Stacks(HashMap<(TlsSetup, Side), Rc<dyn Stack>>);
+
+impl Stacks {
+    fn get(&mut self, setup: &TlsSetup, side: Side, random: &dyn Random) -> Result<Rc<dyn Stack>> {
+        let stack = match self.0.entry((setup.clone(), side)) {
+            Entry::Occupied(started) => started.into_mut(),
+            Entry::Vacant(place) => place.insert(tls::start(setup, side, random)?.into()),
+        };
+        Ok(stack.clone())
+    }
+}
+
+pub struct Stage {
+    pub(crate) trial: Trial,
+    pub(crate) role: Role,
+    pub(crate) supplies: Supplies,
+    pub(crate) quic_tasks: Arc<QuicTasks>,
+    /// One for each host, or none where this end speaks in the clear.
+    stacks: Vec<Rc<dyn Stack>>,
+    handshake_cpu_s: Cell<f64>,
+    /// The local ports of the client's connections.
+    ports: RefCell<Vec<u16>>,
+}
+
+impl Stage {
+    /// Does the work that is not to be timed.
+    pub fn new(trial: Trial, role: Role, supplies: Supplies, known: &mut Stacks) -> Result<Self> {
+        let mut stage = Self {
+            trial,
+            role,
+            quic_tasks: Arc::new(QuicTasks::new(supplies.clock.clone())),
+            supplies,
+            stacks: Vec::new(),
+            handshake_cpu_s: Cell::default(),
+            ports: RefCell::default(),
+        };
+        let is_foreign = role == Role::Client && stage.trial.work.has_foreign_client();
+        if is_foreign || stage.calls_phone() {
+            return Ok(stage);
+        }
+        // The phone's TLS is toward the server.
+        let side = if role == Role::Server { Side::Server } else { Side::Client };
+        for setup in stage.trial.hosts.iter().filter_map(|host| host.tls.as_ref()) {
+            stage.stacks.push(known.get(setup, side, &*stage.supplies.random)?);
+        }
+        Ok(stage)
+    }
+
+    pub fn forget_sessions(&self) {
+        for stack in &self.stacks {
+            stack.forget_sessions();
+        }
+    }
+
+    pub fn take_key_log(&self) -> String {
+        self.stacks.iter().map(|stack| stack.key_log().take()).collect()
+    }
+
+    /// The local ports of the client's connections.
+    pub fn take_ports(&self) -> Vec<u16> {
+        self.ports.take()
+    }
+
+    /// The CPU time from the start to the end of each handshake, summed.
+    pub fn handshake_cpu_s(&self) -> f64 {
+        self.handshake_cpu_s.get()
+    }
+
+    /// Ends what still runs in the background, so that nothing strays into the next trial.
+    pub async fn end_tasks(&self) {
+        self.quic_tasks.end().await;
+    }
+
+    pub(crate) fn network(&self) -> &dyn Network {
+        &*self.supplies.network
+    }
+
+    pub(crate) fn clock(&self) -> &dyn Clock {
+        &*self.supplies.clock
+    }
+
+    pub(crate) fn random(&self) -> &dyn Random {
+        &*self.supplies.random
+    }
+
+    /// Whether this is a device that leaves the server to a phone, and speaks plain HTTP/1.1.
+    pub(crate) fn calls_phone(&self) -> bool {
+        self.role == Role::Client && self.trial.route.relay().is_some()
+    }
+
+    /// Where this end sends its requests for a host.
+    pub(crate) fn destination(&self, host: u32) -> SocketAddr {
+        if self.calls_phone() { RELAY } else { self.trial.host(host).address }
+    }
+
+    pub(crate) fn note_port(&self, port: u16) {
+        self.ports.borrow_mut().push(port);
+    }
+
+    pub(crate) fn stack(&self, host: u32) -> Option<&dyn Stack> {
+        self.stacks.get(host as usize).map(Rc::as_ref)
+    }
+
+    /// Runs the handshake, if this end has one, and books its CPU time.
+    pub(crate) async fn secure(&self, host: u32, wire: Wire) -> Result<Wire> {
+        let Some(stack) = self.stack(host) else { return Ok(wire) };
+        let wire = self.as_handshake(stack.handshake(wire, self.clock())).await?;
+        Ok(match self.trial.record {
+            Some(most) => in_pieces(wire, most as usize),
+            None => wire,
+        })
+    }
+
+    pub(crate) async fn as_handshake<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let before = self.clock().cpu_seconds();
+        let done = work.await.context("the handshake failed");
+        let after = self.clock().cpu_seconds();
+        self.handshake_cpu_s.update(|sum| sum + after - before);
+        done
+    }
+}
