@@ -12,8 +12,10 @@ use wiretoll_study::{
 };
 
 use crate::analyse::priced;
-use crate::recorded::{about_file, bare_params, environment, of_connections, of_wake_ups};
-use crate::{Analysis, Error, Power, Request};
+use crate::error::{Error, about_file};
+use crate::power::Power;
+use crate::recorded::{bare_params, environment, of_connections, of_wake_ups};
+use crate::request::{Analysis, Request};
 
 /// `request` and `power` say how to read a capture and a trace.
 pub fn comparable(
@@ -86,9 +88,7 @@ fn capture_side(
     connections: Vec<Priced>,
     analysis: Analysis,
 ) -> Result<Compared, Error> {
-    if let Some(damage) = analysis.damage {
-        return Err(Error::Input(damage));
-    }
+    analysis.check_whole()?;
     if connections.is_empty() {
         return Err(Error::in_file(path, "it holds no connection; check the filters"));
     }

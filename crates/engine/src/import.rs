@@ -6,8 +6,10 @@ use wiretoll_meter::Trace;
 use wiretoll_study::{Folder, Measurement, Study, Trial};
 
 use crate::analyse::priced;
-use crate::recorded::{about_file, environment, of_connections, of_wake_ups};
-use crate::{Error, Power, Request};
+use crate::error::{Error, about_file};
+use crate::power::Power;
+use crate::recorded::{environment, of_connections, of_wake_ups};
+use crate::request::Request;
 
 /// The rows of a list, each read and accounted.
 pub struct Import {
@@ -20,8 +22,8 @@ pub struct Import {
 impl Import {
     /// `request` and `power` say how to read a capture and a trace.
     pub fn read(list: &Path, request: &Request, power: &Power) -> Result<Self, Error> {
-        let text = wiretoll_files::read_text(list)
-            .map_err(|error| Error::in_file(list, format!("{error}; check the path")))?;
+        let text =
+            wiretoll_files::read_text(list).map_err(|error| Error::unreadable(list, error))?;
         let in_list = |message: &str| format!("{}, {message}", list.display());
         let listed = wiretoll_study::read_list(&text, list.parent().unwrap_or(Path::new("")))
             .map_err(|why| Error::Input(in_list(&why)))?;
@@ -91,16 +93,14 @@ fn measure(row: &Measurement, request: &Request, power: &Power) -> Result<Trial,
     power.metering.offset_s = row.power_offset_s;
     let Some(capture) = &row.capture else { return measure_trace(&row.case, &power) };
 
-    let mut request = Request { capture: capture.clone(), ..request.clone() };
+    let mut request = Request { capture: capture.clone(), wants_floor: true, ..request.clone() };
     if row.trace.is_some() {
         request.power = Some(power);
     }
     request.key_logs.extend(row.key_log.clone());
     request.options.client.extend(row.client);
     let (connections, analysis) = priced(&request)?;
-    if let Some(damage) = analysis.damage {
-        return Err(Error::Input(damage));
-    }
+    analysis.check_whole()?;
     if connections.is_empty() {
         return Err(Error::in_file(capture, "it holds no connection; check client"));
     }

@@ -1,43 +1,35 @@
-//! wiretoll's two jobs: analyse a capture, and run a study. Internal to wiretoll: this API may
-//! change at any time.
+//! wiretoll's jobs, each a short sequence of the other crates' work. Internal to wiretoll: this API
+//! may change at any time.
 
+mod account;
 mod analyse;
+mod attempt;
+mod calibrate;
 mod compare;
+mod error;
 mod import;
+mod keys;
+mod pictures;
 mod power;
+mod read;
 mod recorded;
 mod reprice;
+mod request;
 mod run;
 mod serve;
 mod trial;
 mod verify;
 
-pub use analyse::{Analysis, Request, analyse, priced, sort_by_start};
+pub use analyse::{analyse, priced};
+pub use calibrate::calibrate;
 pub use compare::comparable;
+pub use error::Error;
 pub use import::Import;
-pub use power::{Power, calibrate};
+pub use pictures::pictures;
+pub use power::Power;
+pub use read::sort_by_start;
 pub use reprice::reprice;
+pub use request::{Analysis, Request};
 pub use run::{Progress, RunEnd, run, unsupported};
 pub use serve::{Serving, serve};
-pub use trial::pictures;
 pub use wiretoll_lab::{CHILD_COMMAND, Capability, Lab, Offer, agent_main, child_main};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// Bad usage or input. The message names the file, the place and the remedy.
-    #[error("{0}")]
-    Input(String),
-    /// This machine lacks something.
-    #[error("{0}")]
-    Lacking(String),
-}
-
-impl Error {
-    pub fn input(error: impl std::fmt::Display) -> Self {
-        Self::Input(error.to_string())
-    }
-
-    pub fn in_file(path: &std::path::Path, error: impl std::fmt::Display) -> Self {
-        Self::Input(format!("{}: {error}", path.display()))
-    }
-}

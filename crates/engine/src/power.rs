@@ -1,12 +1,14 @@
-//! The jobs that read a meter's trace.
+//! Prices connections by a meter's trace.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use wiretoll_energy::{Calibration, Metering, Price};
+use wiretoll_device::Profile;
+use wiretoll_energy::{Metering, Price};
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Connection, Summary};
+use wiretoll_units::{Capacity, Joules};
 
-use crate::{Error, Request};
+use crate::error::{Error, about_file};
 
 /// A trace, and what the user knows about it.
 #[derive(Clone, Default)]
@@ -23,19 +25,26 @@ impl Power {
         Trace::read(&self.trace, &self.options, resolution).map_err(Error::input)
     }
 
-    fn metering(&self, summary: &Summary) -> Result<Metering, Error> {
-        let options = TraceOptions { marker: None, ..self.options.clone() };
-        let mean = |path: &Path| {
-            Trace::read(path, &options, Trace::COARSE)
-                .map(|trace| trace.summary().mean_power_w)
-                .map_err(Error::input)
-        };
-        let idle_w = self.metering.idle_w.or(self.idle_trace.as_deref().map(mean).transpose()?);
-        Ok(Metering {
-            idle_w,
-            capture_epoch_s: summary.started.map(wiretoll_capture::seconds),
-            ..self.metering
-        })
+    /// Takes the profile's battery, unless the user gave one.
+    pub(crate) fn with_battery_of(mut self, profile: Option<&Profile>) -> Self {
+        if self.metering.battery.is_none()
+            && let Some(joules) = profile.and_then(Profile::battery_j)
+        {
+            self.metering.battery = Some(Capacity::Plain(Joules(joules)));
+        }
+        self
+    }
+
+    /// What is known before the alignment: the idle draw, and when the capture began.
+    pub(crate) fn metering(&self, summary: &Summary) -> Result<Metering, Error> {
+        let mut metering = self.metering;
+        metering.capture_epoch_s = summary.started.map(wiretoll_capture::seconds);
+        if let Some(path) = &self.idle_trace {
+            let options = TraceOptions { marker: None, ..self.options.clone() };
+            let at_rest = Trace::read(path, &options, Trace::COARSE).map_err(Error::input)?;
+            metering.idle_w.get_or_insert(at_rest.summary().mean_power_w);
+        }
+        Ok(metering)
     }
 
     pub(crate) fn measure(
@@ -45,41 +54,12 @@ impl Power {
         warnings: &mut Vec<String>,
     ) -> Result<(Price, Trace), Error> {
         let trace = self.read(Trace::FINE)?;
-        let measured = wiretoll_energy::measure(
-            &trace,
-            &self.metering(summary)?,
-            connections,
-            &summary.timeline,
-        );
-        let (price, doubts) = measured.map_err(|error| Error::in_file(&self.trace, error))?;
-        warnings.extend(
-            trace
-                .warnings
-                .iter()
-                .chain(&doubts)
-                .map(|warning| format!("{}: {warning}", self.trace.display())),
-        );
+        let metering = self.metering(summary)?;
+        let (price, doubts) =
+            wiretoll_energy::measure(&trace, &metering, connections, &summary.timeline)
+                .map_err(|error| Error::in_file(&self.trace, error))?;
+        warnings.extend(about_file(&self.trace, &trace.warnings));
+        warnings.extend(about_file(&self.trace, &doubts));
         Ok((price, trace))
     }
-}
-
-/// Fits a profile called `name` to the request's capture and this trace.
-pub fn calibrate(request: &Request, power: &Power, name: &str) -> Result<Calibration, Error> {
-    let (connections, analysis) = crate::analyse::collect(request)?;
-    analysis.damage.map_or(Ok(()), |damage| Err(Error::Input(damage)))?;
-    let trace = power.read(Trace::FINE)?;
-    let source = [&request.capture, &power.trace]
-        .map(|path| path.file_name().unwrap_or_default().to_string_lossy())
-        .join(" and ");
-    let fitted = wiretoll_energy::calibrate(
-        &trace,
-        &power.metering(&analysis.summary)?,
-        &connections,
-        &analysis.summary.timeline,
-        name,
-        &source,
-    );
-    let mut fitted = fitted.map_err(|error| Error::in_file(&power.trace, error))?;
-    fitted.warnings.extend(trace.warnings.into_iter().chain(analysis.warnings));
-    Ok(fitted)
 }

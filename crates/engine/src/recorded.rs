@@ -99,7 +99,3 @@ pub(crate) fn of_wake_ups(case: &str, summary: &PowerSummary) -> Vec<Trial> {
         })
         .collect()
 }
-
-pub(crate) fn about_file(path: &std::path::Path, warnings: &[String]) -> Vec<String> {
-    warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect()
-}

@@ -5,7 +5,8 @@ use std::path::Path;
 use wiretoll_device::Profile;
 use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant};
 
-use crate::{Error, trial};
+use crate::error::Error;
+use crate::trial;
 
 /// The folder's trials as `profile`'s device would have run them.
 pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
@@ -62,7 +63,7 @@ fn changed_input(
         (Some(then), Some(now)) => (now - then).abs() > ROUNDING * then.abs(),
         _ => then.is_some() != now.is_some(),
     };
-    if variant.params.har.is_some() && variant.params.size != earlier.params.size {
+    if earlier.params.har.is_some() && variant.spec.work.size() != earlier.params.size {
         return Ok(Some("har"));
     }
     if let Some(profile) = &variant.profile

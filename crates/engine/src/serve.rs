@@ -6,7 +6,11 @@ use std::sync::atomic::AtomicBool;
 use wiretoll_lab::{Call, Offer, Served};
 use wiretoll_study::{Folder, Params, Planned, Spec, Status, Study, Trial, Variant, Workload};
 
-use crate::{Error, trial};
+use crate::error::Error;
+use crate::reprice::check_earlier_trials;
+use crate::trial;
+
+const MAX_SERVERS: usize = 64;
 
 pub enum Serving<'a> {
     Note(String),
@@ -22,53 +26,71 @@ pub fn serve(
     stop: &AtomicBool,
     mut each: impl FnMut(Serving) -> bool,
 ) -> Result<(), Error> {
-    let (mut variants, mut servers) = (Vec::new(), Vec::new());
+    let mut warn = |warning: String| each(Serving::Note(format!("warning: {warning}")));
+    let mut servers = Vec::new();
+    // For each server, the index of its variant.
+    let mut variants = Vec::new();
     for (index, variant) in study.variants.iter().enumerate() {
         match wiretoll_lab::servable(variant, address) {
             Ok(server) => {
-                if let Some(keys) = left_out(&variant.params) {
-                    let case = &variant.case;
-                    each(Serving::Note(format!("warning: serve leaves out {case}'s {keys}")));
+                let keys = left_out(&variant.spec);
+                if !keys.is_empty() {
+                    warn(format!("serve leaves out {}'s {}", variant.case, keys.join(", ")));
                 }
-                variants.push(index);
                 servers.push(server);
+                variants.push(index);
             }
             Err(why) => {
-                _ = each(Serving::Note(format!("warning: {} is not served: {why}", variant.case)))
+                warn(format!("{} is not served: {why}", variant.case));
             }
         }
     }
-    if !(1..=64).contains(&servers.len()) {
+    if !(1..=MAX_SERVERS).contains(&servers.len()) {
         return Err(Error::input(format!(
-            "{} has {} cases to serve; give one with 1 to 64",
+            "{} has {} cases to serve; give one with 1 to {MAX_SERVERS}",
             study.name,
             servers.len()
         )));
     }
-    for warning in crate::reprice::check_earlier_trials(study, folder)? {
-        each(Serving::Note(format!("warning: {warning}")));
+    for warning in check_earlier_trials(study, folder)? {
+        warn(warning);
     }
     folder.set_environment(&wiretoll_lab::serving_environment(&servers)).map_err(Error::input)?;
-    let mut failure = Ok(());
+
+    let mut recorded = Ok(());
     let path = folder.path.clone();
     let served = wiretoll_lab::serve(&servers, &path, stop, &mut |event| match event {
-        Served::Ready(offers) => each(Serving::Ready(
-            variants.iter().map(|index| &study.variants[*index]).zip(offers).collect(),
-        )),
+        Served::Ready(offers) => {
+            let offered = variants.iter().map(|index| &study.variants[*index]);
+            each(Serving::Ready(offered.zip(offers).collect()))
+        }
         Served::Ended(call) => {
-            let variant = variants[call.server];
-            let params = stored(&study.variants[variant].spec, &servers[call.server].spec);
-            match record(study, variant, &params, *call, folder) {
+            let served = &servers[call.server].spec;
+            match record(study, variants[call.server], served, *call, folder) {
                 Ok(trial) => each(Serving::Ended(&trial)),
-                Err(error) => std::mem::replace(&mut failure, Err(error)).is_err(),
+                Err(error) => {
+                    recorded = Err(error);
+                    false
+                }
             }
         }
     });
-    served
-        .map_err(|why| {
-            if why.contains("cannot listen") { Error::Input(why) } else { Error::Lacking(why) }
-        })
-        .and(failure)
+    match served {
+        Ok(()) => recorded,
+        Err(why) if why.contains("cannot listen") => Err(Error::Input(why)),
+        Err(why) => Err(Error::Lacking(why)),
+    }
+}
+
+/// The keys of a case that describe a network of the lab's own.
+fn left_out(spec: &Spec) -> Vec<&'static str> {
+    let keys = [
+        ("link, rate, rtt and loss", spec.route.is_shaped()),
+        ("servers", spec.work.servers() > 1),
+        ("via", spec.route.relay().is_some()),
+        ("nat_timeout", spec.route.nat_timeout_s.is_some()),
+    ];
+    keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect()
 }
 
 /// A served trial's record keeps the keys that describe the case's client, as they were asked for.
@@ -81,60 +103,55 @@ fn stored(asked: &Spec, served: &Spec) -> Params {
     Params { workload: Workload::Command, servers: Some(1), via: None, ..Params::from(&spec) }
 }
 
-/// The keys of a case that describe a network of the lab's own.
-fn left_out(params: &Params) -> Option<String> {
-    let keys = [
-        ("link, rate, rtt and loss", *params != params.unshaped()),
-        ("servers", params.servers > Some(1)),
-        ("via", params.is_relayed()),
-        ("nat_timeout", params.nat_timeout.is_some()),
-    ];
-    let set: Vec<_> = keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| *key).collect();
-    (!set.is_empty()).then(|| set.join(", "))
-}
-
+/// Adds a call to the folder, as the next repeat of its variant.
 fn record(
     study: &Study,
-    variant: usize,
-    params: &Params,
+    index: usize,
+    served: &Spec,
     mut call: Call,
     folder: &mut Folder,
 ) -> Result<Trial, Error> {
-    let repeat =
-        (0..).find(|repeat| folder.done.insert(Planned { variant, repeat: *repeat })).unwrap_or(0);
-    let (name, Variant { case, profile, .. }) =
-        (Folder::capture_name(study, Planned { variant, repeat }), &study.variants[variant]);
-    let trace_name = name.replace(".pcapng", ".csv");
-    let (capture, trace) = (folder.path.join(&name), folder.path.join(&trace_name));
+    let mut planned = Planned { variant: index, repeat: 0 };
+    while !folder.done.insert(planned) {
+        planned.repeat += 1;
+    }
+    let variant = &study.variants[index];
     let mut record = Trial {
-        case: case.clone(),
-        variant,
-        params: params.clone(),
-        repeat,
+        case: variant.case.clone(),
+        variant: index,
+        params: stored(&variant.spec, served),
+        repeat: planned.repeat,
         status: if call.failure.is_some() { Status::Failed } else { Status::Ok },
         reason: call.failure.take(),
         warnings: std::mem::take(&mut call.warnings),
         ..Trial::default()
     };
-    if !call.has_frames() {
-        folder.append(&mut record).map_err(Error::input)?;
-        return Ok(record);
+    if call.has_frames() {
+        record = account(record, call, study, folder)?;
     }
-    let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
-    let (connections, summary) = trial::read(&capture, params)?;
-    record.capture = Some(name);
-    record.warnings.extend(summary.warnings());
-    let mut record = if is_metered {
-        let metered =
-            trial::meter(&connections, &summary, &trace, profile.as_ref(), &mut record.warnings);
-        record.trace = Some(trace_name);
-        if let Err(error) = &metered {
-            record.warnings.push(error.to_string());
-        }
-        trial::with_price(record, connections, metered.ok())
-    } else {
-        trial::on_device(record, connections, profile.as_ref())
-    };
     folder.append(&mut record).map_err(Error::input)?;
     Ok(record)
+}
+
+/// Saves the call's capture and trace, reads them, and prices it.
+fn account(mut record: Trial, call: Call, study: &Study, folder: &Folder) -> Result<Trial, Error> {
+    let capture_name = Folder::capture_name(study, record.planned());
+    let trace_name = Folder::trace_name(study, record.planned());
+    let capture = folder.path.join(&capture_name);
+    let trace = folder.path.join(&trace_name);
+    let is_metered = call.save(&capture, &trace).map_err(Error::Input)?;
+    let (connections, summary) = trial::read(&capture, &record.params)?;
+    record.capture = Some(capture_name);
+    record.warnings.extend(summary.warnings());
+
+    let profile = study.variants[record.variant].profile.as_ref();
+    if !is_metered {
+        return Ok(trial::on_device(record, connections, profile));
+    }
+    record.trace = Some(trace_name);
+    let metered = trial::meter(&connections, &summary, &trace, profile, &mut record.warnings);
+    if let Err(error) = &metered {
+        record.warnings.push(error.to_string());
+    }
+    Ok(trial::with_price(record, connections, metered.ok()))
 }

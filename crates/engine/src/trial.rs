@@ -1,36 +1,38 @@
 //! A trial's capture to its record, by the same analyser that reads a user's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wiretoll_device::Profile;
-use wiretoll_energy::{Instructions, Metering, Picture, Price, Priced, price_capture, price_trial};
-use wiretoll_phases::{Address, Connection, Options, Phase, Side, Summary};
-use wiretoll_study::{ConnectionRecord, Params, Phone, Results, Trial, Workload};
-use wiretoll_units::{Basis, Capacity, Joules};
+use wiretoll_energy::{Instructions, Metering, Price, Priced, price_capture, price_trial};
+use wiretoll_phases::{Address, Connection, Phase, Side, Summary};
+use wiretoll_study::{ConnectionRecord, Params, Phone, Trial, Workload};
+use wiretoll_units::Basis;
 
-use crate::{Error, Power, Request};
+use crate::account::collect;
+use crate::error::Error;
+use crate::power::Power;
+use crate::request::Request;
 
+/// Reads a trial's capture with the keys that lie beside it.
 pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, Summary), Error> {
-    let esp_keys =
-        [wiretoll_lab::esp_keys_beside(capture)].into_iter().filter(|keys| keys.exists()).collect();
-    // In a stream the server speaks first, so that only its address tells the client.
-    let is_stream = params.workload == Workload::Stream;
-    let client = if is_stream { wiretoll_lab::client_address(params.lab) } else { None };
-    let options = Options {
-        client: client.or(params.device_address).into_iter().collect(),
-        ..Options::default()
-    };
-    let (connections, analysis) = crate::analyse::collect(&Request {
+    let if_there = |keys: PathBuf| if keys.exists() { vec![keys] } else { Vec::new() };
+    let mut request = Request {
         capture: capture.into(),
-        esp_keys,
-        key_logs: [capture.with_extension("keylog")]
-            .into_iter()
-            .filter(|keys| keys.exists())
-            .collect(),
-        options,
+        esp_keys: if_there(wiretoll_lab::esp_keys_beside(capture)),
+        key_logs: if_there(capture.with_extension("keylog")),
         ..Request::default()
-    })?;
-    analysis.damage.map_or(Ok((connections, analysis.summary)), |damage| Err(Error::Input(damage)))
+    };
+    // In a stream the server speaks first, so that only its address tells the client.
+    if params.workload == Workload::Stream
+        && let Some(address) = wiretoll_lab::client_address(params.lab)
+    {
+        request.options.client.push(address);
+    } else if let Some(address) = params.device_address {
+        request.options.client.push(address);
+    }
+    let (connections, analysis) = collect(&request)?;
+    analysis.check_whole()?;
+    Ok((connections, analysis.summary))
 }
 
 /// Prices a trial by its own trace. A profile only lends its battery.
@@ -41,14 +43,9 @@ pub(crate) fn meter(
     profile: Option<&Profile>,
     warnings: &mut Vec<String>,
 ) -> Result<Price, Error> {
-    let battery =
-        profile.and_then(Profile::battery_j).map(|joules| Capacity::Plain(Joules(joules)));
-    let power = Power {
-        trace: trace.into(),
-        metering: Metering { shares_clock: true, battery, ..Metering::default() },
-        ..Power::default()
-    };
-    let (price, _) = power.measure(connections, summary, warnings)?;
+    let metering = Metering { shares_clock: true, ..Metering::default() };
+    let power = Power { trace: trace.into(), metering, ..Power::default() };
+    let (price, _) = power.with_battery_of(profile).measure(connections, summary, warnings)?;
     Ok(price)
 }
 
@@ -184,7 +181,10 @@ fn round_trip_s(connections: &[Priced]) -> Option<f64> {
         Some(answer.at_s - connection.start_s)
     };
     let times: Vec<_> = connections.iter().filter_map(first_answer).collect();
-    (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
+    if times.is_empty() {
+        return None;
+    }
+    Some(times.iter().sum::<f64>() / times.len() as f64)
 }
 
 /// Prices the phone's two hops, each on its own radio, and also returns the hop to the server.
@@ -207,36 +207,4 @@ pub(crate) fn price_phone(
     let phone =
         Phone { capture: capture.to_string_lossy().into(), bytes: summary.all.bytes, energy_j };
     Ok((phone, far))
-}
-
-/// The power over time of the first protected trial that has an energy, with its case.
-pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
-    let priced = results.trials.iter().filter(|trial| trial.energy.is_some());
-    let trial = priced.min_by_key(|trial| {
-        (trial.params.security == wiretoll_phases::Security::None, trial.variant)
-    })?;
-    let (connections, summary) =
-        read(&results.path.join(trial.capture.as_ref()?), &trial.params).ok()?;
-    let pictures = match trial.trace.as_ref().filter(|_| !trial.basis.contains_key("energy_j")) {
-        Some(trace) => {
-            let metering =
-                Metering { offset_s: trial.energy.as_ref()?.offset_s, ..Metering::default() };
-            let power = Power { trace: results.path.join(trace), metering, ..Power::default() };
-            let (price, trace) = power.measure(&connections, &summary, &mut Vec::new()).ok()?;
-            wiretoll_energy::meter_pictures(&trace, &price, &connections)
-        }
-        None => {
-            let profile = Profile::load(trial.params.device.as_deref()?)
-                .ok()
-                .filter(|_| trial.params.figures.is_empty() && !trial.params.is_on_bluetooth())?;
-            if trial.modelled_elapsed_s.is_some() {
-                let stream_s = trial.stream.map(|stream| stream.span_s);
-                price_trial(&profile, &connections, None, stream_s).pictures(&profile)
-            } else {
-                let price = price_capture(&profile, &connections, &[]);
-                wiretoll_energy::capture_pictures(&profile, &price, &connections, &[])
-            }
-        }
-    };
-    Some((&trial.case, pictures))
 }

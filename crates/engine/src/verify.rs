@@ -1,56 +1,76 @@
 //! Holds a trial's capture against what was asked. The wire is the witness, whichever library ran.
 
-use wiretoll_phases::{Connection, Security, Summary};
-use wiretoll_study::{Credential, Params, Protocol, Resume, Workload};
+use std::fmt::Display;
 
+use wiretoll_capture::Other;
+use wiretoll_phases::{Connection, Handshake, Security, Side, Summary};
+use wiretoll_study::{Credential, Proof, Protocol, Resume, Spec, Tls, Work};
+
+const NO_HANDSHAKE: &str = "the wire shows no complete handshake";
+
+/// An error is the reason for which the trial fails.
 pub(crate) fn verify(
-    params: &Params,
+    spec: &Spec,
     connections: &[Connection],
     summary: &Summary,
 ) -> Result<(), String> {
-    if params.is_tunnelled() {
-        return verify_tunnel(params, connections, summary);
-    } else if params.workload == Workload::Stream {
+    if spec.protection.is_tunnel() {
+        return verify_tunnel(spec.protection.kind(), connections, summary);
+    }
+    if spec.work.stream().is_some() {
         return Ok(());
     }
-    if params.has_foreign_client() || params.url.is_some() {
-        return verify_foreign(params, connections);
+    if spec.work.has_foreign_client() || spec.work.url().is_some() {
+        return verify_foreign(spec, connections);
     }
-    let requests = u64::from(params.requests.unwrap_or(1));
-    let expected =
-        u64::from(params.connections) * if params.reconnect == Some(true) { requests } else { 1 };
-    // A path that forgets flows, and a real one, may force more.
-    let may_have_more = params.nat_timeout.is_some() || params.lab.is_real();
-    if (connections.len() as u64) < expected
-        || (connections.len() as u64 > expected && !may_have_more)
+    verify_count(spec, connections.len() as u64)?;
+    verify_bodies(&spec.work, connections)?;
+    for connection in connections {
+        match spec.protection.tls() {
+            Some(tls) => verify_tls(spec, tls, connection)?,
+            None if matches!(connection.security, Security::None | Security::Unknown) => {}
+            None => agree("security", "none", Some(connection.security.name()))?,
+        }
+    }
+    Ok(())
+}
+
+fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
+    let mut expected = u64::from(spec.work.connections());
+    if let Some(transfer) = spec.work.transfer()
+        && transfer.reconnect
     {
-        return Err(format!("its capture has {} connections, not {expected}", connections.len()));
+        expected *= u64::from(transfer.requests);
     }
-    let bodies = params.size.unwrap_or(0)
-        * if params.workload == Workload::Page {
-            1
-        } else {
-            u64::from(params.connections) * requests
-        };
+    // A path that forgets flows, and a real one, may force more.
+    let may_have_more = spec.route.nat_timeout_s.is_some() || spec.place.lab.is_real();
+    if found < expected || (found > expected && !may_have_more) {
+        return Err(format!("its capture has {found} connections, not {expected}"));
+    }
+    Ok(())
+}
+
+/// An upload's capture is taken before the link loses anything, so that it too is whole.
+fn verify_bodies(work: &Work, connections: &[Connection]) -> Result<(), String> {
+    let mut sent = work.size().unwrap_or(0);
+    if let Some(transfer) = work.transfer() {
+        sent *= u64::from(transfer.calls.connections) * u64::from(transfer.requests);
+    }
     let carried: u64 = connections.iter().map(|connection| connection.layers.application).sum();
-    // An upload's capture is taken before the link loses anything, so that it too is whole.
     let is_exact =
         connections.iter().all(|connection| !connection.basis.contains_key("layers.application"));
-    if is_exact && params.workload != Workload::Handshake && carried < bodies {
-        return Err(format!("its capture holds {carried} bytes of the {bodies} that were sent"));
+    if is_exact && carried < sent {
+        return Err(format!("its capture holds {carried} bytes of the {sent} that were sent"));
     }
-    connections.iter().try_for_each(|connection| verify_security(params, connection))
+    Ok(())
 }
 
 /// Another program, or another server, settles the details itself.
-fn verify_foreign(params: &Params, connections: &[Connection]) -> Result<(), String> {
-    let is_secured = |connection: &Connection| {
-        connection.handshake.as_ref().is_some_and(|handshake| handshake.complete)
-    };
+fn verify_foreign(spec: &Spec, connections: &[Connection]) -> Result<(), String> {
     if connections.is_empty() {
         Err("the client sent nothing to the server; a command finds it at $WIRETOLL_URL".into())
-    } else if params.has_handshake() && !connections.iter().any(is_secured) {
-        Err("the wire shows no complete handshake".into())
+    } else if spec.has_handshake() && connections.iter().find_map(complete_handshake).is_none() {
+        Err(NO_HANDSHAKE.into())
     } else {
         Ok(())
     }
@@ -58,104 +78,117 @@ fn verify_foreign(params: &Params, connections: &[Connection]) -> Result<(), Str
 
 /// When a tunnel fails to come up, a transfer may still succeed, in the clear.
 fn verify_tunnel(
-    params: &Params,
+    tunnel: Security,
     connections: &[Connection],
     summary: &Summary,
 ) -> Result<(), String> {
-    let exposed: u64 = connections
-        .iter()
-        .filter(|connection| connection.security != params.security)
-        .map(Connection::bytes)
-        .sum();
-    let stray: u64 = summary
-        .other
-        .iter()
-        .filter(|(what, _)| **what != wiretoll_capture::Other::LoneFragment)
-        .map(|(_, tally)| tally.bytes)
-        .sum();
-    if exposed + stray > 0 {
-        return Err(format!("{} bytes crossed the link outside the tunnel", exposed + stray));
+    let others = connections.iter().filter(|connection| connection.security != tunnel);
+    let mut exposed: u64 = others.map(Connection::bytes).sum();
+    for (what, tally) in &summary.other {
+        if *what != Other::LoneFragment {
+            exposed += tally.bytes;
+        }
+    }
+    if exposed > 0 {
+        return Err(format!("{exposed} bytes crossed the link outside the tunnel"));
     }
     let is_sealed = |connection: &Connection| {
-        params.security == Security::Ipsec
-            && connection.cipher_suite.is_none()
-            && connection.phases.data.bytes() > 0
+        connection.cipher_suite.is_none() && connection.phases.data.bytes() > 0
     };
-    if connections.iter().any(is_sealed) {
-        Err("its ESP packets do not open with the trial's keys".into())
-    } else {
-        Ok(())
+    if tunnel == Security::Ipsec && connections.iter().any(is_sealed) {
+        return Err("its ESP packets do not open with the trial's keys".into());
     }
+    Ok(())
 }
 
-fn verify_security(params: &Params, connection: &Connection) -> Result<(), String> {
-    let agree = |what: &str, asked: Option<&str>, got: Option<&str>| match asked {
-        Some(asked) if got != Some(asked) => Err(format!(
-            "{what} {asked} was asked for, but the wire shows {}",
-            got.unwrap_or("none")
-        )),
-        _ => Ok(()),
-    };
-    if params.security == Security::None {
-        let is_secured = !matches!(connection.security, Security::None | Security::Unknown);
-        return agree("security", is_secured.then_some("none"), Some(connection.security.name()));
-    }
-    let resumes = params.resume.is_some_and(|resume| resume != Resume::None);
-    let security =
-        if params.protocol == Some(Protocol::Http3) { Security::Quic } else { params.security };
-    let word = |flag: bool| Some(if flag { "true" } else { "false" });
-    agree("security", Some(security.name()), Some(connection.security.name()))?;
-    agree(
-        "version",
-        params
-            .version
-            .map(|version| format!("{} {}", params.security.name().to_uppercase(), version.name()))
-            .as_deref(),
-        connection.version.map(|agreed| agreed.name()).as_deref(),
-    )?;
-    agree(
-        "cipher_suite",
-        params.cipher_suite.as_deref(),
-        connection.cipher_suite.map(|agreed| agreed.name()).as_deref(),
-    )?;
-    agree("resumed =", word(resumes), connection.resumed.and_then(word))?;
-    let handshake = connection
-        .handshake
-        .as_ref()
-        .filter(|handshake| handshake.complete)
-        .ok_or("the wire shows no complete handshake")?;
-    agree(
-        "early data =",
-        word(params.resume == Some(Resume::ZeroRtt)),
-        word(handshake.early_data),
-    )?;
+fn verify_tls(spec: &Spec, tls: &Tls, connection: &Connection) -> Result<(), String> {
+    let asked = spec.protection.kind();
+    let on_the_wire =
+        if spec.work.protocol() == Some(Protocol::Http3) { Security::Quic } else { asked };
+    let version = format!("{} {}", asked.name().to_uppercase(), tls.version.name());
+    let resumes = tls.resume != Resume::None;
+    agree("security", on_the_wire.name(), Some(connection.security.name()))?;
+    agree("version", version, connection.version.map(|agreed| agreed.name()))?;
+    agree("cipher_suite", tls.suite.name, connection.cipher_suite.map(|agreed| agreed.name()))?;
+    agree("resumed =", resumes, connection.resumed)?;
+    let handshake = complete_handshake(connection).ok_or(NO_HANDSHAKE)?;
+    agree("early data =", tls.resume == Resume::ZeroRtt, Some(handshake.early_data))?;
+
     // A resumed handshake shows no certificates, and before TLS 1.3 no group.
-    agree(
-        "group",
-        params.group.as_deref().filter(|_| !resumes || connection.group.is_some()),
-        connection.group.map(|agreed| agreed.name()).as_deref(),
-    )?;
+    if let Some(group) = tls.group
+        && (!resumes || connection.group.is_some())
+    {
+        agree("group", group.name(), connection.group.map(|agreed| agreed.name()))?;
+    }
     if resumes {
         return Ok(());
     }
-    agree("mutual =", params.mutual.and_then(word), connection.mutual.and_then(word))?;
-    let chain: Vec<_> = handshake
+    agree("mutual =", tls.proof.is_mutual(), connection.mutual)?;
+    let Proof::Issued { key, chain, send_root, .. } = tls.proof else { return Ok(()) };
+    let sent: Vec<_> = handshake
         .certificates
         .iter()
-        .filter(|certificate| certificate.from == wiretoll_phases::Side::Server)
+        .filter(|certificate| certificate.from == Side::Server)
         .collect();
-    let name = |key| Credential::Key(key).to_string();
-    agree(
-        "certificate",
-        params.certificate.as_ref().and_then(Credential::key).map(name).as_deref(),
-        chain.first().and_then(|leaf| leaf.key).map(name).as_deref(),
-    )?;
-    agree(
-        "chain =",
-        params
-            .chain
-            .map(|chain| (chain + u32::from(params.send_root == Some(true))).to_string())
-            .as_deref(),
-        Some(&chain.len().to_string()),
-    )
+    let leaf = sent.first().and_then(|leaf| leaf.key);
+    agree("certificate", Credential::Key(key), leaf.map(Credential::Key))?;
+    agree("chain =", chain + u32::from(send_root), Some(sent.len()))
+}
+
+fn complete_handshake(connection: &Connection) -> Option<&Handshake> {
+    connection.handshake.as_ref().filter(|handshake| handshake.complete)
+}
+
+/// The two agree if they read the same.
+fn agree(what: &str, asked: impl Display, seen: Option<impl Display>) -> Result<(), String> {
+    let asked = asked.to_string();
+    match seen.map(|seen| seen.to_string()) {
+        Some(seen) if seen == asked => Ok(()),
+        seen => {
+            let seen = seen.unwrap_or("none".into());
+            Err(format!("{what} {asked} was asked for, but the wire shows {seen}"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use wiretoll_study::Study;
+
+    use super::*;
+    use crate::account::collect;
+    use crate::request::Request;
+
+    /// Its INDEX.tsv has this capture as TLS 1.2 with ECDHE, ECDSA and one certificate.
+    fn verdict(settings: &[&str]) -> Result<(), String> {
+        let study = "security = 'tls'\nsize = '10 B'\ngroup = 'secp256r1'\n\
+                     cipher_suite = 'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'";
+        let flags: Vec<String> = settings.iter().map(|flag| flag.to_string()).collect();
+        let study = Study::parse(study, "test", Path::new(""), &flags).unwrap();
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/captures/handshakes");
+        let request = Request { capture: folder.join("tls12-full.pcap"), ..Request::default() };
+        let (connections, analysis) = collect(&request).unwrap();
+        verify(&study.variants[0].spec, &connections, &analysis.summary)
+    }
+
+    #[test]
+    fn a_capture_passes_only_for_the_trial_that_it_shows() {
+        assert_eq!(verdict(&[]), Ok(()));
+        let others = [
+            ("connections=2", "1 connections, not 2"),
+            ("size=1MB", "of the 1000000 that were sent"),
+            ("security=none", "security none was asked for, but the wire shows tls"),
+            ("security=wireguard", "outside the tunnel"),
+            ("group=x25519", "the wire shows secp256r1"),
+            ("certificate=ecdsa-p384", "the wire shows ecdsa-p256"),
+            ("chain=2", "chain = 2 was asked for, but the wire shows 1"),
+            ("mutual=true", "mutual = true"),
+            ("resume=ticket", "resumed = true"),
+        ];
+        for (setting, reason) in others {
+            assert!(verdict(&[setting]).unwrap_err().contains(reason), "{setting}");
+        }
+    }
 }

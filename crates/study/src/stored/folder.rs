@@ -168,6 +168,11 @@ impl Folder {
         format!("captures/{case}-{}-{}.pcapng", planned.variant, planned.repeat)
     }
 
+    /// The same for its meter's trace.
+    pub fn trace_name(study: &Study, planned: Planned) -> String {
+        Self::capture_name(study, planned).replace(".pcapng", ".csv")
+    }
+
     /// Copies a file in, and returns its relative path.
     pub fn adopt(&self, from: &Path, name: &Path) -> Result<String, FolderError> {
         self.outputs.copy(from, &self.path.join(name), Kind::Copy)?;

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::Args;
-use wiretoll_units::{Capacity, Hertz, Ohms, Volts, Watts};
+use wiretoll_units::Capacity;
 
-use super::values::{address, battery, column, positive, quantity, seconds};
+use super::values::{address, battery, column, hertz, ohms, seconds, volts, watts};
 
 #[derive(Args)]
 pub struct CaptureFlags {
@@ -33,20 +33,26 @@ pub struct CaptureFlags {
     #[arg(long, value_name = "TIME", value_parser = seconds, help_heading = "Filters")]
     pub from: Option<f64>,
     /// Only packets up to this long after the first
-    #[arg(long, visible_alias = "to", value_name = "TIME", value_parser = seconds, help_heading = "Filters")]
+    #[arg(
+        long,
+        visible_alias = "to",
+        value_name = "TIME",
+        value_parser = seconds,
+        help_heading = "Filters"
+    )]
     pub until: Option<f64>,
 }
 
 #[derive(Args, Default, PartialEq)]
 pub struct TraceFlags {
     /// The supply's voltage, for a trace that has only current
-    #[arg(long, value_name = "V", value_parser = |text: &str| positive(text, |Volts(volts)| volts), help_heading = "Trace")]
+    #[arg(long, value_name = "V", value_parser = volts, help_heading = "Trace")]
     pub voltage: Option<f64>,
     /// The resistance across which an oscilloscope measured
-    #[arg(long, value_name = "OHMS", value_parser = |text: &str| positive(text, |Ohms(ohms)| ohms), help_heading = "Trace")]
+    #[arg(long, value_name = "OHMS", value_parser = ohms, help_heading = "Trace")]
     pub shunt: Option<f64>,
     /// Samples a second, for a trace with no times or coarse ones
-    #[arg(long, value_name = "HZ", value_parser = |text: &str| positive(text, |Hertz(rate)| rate), help_heading = "Trace")]
+    #[arg(long, value_name = "HZ", value_parser = hertz, help_heading = "Trace")]
     pub sample_rate: Option<f64>,
     /// A column's unit, by its name or its number from 1; also NAME=shunt and NAME=ignore
     #[arg(long, value_name = "NAME=UNIT", value_parser = column, help_heading = "Trace")]
@@ -68,10 +74,23 @@ pub struct MeterFlags {
     #[arg(long, value_name = "TRACE", help_heading = "Trace")]
     pub power: Option<PathBuf>,
     /// The trace's time at the capture's first packet [default: found from the power]
-    #[arg(long, value_name = "TIME", value_parser = seconds, allow_hyphen_values = true, requires = "power", help_heading = "Trace")]
+    #[arg(
+        long,
+        value_name = "TIME",
+        value_parser = seconds,
+        allow_hyphen_values = true,
+        requires = "power",
+        help_heading = "Trace"
+    )]
     pub power_offset: Option<f64>,
     /// The idle draw to subtract [default: the trace's mean at rest]
-    #[arg(long, value_name = "POWER", value_parser = |text: &str| quantity(text, |Watts(watts)| watts), requires = "power", help_heading = "Trace")]
+    #[arg(
+        long,
+        value_name = "POWER",
+        value_parser = watts,
+        requires = "power",
+        help_heading = "Trace"
+    )]
     pub idle_power: Option<f64>,
     /// A recording at rest, whose mean is the idle draw
     #[arg(

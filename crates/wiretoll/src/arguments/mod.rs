@@ -10,17 +10,16 @@ use clap::{Args, Parser, Subcommand};
 use wiretoll_decide::Metric;
 use wiretoll_decide::advice::Need;
 use wiretoll_decide::compare::Budget;
-use wiretoll_units::Seconds;
 
 pub use inputs::{CaptureFlags, MeterFlags, TraceFlags};
-use values::{address, goal, need, positive};
+use values::{address, goal, need, period};
 
 /// What network security costs a small device: bytes, time, CPU and energy, phase by phase.
 #[derive(Parser)]
 #[command(name = "wiretoll", version, max_term_width = 100)]
-#[command(
-    after_help = "Start with: wiretoll run quickstart\n\nExit codes: 0 done, 1 a trial or a budget failed, 2 bad usage or input, 3 this machine lacks something."
-)]
+#[command(after_help = "Start with: wiretoll run quickstart\n\n\
+        Exit codes: 0 done, 1 a trial or a budget failed, 2 bad usage or input, 3 this machine \
+        lacks something.")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -29,30 +28,29 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a study in the lab, write its result folder and print the summary
-    #[command(
-        after_help = "Examples:\n  wiretoll run quickstart\n  wiretoll run my-study.toml --set size=1kB,1MB --set repeats=30 -o results/mine"
-    )]
+    #[command(after_help = "Examples:\n  \
+            wiretoll run quickstart\n  \
+            wiretoll run my-study.toml --set size=1kB,1MB --set repeats=30 -o results/mine")]
     Run(Run),
     /// Account a packet capture: every byte and millisecond to a phase
     #[command(
         visible_alias = "analyse",
-        after_help = "Examples:\n  wiretoll analyze phone.pcapng\n  wiretoll analyze sensor.pcap --keylog keys.log --ladder --device lg-g-watch-r"
+        after_help = "Examples:\n  \
+            wiretoll analyze phone.pcapng\n  \
+            wiretoll analyze sensor.pcap --keylog keys.log --ladder --device lg-g-watch-r"
     )]
     Analyze(Analyze),
     /// Find a meter trace's sleep floor and wake-ups, and the battery life that follows
-    #[command(
-        after_help = "Example:\n  wiretoll power tracker.ppk2 --voltage 3.3 --battery 2000mAh --every 1h"
-    )]
+    #[command(after_help = "Example:\n  \
+            wiretoll power tracker.ppk2 --voltage 3.3 --battery 2000mAh --every 1h")]
     Power(Power),
     /// Fit a device profile to one capture and its meter trace
-    #[command(
-        after_help = "Example:\n  wiretoll calibrate upload.pcap --power upload.csv -o my-board.toml"
-    )]
+    #[command(after_help = "Example:\n  \
+            wiretoll calibrate upload.pcap --power upload.csv -o my-board.toml")]
     Calibrate(Calibrate),
     /// Rebuild a result folder's tables and report.html, perhaps for other devices
-    #[command(
-        after_help = "Example:\n  wiretoll report results/quickstart --device lg-g-watch-r --device my-board.toml"
-    )]
+    #[command(after_help = "Example:\n  \
+            wiretoll report results/quickstart --device lg-g-watch-r --device my-board.toml")]
     Report(Report),
     /// Make a result folder from your own captures and traces
     #[command(
@@ -60,19 +58,20 @@ pub enum Command {
     )]
     Import(Import),
     /// Show what changed between two result folders, captures or traces, and hold it to budgets
-    #[command(
-        after_help = "Examples:\n  wiretoll compare before.pcap after.pcap\n  wiretoll compare results/main results/pr --budget bytes_down=+5% --budget handshake.bytes_down=4kB"
-    )]
+    #[command(after_help = "Examples:\n  \
+            wiretoll compare before.pcap after.pcap\n  \
+            wiretoll compare results/main results/pr --budget bytes_down=+5% \
+            --budget handshake.bytes_down=4kB")]
     Compare(Compare),
     /// Say what a capture wastes and what each change saves, or rank a result folder's cases
-    #[command(
-        after_help = "Examples:\n  wiretoll advise sensor.pcap --device nrf9160 --every 15min\n  wiretoll advise results/modern-handshakes --goal bytes --require forward-secrecy"
-    )]
+    #[command(after_help = "Examples:\n  \
+            wiretoll advise sensor.pcap --device nrf9160 --every 15min\n  \
+            wiretoll advise results/modern-handshakes --goal bytes --require forward-secrecy")]
     Advise(Advise),
     /// Offer a study's servers to real firmware, and account each connection as it ends
-    #[command(
-        after_help = "Examples:\n  wiretoll serve --listen 192.168.1.5 --set security=tls\n  wiretoll serve iot-protocols --listen 192.168.1.5"
-    )]
+    #[command(after_help = "Examples:\n  \
+            wiretoll serve --listen 192.168.1.5 --set security=tls\n  \
+            wiretoll serve iot-protocols --listen 192.168.1.5")]
     Serve(Serve),
     /// The client end on a real device; `run` starts it over ssh or adb
     #[command(
@@ -96,9 +95,8 @@ pub enum Command {
     #[command(after_help = "Example:\n  wiretoll schema study > study.schema.json")]
     Schema { document: Document },
     /// Print a shell's completions
-    #[command(
-        after_help = "Example:\n  wiretoll completions bash > ~/.local/share/bash-completion/completions/wiretoll"
-    )]
+    #[command(after_help = "Example:\n  \
+            wiretoll completions bash > ~/.local/share/bash-completion/completions/wiretoll")]
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, or write one for each command into a folder
     #[command(after_help = "Example:\n  wiretoll man ~/.local/share/man/man1")]
@@ -150,7 +148,13 @@ pub struct Serve {
     /// A study file or a built-in study; each case gets a port [default: HTTP and HTTPS]
     pub study: Option<String>,
     /// The address of this machine that the device will call
-    #[arg(long, visible_alias = "bind", value_name = "ADDR", default_value = "127.0.0.1", value_parser = address)]
+    #[arg(
+        long,
+        visible_alias = "bind",
+        value_name = "ADDR",
+        default_value = "127.0.0.1",
+        value_parser = address
+    )]
     pub listen: IpAddr,
     /// The result folder [default: a new one under results/]
     #[arg(short, long, value_name = "DIR")]
@@ -172,7 +176,7 @@ pub struct Power {
     #[arg(value_name = "TRACE")]
     pub file: PathBuf,
     /// How often the device will wake, like 15min
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| positive(text, |Seconds(time)| time), requires = "battery")]
+    #[arg(long, value_name = "TIME", value_parser = period, requires = "battery")]
     pub every: Option<f64>,
     /// Print a line of CSV for each wake-up
     #[arg(long, conflicts_with = "json")]
@@ -205,7 +209,8 @@ pub struct Calibrate {
 
 #[derive(Args)]
 pub struct Analyze {
-    /// pcap, pcapng or btsnoop files, perhaps compressed, or folders of them; - reads standard input
+    /// pcap, pcapng or btsnoop files, perhaps compressed, or folders of them; - reads standard
+    /// input
     #[arg(value_name = "CAPTURE", required = true)]
     pub captures: Vec<PathBuf>,
     /// Read the files as the parts of one capture, in the order of their first packets
@@ -241,7 +246,8 @@ pub struct Analyze {
 
 #[derive(Args)]
 pub struct Import {
-    /// A CSV file with the columns case, capture and trace, and perhaps keylog, client and power_offset
+    /// A CSV file with the columns case, capture and trace, and perhaps keylog, client and
+    /// power_offset
     #[arg(value_name = "LIST.csv")]
     pub list: PathBuf,
     /// The new result folder
@@ -306,9 +312,10 @@ pub struct Advise {
     #[arg(long)]
     pub device: Option<String>,
     /// How often the device does this, like 15min, for days of battery and megabytes a month
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| positive(text, |Seconds(time)| time))]
+    #[arg(long, value_name = "TIME", value_parser = period)]
     pub every: Option<f64>,
-    /// For a folder, what to keep low: energy, bytes, time, cpu or another metric [default: energy, or bytes]
+    /// For a folder, what to keep low: energy, bytes, time, cpu or another metric [default: energy,
+    /// or bytes]
     #[arg(long, value_parser = goal)]
     pub goal: Option<Metric>,
     /// For a folder, what a case must have: forward-secrecy, mutual or post-quantum

@@ -1,44 +1,68 @@
 //! How the values of flags are read.
 
 use std::net::IpAddr;
+use std::str::FromStr;
 
 use wiretoll_decide::Metric;
 use wiretoll_decide::advice::Need;
-use wiretoll_units::{Capacity, QuantityError, Seconds};
+use wiretoll_units::{Capacity, Hertz, Ohms, QuantityError, Seconds, Volts, Watts};
+
+const ASTRONOMICAL: f64 = 1e18;
 
 /// A quantity with its unit, or a bare number in the base unit.
-pub fn quantity<T: std::str::FromStr<Err = QuantityError>>(
+fn quantity<T: FromStr<Err = QuantityError>>(
     text: &str,
     value: fn(T) -> f64,
 ) -> Result<f64, String> {
-    let bare = text.parse::<f64>().ok().filter(|number| (0.0..1e18).contains(number));
-    bare.map_or_else(|| text.parse().map(value), Ok).map_err(|error| error.to_string())
+    match text.parse::<f64>() {
+        Ok(bare) if (0.0..ASTRONOMICAL).contains(&bare) => Ok(bare),
+        _ => text.parse().map(value).map_err(|error| error.to_string()),
+    }
 }
 
-pub fn positive<T: std::str::FromStr<Err = QuantityError>>(
-    text: &str,
-    value: fn(T) -> f64,
-) -> Result<f64, String> {
-    Some(quantity(text, value)?).filter(|value| *value > 0.0).ok_or("it must be above zero".into())
+fn positive(value: f64) -> Result<f64, String> {
+    if value > 0.0 { Ok(value) } else { Err("it must be above zero".into()) }
+}
+
+pub fn volts(text: &str) -> Result<f64, String> {
+    positive(quantity(text, |Volts(volts)| volts)?)
+}
+
+pub fn ohms(text: &str) -> Result<f64, String> {
+    positive(quantity(text, |Ohms(ohms)| ohms)?)
+}
+
+pub fn hertz(text: &str) -> Result<f64, String> {
+    positive(quantity(text, |Hertz(rate)| rate)?)
+}
+
+pub fn watts(text: &str) -> Result<f64, String> {
+    quantity(text, |Watts(watts)| watts)
+}
+
+pub fn period(text: &str) -> Result<f64, String> {
+    positive(quantity(text, |Seconds(time)| time)?)
 }
 
 /// It may be negative.
 pub fn seconds(text: &str) -> Result<f64, String> {
-    let (sign, rest) = text.strip_prefix('-').map_or((1.0, text), |rest| (-1.0, rest));
-    Ok(sign * quantity(rest, |Seconds(time)| time)?)
+    match text.strip_prefix('-') {
+        Some(size) => Ok(-quantity(size, |Seconds(time)| time)?),
+        None => quantity(text, |Seconds(time)| time),
+    }
 }
 
 pub fn column(text: &str) -> Result<(String, String), String> {
-    text.rsplit_once('=')
-        .map(|(name, unit)| (name.into(), unit.trim().into()))
-        .ok_or("write it as NAME=UNIT, like Data=mW".into())
+    let (name, unit) = text.rsplit_once('=').ok_or("write it as NAME=UNIT, like Data=mW")?;
+    Ok((name.into(), unit.trim().into()))
 }
 
 pub fn battery(text: &str) -> Result<Capacity, String> {
-    text.parse::<Capacity>()
-        .ok()
-        .filter(|capacity| capacity.joules(Some(1.0)) > Some(0.0))
-        .ok_or("give a capacity with its unit, like 2000mAh, 7.4Wh or 13.7kJ".into())
+    match text.parse::<Capacity>() {
+        // Any voltage shows whether it is empty.
+        Ok(capacity) if capacity.joules(Some(1.0)) > Some(0.0) => Ok(capacity),
+        _ => Err("give a capacity with its unit, like 2000mAh, 7.4Wh or 13.7kJ".into()),
+    }
 }
 
 /// Takes an address as `analyze` prints it too, with a port or in brackets.

@@ -8,7 +8,8 @@ use schemars::generate::SchemaSettings;
 use wiretoll_files::{Kind, OutputError, Outputs};
 
 use crate::arguments::{Arguments, Document};
-use crate::output::{Outcome, print};
+use crate::failure::Outcome;
+use crate::output::print;
 
 pub fn schema(document: Document) -> Outcome {
     let written = SchemaSettings::default().for_serialize().into_generator();

@@ -9,14 +9,15 @@ use wiretoll_files::{Kind, Outputs};
 use wiretoll_study::Results;
 use wiretoll_units::show;
 
-use super::power::trace_settings;
 use crate::arguments::{self, Compare};
-use crate::output::{Failure, Outcome, print, print_json, warn};
+use crate::failure::{Failure, Outcome};
+use crate::output::{print, print_json, warn};
+use crate::requests;
 
 pub fn run(arguments: &Compare) -> Outcome {
     let request = Request {
-        device: super::decide::device(&arguments.device)?,
-        ..super::analyze::request(Path::new(""), &arguments.capture)?
+        device: requests::device(&arguments.device)?,
+        ..requests::capture(Path::new(""), &arguments.capture)?
     };
     let outputs = Outputs::sparing(inputs(arguments, &request));
     let markdown_file = arguments.markdown.as_ref().filter(|path| *path != Path::new("-"));
@@ -25,7 +26,8 @@ pub fn run(arguments: &Compare) -> Outcome {
     }
 
     let paths = [arguments.old.as_path(), &arguments.new];
-    let sides = wiretoll_engine::comparable(paths, &request, &trace_settings(&arguments.trace))?;
+    let sides =
+        wiretoll_engine::comparable(paths, &request, &requests::trace_settings(&arguments.trace))?;
     let summaries = sides.each_ref().map(|side| Summary::new(&side.results.trials));
     let per = match arguments.per {
         arguments::Per::Recording => Per::Recording,

@@ -6,16 +6,17 @@ use wiretoll_engine::{Error, Import, Request};
 use wiretoll_files::{NewFolder, Outputs};
 use wiretoll_study::Results;
 
-use super::power::trace_settings;
 use crate::arguments;
-use crate::output::{Outcome, warn};
+use crate::failure::Outcome;
+use crate::output::warn;
+use crate::requests;
 
 pub fn run(arguments: &arguments::Import) -> Outcome {
     let output = &arguments.output;
-    let request =
-        Request { device: super::decide::device(&arguments.device)?, ..Request::default() };
+    let request = Request { device: requests::device(&arguments.device)?, ..Request::default() };
     NewFolder::check(output)?;
-    let import = Import::read(&arguments.list, &request, &trace_settings(&arguments.trace))?;
+    let import =
+        Import::read(&arguments.list, &request, &requests::trace_settings(&arguments.trace))?;
     warn(&import.warnings);
 
     let folder = NewFolder::begin(output)?;

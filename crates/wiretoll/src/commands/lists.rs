@@ -10,88 +10,82 @@ use wiretoll_study::Study;
 use wiretoll_units::did_you_mean;
 
 use crate::arguments::List;
-use crate::output::{Outcome, print, print_json};
+use crate::failure::{Failure, Outcome};
+use crate::output::{print, print_json};
+
+struct BuiltIn {
+    name: &'static str,
+    text: &'static str,
+    description: String,
+}
 
 pub fn studies(arguments: &List) -> Outcome {
-    let describe = |name: &str, text: &str| {
-        Study::parse(text, name, Path::new(""), &[])
-            .map(|study| study.description)
-            .map_err(Error::input)
-    };
-    list("study", wiretoll_study::BUILT_IN, describe, arguments)
+    let mut all = Vec::new();
+    for (name, text) in wiretoll_study::BUILT_IN {
+        let study = Study::parse(text, name, Path::new(""), &[]).map_err(Error::input)?;
+        all.push(BuiltIn { name, text, description: study.description });
+    }
+    show("study", &all, arguments)
 }
 
 pub fn devices(arguments: &List) -> Outcome {
-    let describe = |name: &str, text: &str| {
-        Profile::parse(text, name).map(|profile| profile.description).map_err(Error::input)
+    let mut all = Vec::new();
+    for (name, text) in wiretoll_device::BUILT_IN {
+        let profile = Profile::parse(text, name).map_err(Error::input)?;
+        all.push(BuiltIn { name, text, description: profile.description });
+    }
+    show("device", &all, arguments)
+}
+
+fn show(kind: &str, all: &[BuiltIn], arguments: &List) -> Outcome {
+    let Some(wanted) = &arguments.name else { return list(kind, all, arguments.json) };
+    let Some(found) = all.iter().find(|one| one.name.eq_ignore_ascii_case(wanted)) else {
+        let names: Vec<_> = all.iter().map(|one| one.name).collect();
+        let remedy = did_you_mean(wanted, &names);
+        return Err(Failure::input(format!("there is no built-in {kind} \"{wanted}\"; {remedy}")));
     };
-    list("device", wiretoll_device::BUILT_IN, describe, arguments)
+    if !arguments.json {
+        return print(found.text);
+    }
+    print_json(&json!({
+        "schema": 1,
+        "name": found.name,
+        "description": found.description,
+        "toml": found.text,
+    }))
+}
+
+fn list(kind: &str, all: &[BuiltIn], as_json: bool) -> Outcome {
+    if as_json {
+        let describe = |one: &BuiltIn| json!({ "name": one.name, "description": one.description });
+        return print_json(&all.iter().map(describe).collect());
+    }
+    let mut table = Table::new([kind, "description"]);
+    for one in all {
+        table.row([Cell::from(one.name), Cell::from(&one.description)]);
+    }
+    let mut page = Page::default();
+    page.table(table);
+    print(&page.to_text())
 }
 
 pub fn doctor(as_json: bool) -> Outcome {
-    let capabilities = super::run::lab()?.capabilities();
+    let capabilities = super::lab::open()?.capabilities();
     if as_json {
         return print_json(&json!({ "schema": 1, "capabilities": capabilities }));
     }
     let mut table = Table::new(["part", "here", ""]);
     for part in &capabilities {
-        table.row(
-            [part.name.as_str(), if part.available { "yes" } else { "no" }, &part.detail]
-                .map(Cell::from),
-        );
+        let is_here = if part.available { "yes" } else { "no" };
+        table.row([part.name.as_str(), is_here, &part.detail].map(Cell::from));
     }
     let mut page = Page::default();
     page.table(table);
-    for (name, remedy) in
-        capabilities.iter().filter_map(|part| Some((&part.name, part.remedy.as_ref()?)))
-    {
-        page.paragraph(format!("To add {name}:"));
-        page.code(remedy);
+    for part in &capabilities {
+        if let Some(remedy) = &part.remedy {
+            page.paragraph(format!("To add {}:", part.name));
+            page.code(remedy);
+        }
     }
-    print(&page.to_text())
-}
-
-fn list(
-    kind: &str,
-    all: &[(&str, &str)],
-    describe: impl Fn(&str, &str) -> Result<String, Error>,
-    arguments: &List,
-) -> Outcome {
-    if let Some(wanted) = &arguments.name {
-        let names: Vec<_> = all.iter().map(|(name, _)| *name).collect();
-        let unknown = || {
-            Error::Input(format!(
-                "there is no built-in {kind} \"{wanted}\"; {}",
-                did_you_mean(wanted, &names)
-            ))
-        };
-        let (name, text) =
-            all.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).ok_or_else(unknown)?;
-        return if arguments.json {
-            print_json(
-                &json!({ "schema": 1, "name": name, "description": describe(name, text)?, "toml": text }),
-            )
-        } else {
-            print(text)
-        };
-    }
-    let described = all
-        .iter()
-        .map(|(name, text)| Ok((*name, describe(name, text)?)))
-        .collect::<Result<Vec<_>, Error>>()?;
-    if arguments.json {
-        return print_json(
-            &described
-                .iter()
-                .map(|(name, description)| json!({ "name": name, "description": description }))
-                .collect(),
-        );
-    }
-    let mut table = Table::new([kind, "description"]);
-    described
-        .into_iter()
-        .for_each(|(name, description)| table.row([Cell::from(name), description.into()]));
-    let mut page = Page::default();
-    page.table(table);
     print(&page.to_text())
 }

@@ -1,10 +1,12 @@
+//! A file for each command, or for a few that belong together.
+
 pub mod about;
+pub mod advise;
 pub mod analyze;
 pub mod compare;
-pub mod decide;
 pub mod import;
+mod lab;
 pub mod lists;
-mod many;
 pub mod power;
 pub mod report;
 pub mod run;

@@ -12,7 +12,8 @@ use wiretoll_report::study::{full_page, short_page};
 use wiretoll_study::{Figure, Results, file_name};
 
 use crate::arguments::Report;
-use crate::output::{Outcome, print, print_json, tell, warn};
+use crate::failure::Outcome;
+use crate::output::{print, print_json, tell, warn};
 
 pub fn run(arguments: &Report) -> Outcome {
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;

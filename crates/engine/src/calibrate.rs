@@ -1,0 +1,27 @@
+//! Fits a device profile to one capture and its trace.
+
+use wiretoll_energy::Calibration;
+use wiretoll_meter::Trace;
+
+use crate::account::collect;
+use crate::error::Error;
+use crate::power::Power;
+use crate::request::Request;
+
+/// `name` is the new profile's.
+pub fn calibrate(request: &Request, power: &Power, name: &str) -> Result<Calibration, Error> {
+    let (connections, analysis) = collect(request)?;
+    analysis.check_whole()?;
+    let trace = power.read(Trace::FINE)?;
+    let metering = power.metering(&analysis.summary)?;
+    let source = [&request.capture, &power.trace]
+        .map(|path| path.file_name().unwrap_or_default().to_string_lossy())
+        .join(" and ");
+    let others = &analysis.summary.timeline;
+    let mut fitted =
+        wiretoll_energy::calibrate(&trace, &metering, &connections, others, name, &source)
+            .map_err(|error| Error::in_file(&power.trace, error))?;
+    fitted.warnings.extend(trace.warnings);
+    fitted.warnings.extend(analysis.warnings);
+    Ok(fitted)
+}

@@ -1,0 +1,44 @@
+//! The power over time that a result folder's report shows.
+
+use wiretoll_device::Profile;
+use wiretoll_energy::{Metering, Picture, price_capture, price_trial};
+use wiretoll_phases::{Connection, Security};
+use wiretoll_study::{Results, Trial};
+
+use crate::power::Power;
+use crate::trial;
+
+/// For the first protected trial that has an energy, with its case.
+pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
+    let priced = results.trials.iter().filter(|trial| trial.energy.is_some());
+    let chosen =
+        priced.min_by_key(|trial| (trial.params.security == Security::None, trial.variant))?;
+    let capture = results.path.join(chosen.capture.as_ref()?);
+    let (connections, summary) = trial::read(&capture, &chosen.params).ok()?;
+    let is_measured = !chosen.basis.contains_key("energy_j");
+    let pictures = match &chosen.trace {
+        Some(trace) if is_measured => {
+            let offset_s = chosen.energy.as_ref()?.offset_s;
+            let metering = Metering { offset_s, ..Metering::default() };
+            let power = Power { trace: results.path.join(trace), metering, ..Power::default() };
+            let (price, trace) = power.measure(&connections, &summary, &mut Vec::new()).ok()?;
+            wiretoll_energy::meter_pictures(&trace, &price, &connections)
+        }
+        _ => modelled(chosen, &connections)?,
+    };
+    Some((&chosen.case, pictures))
+}
+
+/// `None` where the profile of that name is not what priced the trial.
+fn modelled(trial: &Trial, connections: &[Connection]) -> Option<Vec<Picture>> {
+    if !trial.params.figures.is_empty() || trial.params.is_on_bluetooth() {
+        return None;
+    }
+    let profile = Profile::load(trial.params.device.as_deref()?).ok()?;
+    if trial.modelled_elapsed_s.is_some() {
+        let stream_s = trial.stream.map(|stream| stream.span_s);
+        return Some(price_trial(&profile, connections, None, stream_s).pictures(&profile));
+    }
+    let price = price_capture(&profile, connections, &[]);
+    Some(wiretoll_energy::capture_pictures(&profile, &price, connections, &[]))
+}

@@ -1,0 +1,151 @@
+//! Feeds a capture's files to the analyser, and hands on each flow as it ends.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use wiretoll_capture::{Ending, Item, Nanos};
+use wiretoll_files::progress::Counted;
+use wiretoll_phases::{Analyser, Ended, Options};
+use wiretoll_units::show;
+
+use crate::error::Error;
+use crate::keys::read_keys;
+use crate::request::{Analysis, Request};
+
+/// A file up to this size is first searched for secrets that stand after the packets they open.
+const SEARCHED_FOR_KEYS: u64 = 64 << 20;
+
+type EachFlow<'a> = dyn FnMut(Ended) -> ControlFlow<()> + 'a;
+
+struct FileRead {
+    ending: Ending,
+    frames: u64,
+    has_late_keys: bool,
+}
+
+pub(crate) fn read(
+    request: &Request,
+    options: Options,
+    each: &mut EachFlow,
+) -> Result<Analysis, Error> {
+    let mut analysis = Analysis::default();
+    let mut analyser = Analyser::new(options, read_keys(request, &mut analysis.warnings)?);
+    let mut is_wanted = true;
+    for path in [&request.capture].into_iter().chain(&request.continuations) {
+        let file = read_file(path, &mut analyser, each)?;
+        note_faults(&mut analysis, request, path, &file);
+        if file.ending == Ending::Stopped {
+            is_wanted = false;
+            break;
+        }
+    }
+    analysis.summary = analyser.end_all(|ended| {
+        if is_wanted {
+            is_wanted = each(ended).is_continue();
+        }
+    });
+    Ok(analysis)
+}
+
+fn read_file(path: &Path, analyser: &mut Analyser, each: &mut EachFlow) -> Result<FileRead, Error> {
+    let is_small = |file: std::fs::Metadata| file.is_file() && file.len() <= SEARCHED_FOR_KEYS;
+    let is_searched = path != Path::new("-") && path.metadata().is_ok_and(is_small);
+    if is_searched {
+        search_for_keys(path, analyser)?;
+    }
+    let mut frames = 0;
+    let mut has_late_keys = false;
+    let ending = wiretoll_capture::read(Counted(open(path)?), |item| {
+        match item {
+            Item::Frame(frame) => {
+                frames += 1;
+                analyser.frame(&frame);
+            }
+            Item::KeyLog(_) if is_searched => {}
+            Item::KeyLog(text) => {
+                has_late_keys |= frames > 0;
+                analyser.key_log(text);
+            }
+        }
+        if analyser.has_ended() {
+            for ended in analyser.take_ended() {
+                each(ended)?;
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    let ending = ending.map_err(|error| Error::in_file(path, error))?;
+    Ok(FileRead { ending, frames, has_late_keys })
+}
+
+fn search_for_keys(path: &Path, analyser: &mut Analyser) -> Result<(), Error> {
+    // A fault in the file shows again in the real pass.
+    let _ = wiretoll_capture::read(open(path)?, |item| {
+        if let Item::KeyLog(text) = item {
+            analyser.key_log(text);
+        }
+        ControlFlow::Continue(())
+    });
+    Ok(())
+}
+
+fn note_faults(analysis: &mut Analysis, request: &Request, path: &Path, file: &FileRead) {
+    let warnings = &mut analysis.warnings;
+    if file.has_late_keys {
+        warnings.push(
+            "some embedded secrets stand after packets, which they could not open; extract them \
+             with editcap and pass --keylog"
+                .into(),
+        );
+    }
+    let whole = show::counted(file.frames, "whole packet");
+    match &file.ending {
+        Ending::CutShort { offset } => {
+            let is_the_only_file = request.continuations.is_empty();
+            let name = if is_the_only_file { "the file".into() } else { path.to_string_lossy() };
+            warnings
+                .push(format!("{name} is cut short at byte {offset}; its {whole} are accounted"));
+        }
+        Ending::Damaged { offset, reason } => {
+            let damage = format!(
+                "{}: damaged at byte {offset} ({reason}); only the {whole} before it are \
+                 accounted; pcapfix may recover more",
+                path.display()
+            );
+            warnings.push(damage.clone());
+            analysis.damage = Some(damage);
+        }
+        Ending::Complete if file.frames == 0 => {
+            warnings.push("the capture holds no packets; check its filter and interface".into());
+        }
+        Ending::Complete | Ending::Stopped => {}
+    }
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read>, Error> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    Ok(Box::new(File::open(path).map_err(|error| Error::unreadable(path, error))?))
+}
+
+/// Orders rotated files by their first packets, since a ring of them reuses its names.
+pub fn sort_by_start(files: &mut [PathBuf]) {
+    files.sort_by_cached_key(|path| first_time(path));
+}
+
+fn first_time(path: &Path) -> Option<Nanos> {
+    // A pipe can be read only once.
+    if !path.is_file() {
+        return None;
+    }
+    let mut time = None;
+    let read = wiretoll_capture::read(File::open(path).ok()?, |item| {
+        let Item::Frame(frame) = item else { return ControlFlow::Continue(()) };
+        time = frame.time;
+        ControlFlow::Break(())
+    });
+    read.ok().and(time)
+}

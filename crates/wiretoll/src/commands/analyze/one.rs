@@ -1,0 +1,106 @@
+//! `analyze` on one capture, which may come in several files.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use wiretoll_energy::Priced;
+use wiretoll_engine::{Analysis, Request};
+use wiretoll_files::Kind;
+use wiretoll_report::capture::{Form, Listing, Overview};
+
+use super::json::{opening, totals};
+use crate::arguments::Analyze;
+use crate::failure::{Failure, Outcome};
+use crate::output::{buffered, print, warn};
+use crate::requests;
+
+/// Prints connections as they end. Nothing is printed before the first, so that a file which cannot
+/// be read leaves no half of a document.
+struct Rows<W> {
+    out: W,
+    form: Form,
+    listing: Listing,
+    is_open: bool,
+}
+
+impl<W: Write> Rows<W> {
+    fn open(&mut self) -> io::Result<()> {
+        if !self.is_open {
+            self.is_open = true;
+            self.out.write_all(&opening(self.form, false))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, connection: Priced) -> io::Result<()> {
+        self.open()?;
+        self.out.write_all(self.listing.next(&connection.into()))
+    }
+
+    fn close(mut self, analysis: &Analysis) -> io::Result<()> {
+        self.open()?;
+        if self.form == Form::Json {
+            // The totals' fields join the object that the opening began.
+            let totals = totals(analysis).to_string();
+            writeln!(self.out, "],{}", &totals["{".len()..])?;
+        }
+        self.out.flush()
+    }
+}
+
+pub fn run(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
+    let outputs = requests::outputs(request, &arguments.device);
+    if let Some(path) = &arguments.report {
+        outputs.check(path, Kind::Page)?;
+    }
+    let mut rows = form.map(|form| Rows {
+        out: buffered(),
+        form,
+        listing: Listing::new(form, None),
+        is_open: false,
+    });
+    let needs_page = form.is_none() || arguments.report.is_some();
+    let mut overview = if needs_page { Some(Overview::new(arguments.ladder)) } else { None };
+
+    let mut written = Ok(());
+    let mut has_connections = false;
+    let mut analysis = wiretoll_engine::analyse(request, |connection| {
+        has_connections = true;
+        if let Some(overview) = &mut overview {
+            overview.add(&connection);
+        }
+        if let Some(rows) = &mut rows {
+            written = rows.add(connection);
+        }
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    written?;
+    if !has_connections && analysis.summary.is_filtered() {
+        analysis.warnings.push(
+            "no connection matches --client and the filters; run without them to see what the \
+             capture holds"
+                .into(),
+        );
+    }
+    if let Some(rows) = rows {
+        rows.close(&analysis)?;
+    }
+
+    if let Some(overview) = overview {
+        let name = request.capture.file_name().unwrap_or_default().to_string_lossy();
+        let mut page =
+            overview.page(&name, &analysis.summary, analysis.energy.as_ref(), &analysis.pictures);
+        let text = page.to_text();
+        if let Some(path) = &arguments.report {
+            page.warnings(&analysis.warnings);
+            outputs.write(path, Kind::Page, page.to_html().as_bytes())?;
+        }
+        if form.is_none() {
+            print(&text)?;
+        }
+    }
+    // The damage is told last, as the error.
+    analysis.warnings.retain(|warning| Some(warning) != analysis.damage.as_ref());
+    warn(&analysis.warnings);
+    analysis.check_whole().map_err(Failure::from)
+}

@@ -1,0 +1,74 @@
+//! From the flags that several commands share to what the engine is asked.
+
+use std::path::Path;
+
+use wiretoll_device::Profile;
+use wiretoll_energy::Metering;
+use wiretoll_engine::{Error, Power, Request};
+use wiretoll_files::Outputs;
+use wiretoll_meter::TraceOptions;
+use wiretoll_phases::{Filter, Options};
+
+use crate::arguments::{CaptureFlags, MeterFlags, TraceFlags};
+
+pub fn capture(path: &Path, flags: &CaptureFlags) -> Result<Request, Error> {
+    if flags.idle_after.is_some_and(|time| time < 0.0) {
+        return Err(Error::input("--idle-after cannot be negative; write it like 500ms"));
+    }
+    if flags.from.zip(flags.until).is_some_and(|(from, until)| from > until) {
+        return Err(Error::input("--from is after --until; swap them"));
+    }
+    let nanos = |seconds: f64| (seconds * 1e9).round() as i64;
+    let filter = Filter {
+        hosts: flags.host.clone(),
+        ports: flags.port.clone(),
+        from: flags.from.map(nanos),
+        until: flags.until.map(nanos),
+    };
+    Ok(Request {
+        capture: path.into(),
+        key_logs: flags.keylog.clone(),
+        esp_keys: flags.esp_keys.clone(),
+        options: Options {
+            client: flags.client.clone(),
+            idle_after: flags.idle_after.map(nanos),
+            timeline: false,
+            filter,
+        },
+        ..Request::default()
+    })
+}
+
+pub fn device(name: &Option<String>) -> Result<Option<Profile>, Error> {
+    name.as_deref().map(Profile::load).transpose().map_err(Error::input)
+}
+
+/// How to read traces that are named elsewhere.
+pub fn trace_settings(flags: &TraceFlags) -> Power {
+    let options = TraceOptions {
+        voltage: flags.voltage,
+        shunt: flags.shunt,
+        sample_rate: flags.sample_rate,
+        columns: flags.column.clone(),
+        decimal_comma: flags.decimal.as_deref().map(|sign| sign == ","),
+        marker: flags.marker.clone(),
+        threads: None,
+    };
+    let metering = Metering { battery: flags.battery, ..Metering::default() };
+    Power { options, metering, ..Power::default() }
+}
+
+/// `None` without `--power`.
+pub fn power(flags: &MeterFlags) -> Option<Power> {
+    let mut power = trace_settings(&flags.trace);
+    power.trace = flags.power.clone()?;
+    power.idle_trace = flags.idle_trace.clone();
+    power.metering.offset_s = flags.power_offset;
+    power.metering.idle_w = flags.idle_power;
+    Some(power)
+}
+
+/// Writes outputs that spare the request's files and the profile.
+pub fn outputs(request: &Request, device: &Option<String>) -> Outputs {
+    Outputs::sparing(request.files().into_iter().chain(device.as_deref().map(Path::new)))
+}
