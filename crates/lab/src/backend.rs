@@ -1,5 +1,6 @@
 //! What a place where trials run must be able to do.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
@@ -57,9 +58,9 @@ pub trait Backend {
     /// Adds what it knows to the record of where the study ran.
     fn describe(&self, _environment: &mut Environment) {}
 
-    /// Does whatever should be over before a meter starts. An error ends the trial so.
-    fn warm_up(&mut self, _job: &Job, _stop: &AtomicBool) -> Result<(), Outcome> {
-        Ok(())
+    /// Does whatever should be over before a meter starts. A break ends the trial there.
+    fn warm_up(&mut self, _job: &Job, _stop: &AtomicBool) -> ControlFlow<Outcome> {
+        ControlFlow::Continue(())
     }
 
     /// Runs a trial and writes its capture.

@@ -54,10 +54,6 @@ impl Job {
         }
     }
 
-    pub fn with_spec(&self, spec: Spec) -> Self {
-        Self { spec, ..self.clone() }
-    }
-
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
     pub fn rehearsal(&self) -> Self {
         let mut spec = self.spec.unshaped();
@@ -67,7 +63,7 @@ impl Job {
         if !spec.place.lab.is_real() {
             spec.timeout_s = REHEARSAL_TIMEOUT_S;
         }
-        Self { capture: None, page: None, ..self.with_spec(spec) }
+        Self { spec, capture: None, page: None, ..self.clone() }
     }
 
     pub fn roles(&self) -> &'static [Role] {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -129,7 +130,7 @@ impl Lab {
             Ok(backend) => backend,
             Err(why) => return Outcome::Failed(why),
         };
-        if let Err(outcome) = backend.warm_up(&job, stop) {
+        if let ControlFlow::Break(outcome) = backend.warm_up(&job, stop) {
             return outcome;
         }
         let mut outcome = match (&spec.meter, trace) {

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -60,12 +61,12 @@ impl<H: Handle> Pool<H> {
 
     /// The first run of any code is slower: pages fault in, and OpenSSL looks its algorithms up.
     /// A failure here is left for the trial itself to meet.
-    pub fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> Result<(), Outcome> {
+    pub fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> ControlFlow<Outcome> {
         let is_cold = self.warm.entry(H::key(&job.spec)).or_default().insert(Code::of(job));
         if is_cold && let Outcome::Interrupted = self.run(&job.rehearsal(), stop) {
-            return Err(Outcome::Interrupted);
+            return ControlFlow::Break(Outcome::Interrupted);
         }
-        Ok(())
+        ControlFlow::Continue(())
     }
 
     pub fn run(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {

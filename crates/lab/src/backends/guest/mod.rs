@@ -8,6 +8,7 @@ mod parts;
 mod qemu;
 mod rig;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
@@ -90,7 +91,7 @@ impl Backend for Guest {
         environment.guest_kernel = Parts::find().ok().map(Parts::release);
     }
 
-    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> Result<(), Outcome> {
+    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> ControlFlow<Outcome> {
         self.rigs.warm_up(job, stop)
     }
 

@@ -70,10 +70,9 @@ impl GuestRig {
 }
 
 fn as_seen_within(job: &Job) -> Job {
-    let mut spec = job.spec.clone();
+    let mut within = job.clone();
     // The virtual machine has just those cores, so nothing within it is to choose among them.
-    spec.place.cores = None;
-    let mut within = job.with_spec(spec);
+    within.spec.place.cores = None;
     if within.capture.is_some() {
         within.capture = Some(Path::new(exchange::IN_GUEST).join(CAPTURE));
     }

@@ -6,6 +6,7 @@ mod path;
 mod rig;
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
@@ -119,7 +120,7 @@ impl Backend for Process {
         })
     }
 
-    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> Result<(), Outcome> {
+    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> ControlFlow<Outcome> {
         self.rigs.warm_up(job, stop)
     }
 

@@ -4,6 +4,7 @@
 mod device;
 mod rig;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
@@ -73,9 +74,11 @@ impl Backend for Remote {
         Some("on a real network link, rate, rtt and loss do not apply, and are left out")
     }
 
-    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> Result<(), Outcome> {
-        if job.spec.place.remote.is_some() {
-            self.rigs.start(LocalKey::of(&job.spec)).map_err(Outcome::Unreachable)?;
+    fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> ControlFlow<Outcome> {
+        if job.spec.place.remote.is_some()
+            && let Err(why) = self.rigs.start(LocalKey::of(&job.spec))
+        {
+            return ControlFlow::Break(Outcome::Unreachable(why));
         }
         self.rigs.warm_up(job, stop)
     }
