@@ -10,7 +10,7 @@ use wiretoll_device::Profile;
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, Options};
 use wiretoll_report::capture::Overview;
-use wiretoll_study::{Study, WebPage};
+use wiretoll_study::{Params, Study, WebPage};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/captures");
 const LINK_TYPES: [u32; 26] = [
@@ -130,7 +130,7 @@ pub fn study(input: &[u8]) {
         .map_or((&text[..], None), |(text, flag)| (text, Some(flag.into())));
     if let Ok(study) = Study::parse(text, "fuzz", Path::new(FIXTURES), flag.as_slice()) {
         for variant in study.variants.iter().take(4) {
-            variant.params.shown();
+            Params::from(&variant.spec).shown();
         }
     }
 }

@@ -58,7 +58,8 @@ pub fn read_list(text: &str, folder: &Path) -> Result<List, String> {
         if row.is_comment() {
             if row.cells[1..].iter().any(|cell| !cell.is_empty() && folder.join(cell).is_file()) {
                 warnings.push(format!(
-                    "line {}: it starts with #, and is skipped; if that is a case's name, rename it",
+                    "line {}: it starts with #, and is skipped; if that is a case's name, \
+                     rename it",
                     row.line
                 ));
             }

@@ -31,7 +31,6 @@ pub struct Study {
 pub struct Variant {
     pub case: String,
     pub spec: Spec,
-    pub params: crate::stored::Params,
     pub profile: Option<Profile>,
     pub phone: Option<Profile>,
     /// Whether `timeout` is the study's own, and not the default for a trial in the lab.

@@ -47,7 +47,6 @@ pub(super) fn multiply(
                 profile: spec.device.as_ref().map(|device| profile(&choice, device)).transpose()?,
                 phone: spec.route.relay().map(|relay| phone(&choice, relay)).transpose()?,
                 sets_timeout: choice.has("timeout"),
-                params: (&spec).into(),
                 spec,
             });
         }

@@ -11,7 +11,6 @@ mod params;
 mod record;
 mod recording;
 mod results;
-mod transitional;
 
 pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecord};
 pub use error::FolderError;
