@@ -35,10 +35,11 @@ pub(super) fn multiply(
     for number in 0..count {
         let choice = choice(case, folder, number);
         let spec = resolve(&choice)?;
-        if let Some(doubt) = adjusted_connections(&choice, &spec)
-            && !doubts.contains(&doubt)
-        {
-            doubts.push(doubt);
+        let adjustments = [adjusted_connections(&choice, &spec), dropped_port(&choice, &spec)];
+        for doubt in adjustments.into_iter().flatten() {
+            if !doubts.contains(&doubt) {
+                doubts.push(doubt);
+            }
         }
         // A list of a key that does not apply to this case gives the same spec again.
         if seen.insert(format!("{spec:?}")) {
@@ -76,6 +77,23 @@ fn adjusted_connections(choice: &Choice, spec: &Spec) -> Option<Mistake> {
         if asked < used { "each server needs one" } else { "the page has no more objects" };
     let message = format!("connections = {asked} runs as {used}, since {reason}");
     Some(choice.mistake(&["connections"], message))
+}
+
+/// A port belongs to the scheme that it was typed with, and `security` may pick the other.
+fn dropped_port(choice: &Choice, spec: &Spec) -> Option<Mistake> {
+    let typed: url::Url = choice.text("url")?.parse().ok()?;
+    let port = typed.port()?;
+    if spec.site()?.port().is_some() {
+        return None;
+    }
+    let message = format!(
+        "url: port {port} is for {}, so a case that speaks {} calls port {}; for another port, \
+         give that case its own url",
+        typed.scheme(),
+        spec.scheme(),
+        spec.standard_port()
+    );
+    Some(choice.mistake(&["url"], message))
 }
 
 fn phone(choice: &Choice, relay: &Relay) -> Result<Profile, Mistake> {
