@@ -33,7 +33,7 @@ fn a_value_that_may_not_do_what_was_meant_is_questioned() {
     let doubts = [
         (&["loss=0,5%"][..], "write 0.5%"),
         (&["requests=1,500"], "write 1500"),
-        (&["url=https://127.0.0.1:8443/"], "speaks http calls port 80"),
+        (&["url=https://127.0.0.1:8443/", "security=none"], "speaks http calls port 80"),
         (&["servers=4", "connections=2"], "connections = 2 runs as 4"),
         (&["device=none", "profile.radio.hold=1s"], "changes nothing"),
     ];
