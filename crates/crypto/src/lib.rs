@@ -9,6 +9,7 @@ mod files;
 mod kdf;
 mod start;
 mod suites;
+pub mod surroundings;
 
 pub use cipher::{Aead, Decrypter, HeaderMask};
 pub use ffi::{decapsulate, encapsulate, generate_key, named_dh_group, offer_session};

@@ -6,6 +6,7 @@
 //! driver of tokio's for I/O or time is used, so several ends can share one thread and one virtual
 //! clock. The libraries beneath still have their own randomness and calendar.
 
+pub mod computing;
 mod datagrams;
 mod hosts;
 mod pki;
