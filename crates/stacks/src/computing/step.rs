@@ -5,7 +5,7 @@
 /// is resent is reported once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// TLS 1.3: it makes the key share of a ClientHello. After a HelloRetryRequest it does so again.
+    /// TLS 1.3: it makes the key share of a ClientHello, and again after a HelloRetryRequest.
     MakeShare,
     /// TLS 1.3: it combines its share with that of the ServerHello.
     Agree,
