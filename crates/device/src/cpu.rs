@@ -1,7 +1,8 @@
-//! The CPU's state machine: how long a job takes, and when the one core is free again.
+//! The CPU's state machine: how long a job takes, and when a core is free again.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use wiretoll_phases::{CipherSuite, Encryption, Key, Operation, Security, Work};
 
@@ -16,6 +17,11 @@ pub enum Job<'a> {
     /// Encrypting or decrypting so many bytes of payload.
     Records {
         cipher: Cipher,
+        bytes: u64,
+    },
+    /// Passing so many frames through the network stack, with so many bytes in all.
+    Frames {
+        count: u64,
         bytes: u64,
     },
     /// So many of a guest's instructions.
@@ -60,30 +66,65 @@ impl Cipher {
 }
 
 /// Without the profile's figures for it, a job takes no time.
-pub struct CpuMachine<'a> {
-    figures: Option<&'a Cpu>,
-    busy_until_s: f64,
+#[derive(Debug)]
+pub struct CpuMachine {
+    figures: Option<Arc<Cpu>>,
+    /// When each core is free again.
+    cores_s: Vec<f64>,
+    /// When the last interruption is over.
+    interrupted_until_s: f64,
     extrapolated: BTreeSet<String>,
 }
 
-impl<'a> CpuMachine<'a> {
-    pub fn new(profile: &'a Profile) -> Self {
+impl CpuMachine {
+    pub fn new(profile: &Profile) -> Self {
+        let cores = profile.cpu.as_ref().and_then(|cpu| cpu.cores);
+        Self::with_cores(profile, cores.map_or(1, |cores| cores.0))
+    }
+
+    /// The profile's CPU with another number of cores, of at least one.
+    pub fn with_cores(profile: &Profile, cores: u32) -> Self {
         Self {
-            figures: profile.cpu.as_ref(),
-            busy_until_s: f64::NEG_INFINITY,
+            figures: profile.cpu.clone().map(Arc::new),
+            cores_s: vec![f64::NEG_INFINITY; cores.max(1) as usize],
+            interrupted_until_s: f64::NEG_INFINITY,
             extrapolated: BTreeSet::new(),
         }
     }
 
-    /// Takes a job that is ready at `now_s`, and returns when it is done, after any earlier ones.
+    /// Takes a job that is ready at `now_s`, and returns when a core has done it.
     pub fn run(&mut self, now_s: f64, job: Job) -> f64 {
-        self.busy_until_s = self.busy_until_s.max(now_s) + self.time_for(job);
-        self.busy_until_s
+        let time_s = self.time_for(job);
+        if time_s == 0.0 {
+            return now_s;
+        }
+        self.occupy(now_s, time_s)
+    }
+
+    /// Takes work that goes before all jobs, as a network stack's does, and returns when it is
+    /// done. It waits only for other such work, and later jobs make up for its time.
+    pub fn interrupt(&mut self, now_s: f64, time_s: f64) -> f64 {
+        let start_s = self.interrupted_until_s.max(now_s);
+        self.occupy(start_s, time_s);
+        self.interrupted_until_s = start_s + time_s;
+        self.interrupted_until_s
+    }
+
+    /// Returns when the work is done.
+    fn occupy(&mut self, ready_s: f64, time_s: f64) -> f64 {
+        // Of the cores that are free by then, it takes the one that was busy last. One that is free
+        // sooner is thus left to a job that is ready sooner.
+        self.cores_s.sort_by(f64::total_cmp);
+        let free = self.cores_s.partition_point(|free_s| *free_s <= ready_s);
+        let core_s = &mut self.cores_s[free.saturating_sub(1)];
+        *core_s = core_s.max(ready_s) + time_s;
+        *core_s
     }
 
     /// The job's own time, without any waiting.
     pub fn time_for(&mut self, job: Job) -> f64 {
-        let Some(cpu) = self.figures else { return 0.0 };
+        let Some(cpu) = self.figures.clone() else { return 0.0 };
+        let cpu = &*cpu;
         match job {
             Job::PublicKey(all) => all.iter().fold(0.0, |sum, work| {
                 sum + f64::from(work.count) * self.operation_s(cpu, work.operation, work.key)
@@ -93,6 +134,10 @@ impl<'a> CpuMachine<'a> {
                 2.0 * self.operation_s(cpu, Operation::EcdsaVerify, Some(Key::P256))
             }
             Job::Records { cipher, bytes } => self.records_s(cpu, cipher, bytes),
+            Job::Frames { count, bytes } => {
+                let copying_s = cpu.copy.map_or(0.0, |rate| bytes as f64 / rate.0);
+                count as f64 * cpu.packet.0 + copying_s
+            }
             Job::Instructions(count) => {
                 let Some(clock) = cpu.clock else { return 0.0 };
                 self.note("the guest's x86 instructions, at one for each cycle");
@@ -102,11 +147,13 @@ impl<'a> CpuMachine<'a> {
     }
 
     pub fn times_operations(&self) -> bool {
-        self.figures.is_some_and(|cpu| cpu.operations.values().any(|keys| !keys.is_empty()))
+        self.figures
+            .as_ref()
+            .is_some_and(|cpu| cpu.operations.values().any(|keys| !keys.is_empty()))
     }
 
     pub fn times_instructions(&self) -> bool {
-        self.figures.is_some_and(|cpu| cpu.clock.is_some())
+        self.figures.as_ref().is_some_and(|cpu| cpu.clock.is_some())
     }
 
     /// What the jobs so far needed that the profile has no figure for.
@@ -191,6 +238,8 @@ mod tests {
         [cpu]
         library = 'none'
         clock = '64 MHz'
+        packet = '0.125 s'
+        copy = '2000 B/s'
         operations.rsa_public = { rsa-2048 = '0.25 s' }
         operations.rsa_private = { rsa-1024 = '1 s' }
         operations.scalar_mult = { secp256r1 = '0.5 s' }
@@ -254,6 +303,32 @@ mod tests {
         assert_eq!(cpu.run(10.0, Job::Instructions(128e6)), 12.0);
         assert_eq!(cpu.run(11.0, records(AES_128_GCM)), 12.5);
         assert_eq!(cpu.run(20.0, records(AES_128_GCM)), 20.5);
+    }
+
+    #[test]
+    fn jobs_run_side_by_side_on_as_many_cores_as_there_are() {
+        let mut cpu = CpuMachine::with_cores(&profile(), 2);
+        let done_s = [0; 5].map(|_| cpu.run(10.0, records(AES_128_GCM)));
+        assert_eq!(done_s, [10.5, 10.5, 11.0, 11.0, 11.5]);
+    }
+
+    #[test]
+    fn a_chain_of_jobs_keeps_to_one_core() {
+        let mut cpu = CpuMachine::with_cores(&profile(), 2);
+        let first_s = cpu.run(10.0, records(AES_128_GCM));
+        assert_eq!(cpu.run(first_s, records(AES_128_GCM)), 11.0);
+        assert_eq!(cpu.run(10.0, records(AES_128_GCM)), 10.5);
+    }
+
+    #[test]
+    fn frames_go_before_a_job_and_delay_the_next() {
+        let mut cpu = CpuMachine::new(&profile());
+        let frames_s = cpu.time_for(Job::Frames { count: 2, bytes: 500 });
+        assert_eq!(frames_s, 2.0 * 0.125 + 0.25);
+        assert_eq!(cpu.run(10.0, Job::Instructions(128e6)), 12.0);
+        assert_eq!(cpu.interrupt(10.0, frames_s), 10.5);
+        assert_eq!(cpu.interrupt(10.0, frames_s), 11.0);
+        assert_eq!(cpu.run(11.0, records(AES_128_GCM)), 12.0 + 1.0 + 0.5);
     }
 
     #[test]

@@ -11,9 +11,11 @@ mod parse;
 mod profile;
 mod radio;
 mod reference;
+mod software;
 
 pub use built_in::BUILT_IN;
 pub use cpu::{Cipher, CpuMachine, Job};
 pub use parse::ProfileError;
 pub use profile::Profile;
 pub use radio::{Frame, RadioMachine, RadioState, Stretch};
+pub use software::{Library, Tcp};

@@ -95,7 +95,7 @@ fn check(profile: &Profile) -> Result<(), &'static str> {
     if rates(profile).any(|rate| rate <= 0.0) {
         return Err("a rate is zero; give the real one or leave the entry out");
     }
-    Ok(())
+    profile.tcp.check()
 }
 
 fn draws(profile: &Profile) -> impl Iterator<Item = Draw> {
@@ -124,6 +124,7 @@ fn rates(profile: &Profile) -> impl Iterator<Item = f64> {
         radio.transmit.as_ref().map(|airtime| airtime.rate.0),
         radio.receive.as_ref().map(|airtime| airtime.rate.0),
         cpu.as_ref().and_then(|cpu| cpu.clock).map(|clock| clock.0),
+        cpu.as_ref().and_then(|cpu| cpu.copy).map(|rate| rate.0),
         receiver.as_ref().and_then(|receiver| receiver.rate).map(|rate| rate.0),
     ];
     let ciphers = cpu.iter().flat_map(|cpu| cpu.ciphers.values()).map(|rate| rate.0);

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use wiretoll_phases::{Key, Operation, Phase, Security};
 use wiretoll_units::{BitRate, ByteRate, Bytes, Capacity, Draw, Either, Hertz, Seconds, Volts};
 
+use crate::software::{Count, Library, Tcp};
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
@@ -17,6 +19,8 @@ pub struct Profile {
     pub name: String,
     #[serde(default)]
     pub description: String,
+    /// The TLS library that the simulated lab runs, unless a study names another.
+    pub stack: Option<Library>,
     pub battery: Option<Battery>,
     pub radio: Radio,
     /// A second radio, for a relay or a Bluetooth link.
@@ -25,6 +29,8 @@ pub struct Profile {
     pub phases: PhasePowers,
     pub cpu: Option<Cpu>,
     pub receiver: Option<Receiver>,
+    #[serde(default)]
+    pub tcp: Tcp,
     /// From a figure's dotted key, or its table's, to where it was published or measured.
     #[serde(default)]
     pub sources: BTreeMap<String, String>,
@@ -110,6 +116,13 @@ pub struct Cpu {
     pub power: Option<Draw>,
     /// Turns a guest's count of instructions into time, at one for each cycle.
     pub clock: Option<Hertz>,
+    /// How many connections can compute at once.
+    pub cores: Option<Count>,
+    /// The network stack's time for each frame that is sent or received.
+    #[serde(default)]
+    pub packet: Seconds,
+    /// The network stack's speed at copying and checksumming a frame's bytes.
+    pub copy: Option<ByteRate>,
     #[serde(default)]
     pub operations: BTreeMap<Operation, BTreeMap<Key, Seconds>>,
     #[serde(default)]

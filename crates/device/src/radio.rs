@@ -98,6 +98,13 @@ impl<'a> RadioMachine<'a> {
         self.latest = Some(frame);
     }
 
+    /// Learns only now that the latest frame [ended its exchange](Frame::is_last).
+    pub fn end_exchange(&mut self) {
+        if let Some(latest) = &mut self.latest {
+            latest.is_last = true;
+        }
+    }
+
     /// Lets the timers run out, and returns every time that the radio was not idle, in order.
     pub fn finish(mut self) -> Vec<Stretch> {
         self.note_until(f64::INFINITY);

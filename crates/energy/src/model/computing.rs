@@ -10,8 +10,8 @@ pub struct Instructions {
     pub in_handshakes: Option<f64>,
 }
 
-pub(super) struct Computing<'a> {
-    cpu: CpuMachine<'a>,
+pub(super) struct Computing {
+    cpu: CpuMachine,
     counted: Option<Counted>,
     /// The share of a stream that the device has time for.
     pub share_taken: f64,
@@ -25,8 +25,8 @@ struct Counted {
     each_byte_s: f64,
 }
 
-impl<'a> Computing<'a> {
-    pub fn new(profile: &'a Profile) -> Self {
+impl Computing {
+    pub fn new(profile: &Profile) -> Self {
         Self { cpu: CpuMachine::new(profile), counted: None, share_taken: 1.0 }
     }
 
