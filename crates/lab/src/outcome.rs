@@ -1,6 +1,7 @@
 //! How a trial ended.
 
 use serde::{Deserialize, Serialize};
+use wiretoll_capture::Nanos;
 use wiretoll_study::{CpuTimes, StreamCount};
 
 use crate::meter::Sample;
@@ -22,6 +23,8 @@ pub struct Measured {
     /// `None` where some of the work belongs to neither end, so that the times would be too low.
     pub cpu: Option<CpuTimes>,
     pub stream: Option<StreamCount>,
+    /// When the client had ended each of its requests, as the capture would stamp that moment.
+    pub requests_done: Vec<Nanos>,
     /// The keys that IKE agreed on.
     pub esp_sa: Option<String>,
     /// From a gauge on the device, by this machine's clock.
