@@ -46,11 +46,13 @@ impl Attempt<'_> {
         Trial { status: Status::Unsupported, reason: Some(reason.into()), ..blank }
     }
 
-    /// Each trial of a study loses other frames.
+    /// Each trial of a study loses other frames. In the simulated lab, where nothing else varies,
+    /// the cases of one repeat meet the same losses.
     fn seed(&self, spec: &Spec) -> u64 {
         /// A million repeats fit in these.
         const REPEAT_BITS: u32 = 20;
         let Planned { variant, repeat } = self.planned;
+        let variant = if spec.place.lab.is_simulated() { 0 } else { variant };
         (spec.seed << u32::BITS) ^ ((variant as u64) << REPEAT_BITS) ^ u64::from(repeat)
     }
 

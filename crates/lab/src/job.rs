@@ -135,6 +135,8 @@ fn rehearsed(work: &Work) -> Work {
         interval_s: 0.0,
         reconnect: false,
         keep_alive_s: work.transfer().and_then(|transfer| transfer.keep_alive_s),
+        qos: None,
+        confirmable: None,
     };
     match work {
         Work::Stream(stream) => Work::Stream(Stream {

@@ -70,8 +70,7 @@ impl Lab {
         kind: LabKind,
         study: &[&Spec],
     ) -> Result<Spec, String> {
-        let mut placed = asked.clone();
-        placed.place.lab = kind;
+        let placed = asked.placed_in(kind);
         let mut resolved = self.backends.of(kind)?.resolve(&placed, study)?;
         end::choose_stack(&mut resolved)?;
         Ok(resolved)

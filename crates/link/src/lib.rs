@@ -7,9 +7,10 @@
 
 mod clock;
 mod link;
+mod loss;
 mod nat;
 mod path;
 
 pub use clock::{Nanos, nanos};
 pub use link::{Link, Shape};
-pub use path::{Layout, Node, Path, Relay};
+pub use path::{Hop, Layout, Node, Path, Relay};

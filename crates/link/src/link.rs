@@ -6,19 +6,32 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::clock::{NANOS_PER_SECOND, Nanos};
+use crate::loss::Losses;
 
 const BITS_PER_BYTE: f64 = 8.0;
+/// The losses draw from the seed's stream 0.
+const JITTER_STREAM: u64 = 1;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Shape {
     /// Frame bits a second. `None` is no limit.
     pub rate: Option<f64>,
     /// One way.
     pub delay: Nanos,
+    /// A frame's delay is drawn evenly from within this much of `delay`, and is never negative.
+    pub jitter: Nanos,
     /// The share of the frames that is lost.
     pub loss: f64,
+    /// The mean number of frames that are lost in a row. At 1, each is lost by its own chance.
+    pub loss_burst: f64,
     /// How many frames may wait behind the one that is being sent.
     pub queue: usize,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { rate: None, delay: 0, jitter: 0, loss: 0.0, loss_burst: 1.0, queue: 0 }
+    }
 }
 
 struct InFlight {
@@ -28,7 +41,8 @@ struct InFlight {
 
 pub struct Link {
     shape: Shape,
-    random: ChaCha8Rng,
+    losses: Losses,
+    delays: ChaCha8Rng,
     /// When each queued frame will have been sent. The schedule is exact, so that a late wake-up
     /// delays one frame and never lowers the rate.
     sent_by: VecDeque<f64>,
@@ -36,11 +50,14 @@ pub struct Link {
 }
 
 impl Link {
-    /// The seed decides which frames are lost.
+    /// The seed decides which frames are lost, and how late each is.
     pub fn new(shape: Shape, seed: u64) -> Self {
+        let mut delays = ChaCha8Rng::seed_from_u64(seed);
+        delays.set_stream(JITTER_STREAM);
         Self {
             shape,
-            random: ChaCha8Rng::seed_from_u64(seed),
+            losses: Losses::new(shape.loss, shape.loss_burst, seed),
+            delays,
             sent_by: VecDeque::new(),
             in_flight: VecDeque::new(),
         }
@@ -52,10 +69,12 @@ impl Link {
             return;
         };
         // A lost frame has used its airtime.
-        if self.random.random::<f64>() < self.shape.loss {
+        if self.losses.loses_next() {
             return;
         }
-        let due = sent as Nanos + self.shape.delay;
+        // A frame never overtakes the one before it.
+        let earliest = self.in_flight.back().map_or(Nanos::MIN, |before| before.due);
+        let due = earliest.max(sent as Nanos + self.next_delay());
         self.in_flight.push_back(InFlight { due, frame: frame.to_vec() });
     }
 
@@ -73,6 +92,14 @@ impl Link {
     /// Removes the next frame, if it has arrived by `now`.
     pub fn take(&mut self, now: Nanos) -> Option<Vec<u8>> {
         Some(self.in_flight.pop_front_if(|next| next.due <= now)?.frame)
+    }
+
+    fn next_delay(&mut self) -> Nanos {
+        let Shape { delay, jitter, .. } = self.shape;
+        if jitter == 0 {
+            return delay;
+        }
+        self.delays.random_range((delay - jitter).max(0)..=delay + jitter)
     }
 
     /// When the frame's last bit will have been sent, or `None` if the queue is full.
@@ -119,7 +146,7 @@ mod tests {
 
     #[test]
     fn frames_take_their_airtime_and_the_delay_and_overflow_the_queue() {
-        let shape = Shape { rate: RATE, delay: 5 * MS, loss: 0.0, queue: 2 };
+        let shape = Shape { rate: RATE, delay: 5 * MS, queue: 2, ..Shape::default() };
         assert_eq!(arrivals(shape, 1, &[0; 10]), [6 * MS, 7 * MS, 8 * MS]);
     }
 
@@ -136,8 +163,40 @@ mod tests {
     }
 
     #[test]
+    fn jitter_spreads_the_delay_evenly_and_keeps_its_mean() {
+        const APART: Nanos = 1000 * MS;
+        let shape = Shape { delay: 50 * MS, jitter: 20 * MS, ..Shape::default() };
+        let sent: Vec<Nanos> = (0..10_000).map(|number| number * APART).collect();
+        let mut delays: Vec<Nanos> =
+            arrivals(shape, 1, &sent).iter().map(|at| at % APART).collect();
+        delays.sort_unstable();
+        for (rank, expected) in [(0, 30), (2500, 40), (5000, 50), (7500, 60), (9999, 70)] {
+            assert!((delays[rank] - expected * MS).abs() < MS, "{}", delays[rank]);
+        }
+    }
+
+    #[test]
+    fn jitter_neither_reorders_frames_nor_changes_which_are_lost() {
+        let survivors = |jitter| {
+            let mut link = Link::new(Shape { jitter, loss: 0.1, ..Shape::default() }, 1);
+            for number in 0..1000 {
+                link.offer(number * MS, &number.to_be_bytes());
+            }
+            let mut frames = Vec::new();
+            let mut now = 0;
+            while let Some(due) = link.next_due() {
+                assert!(due >= now);
+                now = due;
+                frames.push(link.take(now).unwrap());
+            }
+            frames
+        };
+        assert_eq!(survivors(100 * MS), survivors(0));
+    }
+
+    #[test]
     fn loss_follows_the_seed() {
-        let shape = Shape { rate: RATE, delay: 0, loss: 0.1, queue: 100_000 };
+        let shape = Shape { rate: RATE, loss: 0.1, queue: 100_000, ..Shape::default() };
         let sent = [0; 20_000];
         let arrived = arrivals(shape, 7, &sent);
         assert!((17_800..18_200).contains(&arrived.len()), "{}", arrived.len());

@@ -21,18 +21,25 @@ pub enum Node {
 /// IPv4; without them any bytes will do.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Layout {
-    /// The client's hop, the same both ways.
-    pub shape: Shape,
+    /// The client's own.
+    pub hop: Hop,
     pub relay: Option<Relay>,
     /// For how long a NAT on the server's hop remembers a silent flow.
     pub nat_timeout: Option<Nanos>,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hop {
+    /// Toward the server.
+    pub up: Shape,
+    pub down: Shape,
+}
+
 /// A phone that stands between the client and the server.
 #[derive(Clone, Copy, Debug)]
 pub struct Relay {
-    /// The hop between the phone and the server.
-    pub shape: Shape,
+    /// Between the phone and the server.
+    pub hop: Hop,
     /// The phone's frames for this address go to the client, and all others to the server.
     pub client_address: Ipv4Addr,
 }
@@ -53,18 +60,18 @@ pub struct Path {
 }
 
 impl Path {
-    /// The seed decides which frames are lost.
+    /// The seed decides which frames are lost, and how late each is.
     pub fn new(layout: Layout, seed: u64) -> Self {
         let hops = match layout.relay {
-            None => vec![(Node::Client, Node::Server, layout.shape)],
+            None => vec![(Node::Client, Node::Server, layout.hop)],
             Some(relay) => vec![
-                (Node::Client, Node::Phone, layout.shape),
-                (Node::Phone, Node::Server, relay.shape),
+                (Node::Client, Node::Phone, layout.hop),
+                (Node::Phone, Node::Server, relay.hop),
             ],
         };
         let mut legs = Vec::new();
-        for (near, far, shape) in hops {
-            for (from, to) in [(near, far), (far, near)] {
+        for (near, far, hop) in hops {
+            for (from, to, shape) in [(near, far, hop.up), (far, near, hop.down)] {
                 // Doubled, so that the first hop's two directions share no seed with the next's.
                 let leg_seed = seed.wrapping_mul(2).wrapping_add(legs.len() as u64);
                 legs.push(Leg { from, to, link: Link::new(shape, leg_seed), retry_at: 0 });
@@ -137,8 +144,9 @@ mod tests {
     const CLIENT: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 2);
     const SERVER: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
 
-    fn delayed(delay: Nanos) -> Shape {
-        Shape { delay, ..Shape::default() }
+    fn delayed(delay: Nanos) -> Hop {
+        let shape = Shape { delay, ..Shape::default() };
+        Hop { up: shape, down: shape }
     }
 
     fn frame_for(address: Ipv4Addr) -> Vec<u8> {
@@ -147,13 +155,25 @@ mod tests {
 
     #[test]
     fn a_frame_reaches_only_the_other_end_and_only_after_the_delay() {
-        let mut path = Path::new(Layout { shape: delayed(10), ..Layout::default() }, 1);
+        let mut path = Path::new(Layout { hop: delayed(10), ..Layout::default() }, 1);
         path.offer(5, Node::Client, b"ping");
         assert_eq!(path.next_due(), Some(15));
         assert_eq!(path.take(14, Node::Server), None);
         assert_eq!(path.take(15, Node::Client), None);
         assert_eq!(path.take(15, Node::Server).unwrap(), b"ping");
         assert_eq!(path.next_due(), None);
+    }
+
+    #[test]
+    fn each_direction_has_its_own_rate() {
+        let at = |rate| Shape { rate: Some(rate), ..Shape::default() };
+        let hop = Hop { up: at(8e9), down: at(1e9) };
+        let mut path = Path::new(Layout { hop, ..Layout::default() }, 1);
+        path.offer(0, Node::Client, &[0; 100]);
+        path.offer(0, Node::Server, &[0; 100]);
+        assert_eq!(path.next_due(), Some(100));
+        assert!(path.take(100, Node::Server).is_some());
+        assert_eq!(path.next_due(), Some(800));
     }
 
     #[test]
@@ -167,8 +187,8 @@ mod tests {
 
     #[test]
     fn the_phones_frames_take_the_hop_that_their_address_names() {
-        let relay = Some(Relay { shape: delayed(100), client_address: CLIENT });
-        let mut path = Path::new(Layout { shape: delayed(10), relay, nat_timeout: None }, 1);
+        let relay = Some(Relay { hop: delayed(100), client_address: CLIENT });
+        let mut path = Path::new(Layout { hop: delayed(10), relay, nat_timeout: None }, 1);
         path.offer(0, Node::Phone, &frame_for(SERVER));
         path.offer(0, Node::Phone, &frame_for(CLIENT));
         assert_eq!(path.take(10, Node::Client), Some(frame_for(CLIENT)));
@@ -178,8 +198,8 @@ mod tests {
 
     #[test]
     fn a_nat_stands_only_on_the_servers_hop() {
-        let relay = Some(Relay { shape: delayed(0), client_address: CLIENT });
-        let mut path = Path::new(Layout { shape: delayed(0), relay, nat_timeout: Some(1) }, 1);
+        let relay = Some(Relay { hop: delayed(0), client_address: CLIENT });
+        let mut path = Path::new(Layout { hop: delayed(0), relay, nat_timeout: Some(1) }, 1);
         path.offer(0, Node::Server, b"not IP, which a NAT drops");
         assert_eq!(path.next_due(), None);
         path.offer(0, Node::Client, b"not IP either");

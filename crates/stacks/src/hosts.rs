@@ -9,6 +9,8 @@ pub const ADDRESSES: PerSide<Ipv4Addr> =
 /// Where the phone takes the device's requests.
 pub const RELAY: SocketAddr = SocketAddr::new(IpAddr::V4(Role::Phone.address()), HTTP_PORT);
 const HTTP_PORT: u16 = 80;
+/// The name server has the first host's address, and this port.
+pub const DNS_PORT: u16 = 53;
 pub const SERVER_NAME: &str = "api.example.test";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

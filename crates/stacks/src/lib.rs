@@ -9,6 +9,7 @@
 pub mod computing;
 mod datagrams;
 mod hosts;
+mod layout;
 mod pki;
 mod primitives;
 mod progress;
@@ -26,7 +27,8 @@ mod trial;
 mod wire;
 
 pub use datagrams::dtls_client_random;
-pub use hosts::{ADDRESSES, RELAY, Role, host_address, host_name};
+pub use hosts::{ADDRESSES, DNS_PORT, RELAY, Role, host_address, host_name};
+pub use layout::layout;
 pub use pki::{Authority, Identity};
 pub use primitives::time_operation;
 pub use progress::{Progress, State};

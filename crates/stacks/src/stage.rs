@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use wiretoll_phases::Side;
@@ -41,6 +42,7 @@ pub struct Stage {
     handshake_cpu_s: Cell<f64>,
     /// The local ports of the client's connections.
     ports: RefCell<Vec<u16>>,
+    requests_done: RefCell<Vec<Instant>>,
 }
 
 impl Stage {
@@ -54,6 +56,7 @@ impl Stage {
             stacks: Vec::new(),
             handshake_cpu_s: Cell::default(),
             ports: RefCell::default(),
+            requests_done: RefCell::default(),
         };
         let is_foreign = role == Role::Client && stage.trial.work.has_foreign_client();
         if is_foreign || stage.calls_phone() {
@@ -80,6 +83,11 @@ impl Stage {
     /// The local ports of the client's connections.
     pub fn take_ports(&self) -> Vec<u16> {
         self.ports.take()
+    }
+
+    /// When the client's first lane ended each of its requests, and so began its pause.
+    pub fn take_requests_done(&self) -> Vec<Instant> {
+        self.requests_done.take()
     }
 
     /// The CPU time from the start to the end of each handshake, summed.
@@ -116,6 +124,10 @@ impl Stage {
 
     pub(crate) fn note_port(&self, port: u16) {
         self.ports.borrow_mut().push(port);
+    }
+
+    pub(crate) fn note_request_done(&self) {
+        self.requests_done.borrow_mut().push(self.clock().now());
     }
 
     pub(crate) fn stack(&self, host: u32) -> Option<&dyn Stack> {

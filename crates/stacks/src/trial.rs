@@ -73,8 +73,9 @@ impl Trial {
         self.route.nat_timeout_s.is_some()
     }
 
+    /// At its longest, if there is jitter.
     pub(crate) fn rtt_s(&self) -> f64 {
-        self.route.link.rtt_s
+        self.route.link.rtt_s + 2.0 * self.route.jitter_s()
     }
 
     /// The pause between requests.

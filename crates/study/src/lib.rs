@@ -6,6 +6,7 @@
 
 mod format;
 mod list;
+mod pace;
 mod page;
 mod parse;
 mod spec;
@@ -14,6 +15,7 @@ mod study;
 
 pub use format::FORMAT;
 pub use list::{List, Measurement, imported_study, read_list};
+pub use pace::Pace;
 pub use page::{Lane, WebPage};
 pub use parse::{BUILT_IN, StudyError, is_security_key, study_schema};
 pub use spec::*;

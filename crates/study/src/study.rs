@@ -91,13 +91,14 @@ impl Study {
         order
     }
 
-    /// Whether the trials of `earlier` are trials of this study too. Only `repeats` may have grown.
+    /// Whether the trials of `earlier` are trials of this study too. Only `repeats` may have grown,
+    /// and `prefer` changed.
     pub fn continues(&self, earlier: &Self) -> bool {
         let is_same = |(ours, theirs): (&Variant, &Variant)| {
             let repeats = ours.spec.repeats;
-            ours.case == theirs.case
-                && theirs.spec.repeats <= repeats
-                && ours.spec == Spec { repeats, ..theirs.spec.clone() }
+            let mut updated = Spec { repeats, ..theirs.spec.clone() };
+            updated.place.prefer = ours.spec.place.prefer;
+            ours.case == theirs.case && theirs.spec.repeats <= repeats && ours.spec == updated
         };
         self.name == earlier.name
             && self.variants.len() == earlier.variants.len()

@@ -10,7 +10,14 @@ use crate::distinct::distinct;
 /// Keys that follow from others, or that do not change what is measured.
 const BOOKKEEPING_KEYS: [&str; 3] = ["counts_instructions", "repeats", "timeout"];
 /// A key on the left is not shown as swept where the one on the right explains it.
-const FOLLOWS: [(&str, &str); 20] = [
+const FOLLOWS: [(&str, &str); 27] = [
+    ("rate_up", "rate"),
+    ("rate_down", "rate"),
+    ("qos", "workload"),
+    ("stack", "connection_id"),
+    ("initial_window", "device"),
+    ("mss", "device"),
+    ("window", "device"),
     ("keep_alive", "nat_timeout"),
     ("keep_alive", "reconnect"),
     ("phone_rate", "via"),
@@ -33,7 +40,7 @@ const FOLLOWS: [(&str, &str); 20] = [
     ("size", "workload"),
 ];
 /// Keys for which having no value is one of the choices.
-const OPTIONAL_KEYS: [&str; 2] = ["rate", "device"];
+const OPTIONAL_KEYS: [&str; 4] = ["rate", "rate_up", "rate_down", "device"];
 
 /// The keys that vary within some case.
 pub fn swept_keys(rows: &[Row]) -> Vec<String> {

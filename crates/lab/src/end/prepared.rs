@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use wiretoll_stacks::{RELAY, Role, STREAM_CLIENT_PORT, Stacks, Stage, Supplies};
+use wiretoll_stacks::{DNS_PORT, RELAY, Role, STREAM_CLIENT_PORT, Stacks, Stage, Supplies};
 use wiretoll_study::Spec;
 
 use super::clock::{RealClock, RealRandom};
@@ -55,8 +55,9 @@ impl Prepared {
         {
             site.set_port(port);
         }
+        let name_server = bind_name_server(&job, role)?;
         let supplies = Supplies {
-            network: Rc::new(Sockets { tcp: tcp.clone(), listening }),
+            network: Rc::new(Sockets { tcp: tcp.clone(), listening, name_server }),
             clock: Arc::new(RealClock),
             random: Rc::new(RealRandom),
         };
@@ -75,6 +76,17 @@ fn look_up(url: &url::Url, spec: &Spec) -> Result<Option<SocketAddr>> {
 
 fn listening_address(job: &Job) -> SocketAddr {
     job.site.unwrap_or((Ipv4Addr::UNSPECIFIED, job.server(0).port()).into())
+}
+
+fn bind_name_server(job: &Job, role: Role) -> Result<Option<UdpSocket>> {
+    let work = &job.spec.work;
+    if role != Role::Server || !work.looks_up_names() || job.spec.place.lab.is_real() {
+        return Ok(None);
+    }
+    // Among several addresses it must answer from the first. A tunnel's does not exist yet.
+    let address =
+        if work.servers() > 1 { job.server(0).ip() } else { Ipv4Addr::UNSPECIFIED.into() };
+    Ok(Some(UdpSocket::bind((address, DNS_PORT)).context("cannot listen for DNS")?))
 }
 
 fn bind_udp(job: &Job, role: Role) -> Result<Vec<UdpSocket>> {

@@ -20,6 +20,8 @@ pub struct Sockets {
     pub tcp: Rc<dyn Tcp>,
     /// A UDP server's socket for each host, or a stream's receiver's.
     pub listening: Vec<UdpSocket>,
+    /// The server's, in a trial that looks names up.
+    pub name_server: Option<UdpSocket>,
 }
 
 /// One on any address of the peer's family.
@@ -34,6 +36,9 @@ impl Sockets {
         Ok(match binding {
             Binding::Listening { host } => {
                 self.listening.get(host as usize).context("not listening")?.try_clone()?
+            }
+            Binding::NameServer => {
+                self.name_server.as_ref().context("not serving names")?.try_clone()?
             }
             Binding::Toward(server) => bind_toward(server, 0)?,
         })

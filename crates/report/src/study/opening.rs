@@ -78,20 +78,24 @@ fn conditions(summary: &Summary) -> String {
     if let Some(size) = summary.shared_value("size") {
         parts.push(format!("{size} each"));
     }
-    if let Some(rate) = summary.shared_value("rate") {
-        parts.push(rate.into());
-    } else if summary.rows.iter().all(|row| row.params.rate.is_none()) {
-        parts.push("no rate limit".into());
-    }
+    parts.extend(shared_rates(summary));
     if let Some(rtt) = summary.shared_value("rtt")
         && rtt != "0 s"
     {
         parts.push(format!("{rtt} round trip"));
     }
+    if let Some(jitter) = summary.shared_value("jitter")
+        && jitter != "0 s"
+    {
+        parts.push(format!("{jitter} jitter"));
+    }
     if let Some(loss) = summary.shared_value("loss")
         && loss != "0%"
     {
-        parts.push(format!("{loss} loss"));
+        parts.push(match summary.shared_value("loss_burst") {
+            None | Some("1") => format!("{loss} loss"),
+            Some(burst) => format!("{loss} loss in runs of {burst}"),
+        });
     }
     if let Some(lab) = summary.shared_value("lab") {
         parts.push(format!("{lab} lab"));
@@ -103,6 +107,18 @@ fn conditions(summary: &Summary) -> String {
     }
     let trials = summary.rows.iter().map(|row| row.ok.len()).max().unwrap_or(0);
     format!("Mean of {}: {}", show::counted(trials as u64, "trial"), parts.join(", "))
+}
+
+fn shared_rates(summary: &Summary) -> Vec<String> {
+    let is_unset = |key| summary.rows.iter().all(|row| row.value(key).is_empty());
+    if !is_unset("rate_up") || !is_unset("rate_down") {
+        let shared = |(key, way)| Some(format!("{} {way}", summary.shared_value(key)?));
+        return [("rate_up", "up"), ("rate_down", "down")].into_iter().filter_map(shared).collect();
+    }
+    if is_unset("rate") {
+        return vec!["no rate limit".into()];
+    }
+    Vec::from_iter(summary.shared_value("rate").map(String::from))
 }
 
 fn add_tunnels(page: &mut Page, summary: &Summary) {

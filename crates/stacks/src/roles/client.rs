@@ -20,7 +20,7 @@ pub async fn run(stage: &Stage) -> Result<()> {
     };
     let lanes = (0..trial.work.connections()).map(|index| {
         let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
-        lane(stage, index % trial.work.servers(), None, exchanges)
+        lane(stage, index % trial.work.servers(), None, exchanges, index == 0)
     });
     try_join_all(lanes).await?;
     Ok(())
@@ -33,10 +33,16 @@ pub async fn lane(
     host: u32,
     open: Option<Session>,
     exchanges: impl IntoIterator<Item = Exchange>,
+    is_first: bool,
 ) -> Result<()> {
     let trial = &stage.trial;
     let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
     let may_be_cut = trial.has_nat() || trial.is_on_real_network;
+    let note_done = || {
+        if is_first {
+            stage.note_request_done();
+        }
+    };
     let mut session = match open {
         Some(session) => session,
         None => Session::open(stage, host).await?,
@@ -47,6 +53,7 @@ pub async fn lane(
             rest(stage, Some(&mut session)).await;
         } else if index > 0 {
             session.close().await?;
+            note_done();
             rest(stage, None).await;
             session = Session::open(stage, host).await?;
         }
@@ -60,8 +67,15 @@ pub async fn lane(
             }
             Err(error) => return Err(error),
         }
+        if !reconnects {
+            note_done();
+        }
     }
-    session.close().await
+    session.close().await?;
+    if reconnects {
+        note_done();
+    }
+    Ok(())
 }
 
 /// The pause between requests, in which a kept session is kept alive.

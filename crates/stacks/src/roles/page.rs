@@ -34,7 +34,7 @@ pub async fn load(stage: &Stage) -> Result<()> {
     let mut open = Some(first);
     let mut lanes = Vec::new();
     for share in shares {
-        lanes.push(lane(stage, share.host, open.take(), share.exchanges));
+        lanes.push(lane(stage, share.host, open.take(), share.exchanges, false));
     }
     try_join_all(lanes).await?;
     Ok(())

@@ -45,7 +45,7 @@ fn set_period_s(stream: &Stream) -> Option<f64> {
 
 /// The time that one datagram takes on a link that has a rate.
 fn airtime_s(stream: &Stream, link: &Link) -> Option<f64> {
-    Some(BITS_PER_BYTE * wire_bytes(stream, link) / link.rate_bps?)
+    Some(BITS_PER_BYTE * wire_bytes(stream, link) / link.rates().down_bps?)
 }
 
 async fn send_to(socket: &dyn Datagrams, datagram: &[u8], to: SocketAddr) -> io::Result<usize> {
@@ -127,5 +127,5 @@ async fn ask(stage: &Stage, socket: &dyn Datagrams) -> Result<()> {
 fn longest_silence(stream: &Stream, link: &Link) -> Duration {
     let period_s = set_period_s(stream).unwrap_or(0.0).min(stream.duration_s);
     let queued_s = QUIET_DATAGRAMS * airtime_s(stream, link).unwrap_or(0.0);
-    Duration::from_secs_f64(QUIET_S + period_s + link.rtt_s + queued_s)
+    Duration::from_secs_f64(QUIET_S + period_s + link.longest_rtt_s() + queued_s)
 }

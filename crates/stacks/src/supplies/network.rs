@@ -44,6 +44,8 @@ pub struct Accepted {
 pub enum Binding {
     /// The one that is already bound for this host. A stream's receiver has one too, for host 0.
     Listening { host: u32 },
+    /// The server's, on port 53 of its first host, in a trial that looks names up.
+    NameServer,
     /// A new one on a free port, which talks only to this server.
     Toward(SocketAddr),
 }

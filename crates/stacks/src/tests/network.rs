@@ -20,7 +20,8 @@ use wiretoll_phases::Side;
 
 use super::world::{Packet, World};
 use crate::{
-    ADDRESSES, Accepted, Binding, Connected, Datagrams, Network, QuicSocket, STREAM_CLIENT_PORT,
+    ADDRESSES, Accepted, Binding, Connected, DNS_PORT, Datagrams, Network, QuicSocket,
+    STREAM_CLIENT_PORT,
 };
 
 pub const SERVER_PORT: u16 = 5000;
@@ -45,6 +46,7 @@ impl Sockets {
         self.at(match (binding, self.side) {
             (Binding::Listening { .. }, Side::Server) => SERVER_PORT,
             (Binding::Listening { .. }, Side::Client) => STREAM_CLIENT_PORT,
+            (Binding::NameServer, _) => DNS_PORT,
             (Binding::Toward(_), _) => self.next_port.replace(self.next_port.get() + 1),
         })
     }

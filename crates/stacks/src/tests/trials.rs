@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::Notify;
-use wiretoll_link::{Shape, nanos};
 use wiretoll_phases::{Key, Side, Suite};
 use wiretoll_study::{
-    Calls, KnownSuite, Link, Proof, Protocol, Resume, Route, StreamCount, Target, Tls, Transfer,
-    Version, Way, Work,
+    Calls, KnownSuite, Link, Proof, Protocol, Resume, Route, StreamCount, Target, TcpChoice, Tls,
+    Transfer, Version, Way, Work,
 };
 
 use super::network::{SERVER_PORT, Sockets};
 use super::world::{Sent, World};
 use crate::{
-    ADDRESSES, Authority, Host, Random, Role, Security, Stacks, Stage, Supplies, Trial, play,
+    ADDRESSES, Authority, Host, Random, Role, Security, Stacks, Stage, Supplies, Trial, layout,
+    play,
 };
 
 pub const RTT: Duration = Duration::from_millis(40);
@@ -36,12 +36,14 @@ impl Random for Fixed {
 /// One request on one connection.
 pub fn once(protocol: Protocol, size: u64) -> Transfer {
     Transfer {
-        calls: Calls { protocol, connections: 1, target: Target::Lab { servers: 1 } },
+        calls: Calls { protocol, connections: 1, target: Target::Lab { servers: 1 }, dns: false },
         size: Some(size),
         requests: 1,
         interval_s: 0.0,
         reconnect: false,
         keep_alive_s: None,
+        qos: None,
+        confirmable: None,
     }
 }
 
@@ -54,6 +56,7 @@ pub fn tls(version: Version, suite: &str, proof: Proof) -> Tls {
         hello_retry: false,
         record: None,
         resume: Resume::None,
+        connection_id: false,
         stack: None,
     }
 }
@@ -72,7 +75,7 @@ pub fn plain(work: Work) -> Trial {
         page: None,
         hosts: vec![host],
         record: None,
-        route: Route { link, nat_timeout_s: None, way: Way::Direct },
+        route: Route { link, nat_timeout_s: None, way: Way::Direct, tcp: TcpChoice::default() },
         is_on_real_network: false,
         client_speaks_first: false,
         patience: None,
@@ -119,13 +122,7 @@ impl Played {
 }
 
 pub fn run(trial: &Trial) -> Played {
-    let link = &trial.route.link;
-    let world = World::new(Shape {
-        rate: link.rate_bps,
-        delay: nanos(link.rtt_s / 2.0),
-        loss: link.loss,
-        queue: link.queue as usize,
-    });
+    let world = World::new(layout(&trial.route));
     let client_stage = stage(trial, Role::Client, &world);
     let server_stage = stage(trial, Role::Server, &world);
     let stop = Notify::new();

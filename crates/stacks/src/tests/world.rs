@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use wiretoll_link::{Layout, Nanos, Node, Path, Shape};
+use wiretoll_link::{Layout, Nanos, Node, Path};
 use wiretoll_phases::Side;
 
 use crate::{Clock, Timer};
@@ -60,10 +60,10 @@ fn node(side: Side) -> Node {
 }
 
 impl World {
-    pub fn new(shape: Shape) -> Self {
+    pub fn new(layout: Layout) -> Self {
         let state = State {
             elapsed: Duration::ZERO,
-            path: Path::new(Layout { shape, ..Layout::default() }, 1),
+            path: Path::new(layout, 1),
             timers: BTreeMap::new(),
             inboxes: HashMap::new(),
             sent: Vec::new(),

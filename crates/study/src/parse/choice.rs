@@ -14,7 +14,7 @@ use super::mistake::{Mistake, Origin};
 /// The longest pause, stream or timer.
 pub(super) const MAX_TIME_S: f64 = 1e6;
 /// These counts may also be written with a unit, like `1500 B`.
-const COUNTS_OF_BYTES: [&str; 3] = ["mtu", "datagram", "record"];
+const COUNTS_OF_BYTES: [&str; 5] = ["mtu", "datagram", "record", "mss", "window"];
 
 pub(super) struct Choice<'a> {
     pub values: BTreeMap<&'a str, Typed<'a>>,

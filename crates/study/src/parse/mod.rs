@@ -3,9 +3,11 @@
 
 mod choice;
 mod commas;
+mod doubts;
 mod file;
 mod flags;
 mod keys;
+mod link;
 mod mistake;
 mod resolve;
 mod route;

@@ -4,10 +4,9 @@
 use wiretoll_phases::Security;
 
 use super::choice::Choice;
-use super::keys::FIGURE;
+use super::keys::{FIGURE, PREFERENCES};
 use super::mistake::Mistake;
-use super::timeout::{MAX_TIMEOUT_S, default_timeout_s};
-use super::{route, tls, work};
+use super::{route, timeout, tls, work};
 use crate::spec::{
     DeviceChoice, Esp, Ike, Ipsec, LabKind, MeterChoice, Mode, Place, Protection, Spec,
 };
@@ -27,6 +26,10 @@ pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
     let rest_s = choice.time("rest", 0.0..=MAX_REST_S)?.unwrap_or(DEFAULT_REST_S);
 
     let (mut work, security) = work::resolve(choice, &mut place)?;
+    let preferred = choice.word("prefer", &PREFERENCES)?;
+    if preferred == Some(LabKind::Sim.name()) && place.lab == LabKind::Auto {
+        place.prefer = Some(LabKind::Sim);
+    }
     let route = route::resolve(choice, &mut work, security)?;
     place.aes_ni = choice.stated_flag("aes_ni")?;
     place.cores = choice.count("cores", 1..=MAX_CORES)?;
@@ -43,11 +46,7 @@ pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
         Security::Wireguard => Protection::Wireguard,
         _ => Protection::None,
     };
-    let timeout_s = match choice.time("timeout", 0.0..=MAX_TIMEOUT_S)? {
-        Some(timeout_s) if timeout_s > 0.0 => timeout_s,
-        Some(_) => return Err(choice.mistake(&["timeout"], "timeout must be above zero")),
-        None => default_timeout_s(&work, &route, &place),
-    };
+    let timeouts = timeout::resolve(choice, &work, &route, place.lab)?;
     Ok(Spec {
         work,
         protection,
@@ -59,7 +58,8 @@ pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
         baseline: choice.text("baseline").map(Into::into),
         repeats,
         seed: seed.into(),
-        timeout_s,
+        timeout_s: timeouts.own_s,
+        simulated_timeout_s: timeouts.simulated_s,
     })
 }
 

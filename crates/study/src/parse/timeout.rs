@@ -1,57 +1,59 @@
-//! The time after which a trial fails, unless its study sets one.
+//! The time after which a trial fails: the study's own, or else several times what the trial should
+//! take, so that only one that hangs meets it.
 
-use crate::spec::{Place, Protocol, Route, Work};
+use super::choice::Choice;
+use super::mistake::Mistake;
+use crate::pace::Pace;
+use crate::spec::{LabKind, Route, Work};
 
-pub(super) const MAX_TIMEOUT_S: f64 = 1e7;
-
-const HANDSHAKE_BYTES: f64 = 30e3;
-const SLOWEST_UNSHAPED_BPS: f64 = 40e6;
-const ETHERNET_HEADER: f64 = 14.0;
-/// IPv4's and TCP's, with timestamps.
-const TCP_IP_HEADERS: f64 = 52.0;
-/// Linux's shortest retransmission timer.
-const RESEND_AFTER_S: f64 = 0.2;
-const ROUND_TRIPS_FOR_A_REQUEST: f64 = 30.0;
+const MAX_TIMEOUT_S: f64 = 1e7;
+/// Over 30 years.
+const MAX_SIMULATED_TIMEOUT_S: f64 = 1e9;
 const PATIENCE_S: f64 = 15.0;
 /// With loss, a real network or somebody else's client.
 const LONG_PATIENCE_S: f64 = 60.0;
-/// CoAP gives up on a forgotten flow after 78 s.
-const COAP_GIVES_UP_S: f64 = 80.0;
-const COAP_BLOCK_BYTES: f64 = 512.0;
-const COAP_RECOVERS_S: f64 = 20.0;
-const TCP_GIVES_UP_S: f64 = 1.0;
-const SAFETY_FACTOR: f64 = 4.0;
+/// In a simulation, each request may also wait for a radio to wake, for a slow device to compute,
+/// and for its client to give up and try again.
+const SIMULATED_REQUEST_S: f64 = 1800.0;
+/// A simulated device may be as slow as this, by its cipher or by its TCP's window.
+const SLOWEST_DEVICE_BYTES_A_SECOND: f64 = 1e3;
+const SMALLEST_DEVICE_WINDOW: f64 = 256.0;
 
-/// Several times what the trial should take, so that only one that hangs meets it.
-pub(super) fn default_timeout_s(work: &Work, route: &Route, place: &Place) -> f64 {
-    let link = &route.link;
+pub(super) struct Timeouts {
+    /// In the lab that the study names.
+    pub own_s: f64,
+    /// In the simulated lab, where `auto` may yet put the trial.
+    pub simulated_s: f64,
+}
+
+pub(super) fn resolve(
+    choice: &Choice,
+    work: &Work,
+    route: &Route,
+    lab: LabKind,
+) -> Result<Timeouts, Mistake> {
+    let longest_s = if lab.is_simulated() { MAX_SIMULATED_TIMEOUT_S } else { MAX_TIMEOUT_S };
+    if let Some(timeout_s) = choice.time("timeout", 0.0..=longest_s)? {
+        if timeout_s == 0.0 {
+            return Err(choice.mistake(&["timeout"], "timeout must be above zero"));
+        }
+        return Ok(Timeouts { own_s: timeout_s, simulated_s: timeout_s });
+    }
     let requests = f64::from(work.requests().unwrap_or(1));
-    let bytes_each = work.size().unwrap_or(0) as f64 + HANDSHAKE_BYTES;
-    let bytes = f64::from(work.connections()) * requests * bytes_each;
-    let segment = f64::from(link.mtu) - TCP_IP_HEADERS;
-    let frame = f64::from(link.mtu) + ETHERNET_HEADER;
-
-    let rates = [link.rate_bps, route.relay().and_then(|relay| relay.rate_bps)];
-    let slowest_bps = rates.into_iter().flatten().fold(SLOWEST_UNSHAPED_BPS, f64::min);
-    let mut transfer_s = 8.0 * bytes * frame / segment / slowest_bps;
-    if let Some(stream) = work.stream() {
-        let queued_s = 8.0 * f64::from(link.queue) * frame / link.rate_bps.unwrap_or(f64::MAX);
-        transfer_s += stream.duration_s + queued_s;
-    }
-    let recovery_s = link.loss * (bytes / segment) * (link.rtt_s + RESEND_AFTER_S);
-
-    let is_coap = work.protocol() == Some(Protocol::Coap);
-    let is_unsure = link.loss > 0.0 || work.has_foreign_client() || place.lab.is_real();
-    let mut patience_s = if is_unsure { LONG_PATIENCE_S } else { PATIENCE_S };
-    if route.nat_timeout_s.is_some() {
-        patience_s += requests * if is_coap { COAP_GIVES_UP_S } else { TCP_GIVES_UP_S };
-    }
-    if is_coap {
-        // It waits a round trip for each block.
-        patience_s += bytes / COAP_BLOCK_BYTES * (link.rtt_s + COAP_RECOVERS_S * link.loss);
-    }
-
     let pause_s = work.transfer().map_or(0.0, |transfer| transfer.interval_s);
-    let waiting_s = requests * (ROUND_TRIPS_FOR_A_REQUEST * link.rtt_s + pause_s);
-    (patience_s + SAFETY_FACTOR * (transfer_s + recovery_s) + waiting_s).ceil().min(MAX_TIMEOUT_S)
+    let is_unsure = route.link.loss > 0.0 || work.has_foreign_client() || lab.is_real();
+    let patience_s = if is_unsure { LONG_PATIENCE_S } else { PATIENCE_S };
+    let pace = Pace::of(work, route);
+    let real_s = patience_s + pace.once_s + requests * (pace.request_s + pause_s);
+
+    let simulated_s = (real_s + requests * device_s(work, route)).ceil();
+    let own_s = if lab.is_simulated() { simulated_s } else { real_s.ceil().min(MAX_TIMEOUT_S) };
+    Ok(Timeouts { own_s, simulated_s })
+}
+
+/// What a simulated device may add to each request.
+fn device_s(work: &Work, route: &Route) -> f64 {
+    let bytes = f64::from(work.connections()) * work.size().unwrap_or(0) as f64;
+    let windows_s = bytes / SMALLEST_DEVICE_WINDOW * route.link.longest_rtt_s();
+    SIMULATED_REQUEST_S + bytes / SLOWEST_DEVICE_BYTES_A_SECOND + windows_s
 }

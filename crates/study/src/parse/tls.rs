@@ -24,6 +24,7 @@ pub(super) struct Asked {
     chain: u32,
     mutual: bool,
     resume: Resume,
+    connection_id: bool,
     send_root: bool,
     hello_retry: bool,
     record: Option<u32>,
@@ -47,6 +48,7 @@ impl Asked {
             chain: choice.count("chain", 1..=LONGEST_CHAIN)?.unwrap_or(1),
             mutual: choice.flag("mutual")?,
             resume: choice.parsed("resume")?.unwrap_or_default(),
+            connection_id: choice.flag("connection_id")?,
             send_root: choice.flag("send_root")?,
             hello_retry: choice.flag("hello_retry")?,
             record: choice.count("record", 1..=LARGEST_RECORD)?,
@@ -79,6 +81,7 @@ impl Asked {
             hello_retry: self.hello_retry && version == Version::V1_3 && group.is_some(),
             record: if work.uses_udp() { None } else { self.record },
             resume: self.resume,
+            connection_id: self.connection_id && protocol == Protocol::Coap,
             stack: stack(choice)?,
         })
     }

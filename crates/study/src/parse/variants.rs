@@ -7,11 +7,12 @@ use wiretoll_device::Profile;
 use wiretoll_units::show;
 
 use super::choice::{Choice, Typed};
+use super::doubts::doubts_about;
 use super::file::Case;
 use super::keys::FIGURE;
 use super::mistake::{Mistake, Origin};
 use super::resolve::resolve;
-use crate::spec::{DeviceChoice, Relay, Spec};
+use crate::spec::{DeviceChoice, Relay};
 use crate::study::Variant;
 
 const MAX_VARIANTS: usize = 10_000;
@@ -35,8 +36,7 @@ pub(super) fn multiply(
     for number in 0..count {
         let choice = choice(case, folder, number);
         let spec = resolve(&choice)?;
-        let adjustments = [adjusted_connections(&choice, &spec), dropped_port(&choice, &spec)];
-        for doubt in adjustments.into_iter().flatten() {
+        for doubt in doubts_about(&choice, &spec) {
             if !doubts.contains(&doubt) {
                 doubts.push(doubt);
             }
@@ -64,36 +64,6 @@ fn choice<'a>(case: &'a Case, folder: &'a Path, mut number: usize) -> Choice<'a>
         number /= setting.values.len();
     }
     Choice { values, folder }
-}
-
-/// `connections` gives way to the servers' number, and to that of a page's objects.
-fn adjusted_connections(choice: &Choice, spec: &Spec) -> Option<Mistake> {
-    let asked: u32 = choice.text("connections")?.parse().ok()?;
-    let used = spec.work.calls()?.connections;
-    if asked == used {
-        return None;
-    }
-    let reason =
-        if asked < used { "each server needs one" } else { "the page has no more objects" };
-    let message = format!("connections = {asked} runs as {used}, since {reason}");
-    Some(choice.mistake(&["connections"], message))
-}
-
-/// A port belongs to the scheme that it was typed with, and `security` may pick the other.
-fn dropped_port(choice: &Choice, spec: &Spec) -> Option<Mistake> {
-    let typed: url::Url = choice.text("url")?.parse().ok()?;
-    let port = typed.port()?;
-    if spec.site()?.port().is_some() {
-        return None;
-    }
-    let message = format!(
-        "url: port {port} is for {}, so a case that speaks {} calls port {}; for another port, \
-         give that case its own url",
-        typed.scheme(),
-        spec.scheme(),
-        spec.standard_port()
-    );
-    Some(choice.mistake(&["url"], message))
 }
 
 fn phone(choice: &Choice, relay: &Relay) -> Result<Profile, Mistake> {

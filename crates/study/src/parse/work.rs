@@ -9,7 +9,7 @@ use super::keys::SECURITIES;
 use super::mistake::Mistake;
 use crate::page::WebPage;
 use crate::spec::{
-    Calls, Client, LabKind, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, Place, Protocol,
+    Calls, Client, LabKind, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, Place, Protocol, Qos,
     SCHEMES, Scheme, Stream, Target, Transfer, Work, Workload,
 };
 
@@ -28,9 +28,10 @@ pub(super) fn resolve(choice: &Choice, place: &mut Place) -> Result<(Work, Secur
     let (protocol, security) = protocol_and_security(choice, workload, url.as_ref())?;
     let servers = choice.count("servers", 1..=MAX_CONNECTIONS)?.unwrap_or(1);
     let connections = choice.count("connections", 1..=MAX_CONNECTIONS)?.unwrap_or(1).max(servers);
-    let calls = Calls { protocol, connections, target: Target::Lab { servers } };
+    let dns = choice.flag("dns")?;
+    let calls = Calls { protocol, connections, target: Target::Lab { servers }, dns };
     let size = Some(size(choice, protocol)?);
-    let transfer = transfer(choice, &calls, size)?;
+    let transfer = transfer(choice, workload, &calls, size)?;
     let client = choice.parsed("client")?.unwrap_or_default();
     let stream = stream(choice)?;
 
@@ -136,9 +137,18 @@ fn size(choice: &Choice, protocol: Protocol) -> Result<u64, Mistake> {
 }
 
 /// Its keep-alive depends on the route, and is settled with that.
-fn transfer(choice: &Choice, calls: &Calls, size: Option<u64>) -> Result<Transfer, Mistake> {
+fn transfer(
+    choice: &Choice,
+    workload: Workload,
+    calls: &Calls,
+    size: Option<u64>,
+) -> Result<Transfer, Mistake> {
     let requests = choice.count("requests", 1..=MAX_REQUESTS)?.unwrap_or(1);
     let interval_s = choice.time("interval", 0.0..=MAX_TIME_S)?.unwrap_or(0.0);
+    let usual_qos = if workload == Workload::Get { Qos::AtMostOnce } else { Qos::AtLeastOnce };
+    let qos =
+        choice.read("qos", |text| text.parse().map_err(|_| "qos must be 0, 1 or 2".into()))?;
+    let confirmable = choice.stated_flag("confirmable")?.unwrap_or(true);
     Ok(Transfer {
         calls: calls.clone(),
         size,
@@ -146,6 +156,8 @@ fn transfer(choice: &Choice, calls: &Calls, size: Option<u64>) -> Result<Transfe
         interval_s: if requests > 1 { interval_s } else { 0.0 },
         reconnect: choice.flag("reconnect")? && requests > 1,
         keep_alive_s: None,
+        qos: if calls.protocol == Protocol::Mqtt { Some(qos.unwrap_or(usual_qos)) } else { None },
+        confirmable: if calls.protocol == Protocol::Coap { Some(confirmable) } else { None },
     })
 }
 
@@ -192,7 +204,7 @@ fn page(choice: &Choice, even: PageLoad, security: Security) -> Result<PageLoad,
         .map_err(|why| choice.mistake(&["har"], format!("har: {why}")))?;
     let target = Target::Lab { servers: page.servers() };
     Ok(PageLoad {
-        calls: Calls { protocol, connections: page.lanes.len() as u32, target },
+        calls: Calls { connections: page.lanes.len() as u32, target, ..even.calls },
         size: Some(page.bytes()),
         objects: Objects::Har(path),
         client: even.client,

@@ -13,10 +13,10 @@ pub use credential::Credential;
 pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
 pub use place::{LabKind, Place};
 pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, Tls};
-pub use route::{LINKS, Link, Preset, Relay, Route, Way};
+pub use route::{LINKS, Link, Preset, Rates, Relay, Route, TcpChoice, Way};
 pub use whole::{DeviceChoice, MeterChoice, Spec};
 pub use words::{
-    Accel, Client, Ike, Keep, Library, Mode, Protocol, Resume, Version, Via, Workload,
+    Accel, Client, Ike, Keep, Library, Mode, Protocol, Qos, Resume, Version, Via, Workload,
 };
 pub use work::{
     Calls, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, SCHEMES, Scheme, Stream, Target,

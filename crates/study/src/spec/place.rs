@@ -8,6 +8,7 @@ use super::words::{Accel, words};
 
 words!(LabKind {
     Auto = "auto",
+    Sim = "sim",
     Kernel = "kernel",
     Embedded = "embedded",
     Guest = "guest",
@@ -28,6 +29,11 @@ impl LabKind {
         self == Self::Guest
     }
 
+    /// Whether its trials run on a virtual clock.
+    pub fn is_simulated(self) -> bool {
+        self == Self::Sim
+    }
+
     /// Whether its trials are the user's own recordings, which nothing has verified.
     pub fn is_imported(self) -> bool {
         self == Self::Imported
@@ -37,6 +43,8 @@ impl LabKind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub lab: LabKind,
+    /// With `lab = "auto"`, the lab to take if it can run every case.
+    pub prefer: Option<LabKind>,
     /// The whole `ssh://` or `adb://` address.
     pub remote: Option<String>,
     /// The address of this machine that a real device calls.

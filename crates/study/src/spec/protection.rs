@@ -35,6 +35,8 @@ pub struct Tls {
     /// The most that one record carries.
     pub record: Option<u32>,
     pub resume: Resume,
+    /// Records name their session, so that it outlives an address (RFC 9146). Only in DTLS.
+    pub connection_id: bool,
     /// `None` until the lab has found one that can run the rest.
     pub stack: Option<Stack>,
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::place::Place;
+use super::place::{LabKind, Place};
 use super::protection::{Proof, Protection};
 use super::route::Route;
 use super::words::Keep;
@@ -27,6 +27,8 @@ pub struct Spec {
     pub repeats: u32,
     pub seed: u64,
     pub timeout_s: f64,
+    /// What `timeout_s` becomes in the simulated lab, where waiting costs nothing.
+    pub simulated_timeout_s: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,16 @@ impl Spec {
         self.work.url()?.parse().ok()
     }
 
+    /// The same in the lab that was chosen for it.
+    pub fn placed_in(&self, lab: LabKind) -> Self {
+        let mut placed = self.clone();
+        placed.place.lab = lab;
+        if lab.is_simulated() {
+            placed.timeout_s = self.simulated_timeout_s;
+        }
+        placed
+    }
+
     /// The same without the emulated link.
     pub fn unshaped(&self) -> Self {
         Self { route: self.route.unshaped(), ..self.clone() }
@@ -82,7 +94,7 @@ impl Spec {
         }
         let bytes = match &self.work {
             Work::Stream(stream) => {
-                let link_bps = self.route.link.rate_bps.unwrap_or(UNLIMITED_BPS);
+                let link_bps = self.route.link.rates().down_bps.unwrap_or(UNLIMITED_BPS);
                 stream.duration_s * stream.send_rate_bps.unwrap_or(f64::MAX).min(link_bps) / 8.0
             }
             work => {

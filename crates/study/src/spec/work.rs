@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::words::{Client, Protocol, Workload};
+use super::words::{Client, Protocol, Qos, Workload};
 
 pub const MAX_CONNECTIONS: u32 = 64;
 
@@ -25,6 +25,8 @@ pub struct Calls {
     pub protocol: Protocol,
     pub connections: u32,
     pub target: Target,
+    /// The server's name is looked up before each new connection.
+    pub dns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +54,10 @@ pub struct Transfer {
     pub reconnect: bool,
     /// The silence after which the client pings.
     pub keep_alive_s: Option<f64>,
+    /// Only in MQTT.
+    pub qos: Option<Qos>,
+    /// Only in CoAP.
+    pub confirmable: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -218,6 +224,19 @@ impl Work {
             | Self::Post(Transfer { requests, .. })
             | Self::Page(PageLoad { objects: Objects::Even { requests }, .. }) => Some(*requests),
             _ => None,
+        }
+    }
+
+    pub fn looks_up_names(&self) -> bool {
+        self.calls().is_some_and(|calls| calls.dns)
+    }
+
+    /// Whether the client sends each request once, and goes on whether or not it has arrived.
+    pub fn is_unconfirmed(&self) -> bool {
+        match self {
+            Self::Post(Transfer { qos: Some(qos), .. }) => *qos == Qos::AtMostOnce,
+            Self::Get(transfer) | Self::Post(transfer) => transfer.confirmable == Some(false),
+            _ => false,
         }
     }
 

@@ -40,7 +40,8 @@ impl Params {
         self.connections = work.connections();
         self.size = work.size();
         self.requests = work.requests();
-        if let Some(Calls { protocol, target, .. }) = work.calls() {
+        if let Some(Calls { protocol, target, dns, .. }) = work.calls() {
+            self.dns = Some(*dns);
             self.protocol = Some(*protocol);
             self.servers = Some(work.servers());
             if let Target::Real { url, ca } = target {
@@ -53,6 +54,8 @@ impl Params {
                 self.interval = Some(transfer.interval_s);
                 self.reconnect = Some(transfer.reconnect);
                 self.keep_alive = transfer.keep_alive_s;
+                self.qos = transfer.qos.map(|qos| qos as u8);
+                self.confirmable = transfer.confirmable;
             }
             // Such a handshake does not name its protocol.
             Work::Handshake(Calls { protocol: Protocol::Http1, .. }) => self.protocol = None,
@@ -75,7 +78,11 @@ impl Params {
     fn set_protection(&mut self, protection: &Protection) {
         self.security = protection.kind();
         match protection {
-            Protection::Tls(tls) | Protection::Dtls(tls) => self.set_tls(tls),
+            Protection::Tls(tls) => self.set_tls(tls),
+            Protection::Dtls(tls) => {
+                self.set_tls(tls);
+                self.connection_id = Some(tls.connection_id);
+            }
             Protection::Ipsec(ipsec) => {
                 self.esp = Some(ipsec.esp.name.clone());
                 self.mode = Some(ipsec.mode);
@@ -115,10 +122,19 @@ impl Params {
     fn set_route(&mut self, route: &Route) {
         self.link = route.link.preset.clone();
         self.rate = route.link.rate_bps;
+        if let Some(rates) = route.own_rates() {
+            self.rate_up = rates.up_bps;
+            self.rate_down = rates.down_bps;
+        }
         self.rtt = route.link.rtt_s;
+        self.jitter = Some(route.jitter_s());
         self.loss = route.link.loss;
+        self.loss_burst = Some(route.link.loss_burst);
         self.mtu = route.link.mtu;
         self.queue = route.link.queue;
+        self.initial_window = route.tcp.initial_window;
+        self.mss = route.tcp.mss;
+        self.window = route.tcp.window;
         self.nat_timeout = route.nat_timeout_s;
         match &route.way {
             Way::Unstated => {}

@@ -36,6 +36,9 @@ pub struct Params {
     pub keep_alive: Option<f64>,
     pub interval: Option<f64>,
     pub reconnect: Option<bool>,
+    pub qos: Option<u8>,
+    pub confirmable: Option<bool>,
+    pub dns: Option<bool>,
     pub datagram: Option<u32>,
     /// Of payload. For a stream, `None` is `max`.
     pub send_rate: Option<f64>,
@@ -54,6 +57,7 @@ pub struct Params {
     pub record: Option<u32>,
     pub mutual: Option<bool>,
     pub resume: Option<Resume>,
+    pub connection_id: Option<bool>,
     pub stack: Option<String>,
     pub esp: Option<String>,
     pub mode: Option<Mode>,
@@ -72,10 +76,19 @@ pub struct Params {
     pub baseline: Option<String>,
     pub link: Option<String>,
     pub rate: Option<f64>,
+    /// If either of these two is there, they take the place of `rate`, and `None` is unlimited.
+    pub rate_up: Option<f64>,
+    pub rate_down: Option<f64>,
     pub rtt: f64,
+    pub jitter: Option<f64>,
     pub loss: f64,
+    pub loss_burst: Option<f64>,
     pub mtu: u32,
     pub queue: u32,
+    /// In segments.
+    pub initial_window: Option<u32>,
+    pub mss: Option<u32>,
+    pub window: Option<u32>,
     pub via: Option<Via>,
     /// For a relay: the phone's profile, and its hop to the server.
     pub phone: Option<String>,
@@ -137,10 +150,10 @@ impl Params {
 
     pub fn dimension(key: &str) -> Option<Dimension> {
         match key {
-            "size" | "datagram" | "record" => Some(Dimension::Size),
-            "rate" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
+            "size" | "datagram" | "record" | "mss" | "window" => Some(Dimension::Size),
+            "rate" | "rate_up" | "rate_down" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
             "rtt" | "duration" | "interval" | "rest" | "timeout" | "phone_rtt" | "nat_timeout"
-            | "keep_alive" => Some(Dimension::Time),
+            | "keep_alive" | "jitter" => Some(Dimension::Time),
             _ => None,
         }
     }
@@ -171,6 +184,7 @@ fn show(key: &str, value: &Value) -> String {
     }
     match (value.as_f64(), Params::dimension(key)) {
         (Some(share), _) if key == "loss" => Dimension::Percent.exact(100.0 * share),
+        (Some(frames), _) if key == "loss_burst" => frames.to_string(),
         (Some(number), Some(dimension)) => dimension.exact(number),
         _ => value.to_string(),
     }

@@ -5,9 +5,8 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wiretoll_link::{Layout, Nanos, Node, Path, Relay, Shape, nanos};
-use wiretoll_stacks::{ADDRESSES, Role};
-use wiretoll_study::Route;
+use wiretoll_link::{Nanos, Node, Path};
+use wiretoll_stacks::{Role, layout};
 
 use crate::job::Job;
 use crate::machine::{MICROSECOND, MILLISECOND, epoch_nanos, steady_nanos};
@@ -95,20 +94,6 @@ impl RecordedPath {
         }
         Ok(())
     }
-}
-
-fn layout(route: &Route) -> Layout {
-    let shape = Shape {
-        rate: route.link.rate_bps,
-        delay: nanos(route.link.rtt_s / 2.0),
-        loss: route.link.loss,
-        queue: route.link.queue as usize,
-    };
-    let relay = route.relay().map(|hop| Relay {
-        shape: Shape { rate: hop.rate_bps, delay: nanos(hop.rtt_s / 2.0), loss: 0.0, ..shape },
-        client_address: ADDRESSES.client,
-    });
-    Layout { shape, relay, nat_timeout: route.nat_timeout_s.map(nanos) }
 }
 
 fn node(role: Role) -> Node {
