@@ -1,4 +1,4 @@
-//! The OpenSSL calls that the `openssl` crate does not wrap.
+//! The OpenSSL calls on keys that the `openssl` crate does not wrap.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -7,10 +7,8 @@ use std::ptr::{null, null_mut};
 use foreign_types::ForeignType;
 use openssl::asn1::Asn1Object;
 use openssl::dh::Dh;
-use openssl::error::ErrorStack;
 use openssl::pkey::{PKey, PKeyRef, Params, Private};
 use openssl::pkey_ctx::PkeyCtx;
-use openssl::ssl::{SslRef, SslSession, SslSessionRef};
 use openssl_sys as sys;
 
 use crate::start::init;
@@ -44,6 +42,19 @@ unsafe extern "C" {
     ) -> sys::OSSL_PARAM;
 }
 
+/// An input for OpenSSL to read. It points to its key and its value, and must not outlive them.
+pub(crate) fn text_parameter(key: &CStr, value: &CStr) -> sys::OSSL_PARAM {
+    // SAFETY: the call only measures the value, and stores the pointers.
+    unsafe { OSSL_PARAM_construct_utf8_string(key.as_ptr(), value.as_ptr().cast_mut(), 0) }
+}
+
+/// As [`text_parameter`], for bytes.
+pub(crate) fn bytes_parameter(key: &CStr, value: &[u8]) -> sys::OSSL_PARAM {
+    let bytes = value.as_ptr() as *mut c_void;
+    // SAFETY: the call only stores the pointers.
+    unsafe { sys::OSSL_PARAM_construct_octet_string(key.as_ptr(), bytes, value.len()) }
+}
+
 /// Fills `out` from the key derivation function `name`, given its digest and byte-string inputs.
 pub(crate) fn derive(
     name: &CStr,
@@ -54,14 +65,9 @@ pub(crate) fn derive(
     // SAFETY: OpenSSL only reads the parameters, whose buffers outlive the call, and writes at most
     // `out.len()` bytes. A null context is never used, and both free functions accept null.
     unsafe {
-        let mut params = vec![OSSL_PARAM_construct_utf8_string(
-            c"digest".as_ptr(),
-            digest.as_ptr().cast_mut(),
-            0,
-        )];
+        let mut params = vec![text_parameter(c"digest", digest)];
         for (key, value) in inputs {
-            let bytes = value.as_ptr() as *mut c_void;
-            params.push(sys::OSSL_PARAM_construct_octet_string(key.as_ptr(), bytes, value.len()));
+            params.push(bytes_parameter(key, value));
         }
         params.push(sys::OSSL_PARAM_construct_end());
         let kdf = sys::EVP_KDF_fetch(null_mut(), name.as_ptr(), null());
@@ -98,13 +104,6 @@ pub fn named_dh_group(name: &str) -> Option<Dh<Params>> {
         let group = DH_new_by_nid(nid.as_raw());
         if group.is_null() { None } else { Some(Dh::from_ptr(group)) }
     }
-}
-
-/// Asks a client to resume `session`.
-pub fn offer_session(ssl: &mut SslRef, session: &SslSessionRef) -> Result<(), ErrorStack> {
-    let copy = SslSession::from_der(&session.to_der()?)?;
-    // SAFETY: a session belongs to one context. A copy through DER belongs to none, so it fits any.
-    unsafe { ssl.set_session(&copy) }
 }
 
 /// Encapsulates a fresh secret to a KEM key, and returns the ciphertext.

@@ -3,16 +3,22 @@
 //!
 //! Nothing here protects a secret. It exists so that traffic can be measured.
 
+mod c_clock;
 mod cipher;
+mod connection;
 mod ffi;
 mod files;
+mod generator;
 mod kdf;
 mod start;
 mod suites;
 pub mod surroundings;
 
 pub use cipher::{Aead, Decrypter, HeaderMask};
-pub use ffi::{decapsulate, encapsulate, generate_key, named_dh_group, offer_session};
+pub use connection::{
+    Message, dtls_timeout, offer_session, ticket_lifetime, was_early_data_accepted, watch_handshake,
+};
+pub use ffi::{decapsulate, encapsulate, generate_key, named_dh_group};
 pub use files::{is_rsa_key, sha256_hex};
 pub use kdf::{Hash, expand_label, hkdf_extract, ssl3_key_block, tls_prf};
 pub use start::{init, version};

@@ -7,6 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use ring::rand::{SecureRandom, SystemRandom};
 
+use crate::generator::{Seed, seed_this_thread};
+use crate::suites::offered_suites;
+
 /// Fills a buffer with the next bytes of a sequence.
 pub type Source = Box<dyn FnMut(&mut [u8]) + Send>;
 
@@ -22,21 +25,32 @@ thread_local! {
 /// Runs `work` in a new thread, where all randomness comes from `source` and the calendar stands at
 /// `since_epoch` until [`set_calendar`] moves it.
 pub fn simulate<T: Send>(
-    source: Source,
+    mut source: Source,
     since_epoch: Duration,
     work: impl FnOnce() -> T + Send,
 ) -> io::Result<T> {
-    crate::init();
+    // The list is made once for the process, and making it draws random bytes. Left to the first
+    // simulation, it would make that one differ from the later ones.
+    offered_suites();
     let surrounded = move || {
+        seed_this_thread(&next_seed(&mut source), &next_seed(&mut source))
+            .ok_or_else(|| io::Error::other("OpenSSL does not take a seed"))?;
         SOURCE.set(Some(source));
         CALENDAR.set(Some(since_epoch));
-        work()
+        Ok(work())
     };
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
         let ended = builder.spawn_scoped(scope, surrounded)?.join();
-        Ok(ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+fn next_seed(source: &mut Source) -> Seed {
+    let mut seed = Seed::default();
+    source(&mut seed.entropy);
+    source(&mut seed.nonce);
+    seed
 }
 
 pub fn is_simulated() -> bool {
