@@ -1,6 +1,7 @@
 //! Both ends over an in-memory link, on a virtual clock and with no socket.
 
 mod network;
+mod simulated;
 mod trials;
 mod world;
 

@@ -122,7 +122,11 @@ impl Played {
 }
 
 pub fn run(trial: &Trial) -> Played {
-    let world = World::new(layout(&trial.route));
+    run_losing(trial, |_| false)
+}
+
+pub fn run_losing(trial: &Trial, is_lost: fn(&Sent) -> bool) -> Played {
+    let world = World::new(layout(&trial.route), is_lost);
     let client_stage = stage(trial, Role::Client, &world);
     let server_stage = stage(trial, Role::Server, &world);
     let stop = Notify::new();

@@ -8,13 +8,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
+use wiretoll_crypto::surroundings::set_calendar;
 use wiretoll_link::{Layout, Nanos, Node, Path};
 use wiretoll_phases::Side;
 
 use crate::{Clock, Timer};
 
 /// Ends that take longer than this will never be done.
-const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
+const LONGEST_RUN: Duration = Duration::from_secs(10 * 24 * 3600);
+/// The date at which a world begins, if its thread is simulated: 2026-01-01.
+pub const CALENDAR_START: Duration = Duration::from_secs(1_767_225_600);
 /// On the link, a packet's payload follows its two ports.
 const HEADER_LEN: usize = 4;
 
@@ -25,7 +28,7 @@ pub struct Packet {
 }
 
 /// A payload that an end put on the link.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Sent {
     pub at: Duration,
     pub by: Side,
@@ -41,6 +44,7 @@ struct Inbox {
 struct State {
     elapsed: Duration,
     path: Path,
+    is_lost: fn(&Sent) -> bool,
     timers: BTreeMap<Duration, Vec<Waker>>,
     inboxes: HashMap<(Side, u16), Inbox>,
     sent: Vec<Sent>,
@@ -60,10 +64,11 @@ fn node(side: Side) -> Node {
 }
 
 impl World {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(layout: Layout, is_lost: fn(&Sent) -> bool) -> Self {
         let state = State {
             elapsed: Duration::ZERO,
             path: Path::new(layout, 1),
+            is_lost,
             timers: BTreeMap::new(),
             inboxes: HashMap::new(),
             sent: Vec::new(),
@@ -104,9 +109,11 @@ impl World {
         let mut state = self.state();
         let Packet { from_port, to_port, payload } = packet;
         let frame = [&from_port.to_be_bytes()[..], &to_port.to_be_bytes(), &payload].concat();
-        let at = state.elapsed;
-        state.path.offer(at.as_nanos() as Nanos, node(by), &frame);
-        state.sent.push(Sent { at, by, payload });
+        let sent = Sent { at: state.elapsed, by, payload };
+        if !(state.is_lost)(&sent) {
+            state.path.offer(sent.at.as_nanos() as Nanos, node(by), &frame);
+        }
+        state.sent.push(sent);
     }
 
     pub fn poll_receive(&self, side: Side, port: u16, context: &Context) -> Poll<Packet> {
@@ -128,6 +135,7 @@ impl State {
         let timer = self.timers.keys().next().copied();
         self.elapsed = arrival.into_iter().chain(timer).min().expect("both ends wait for ever");
         assert!(self.elapsed < LONGEST_RUN, "the ends are never done");
+        set_calendar(CALENDAR_START + self.elapsed);
         self.deliver(Side::Client);
         self.deliver(Side::Server);
         for waker in self.timers.remove(&self.elapsed).unwrap_or_default() {

@@ -10,6 +10,9 @@ use crate::pki::Identity;
 pub const PSK_IDENTITY: &str = "device-0001";
 pub const PSK_KEY: &[u8] = b"wiretoll-lab-psk";
 
+/// What either end may send before the handshake is done: more than TCP's first window takes.
+pub const EARLY_BYTES: usize = 16_384;
+
 /// What a protocol runs over. TLS protects TCP, DTLS protects UDP, and QUIC has TLS within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Transport {

@@ -3,14 +3,16 @@
 use std::convert::Infallible;
 use std::pin::Pin;
 use std::task::{self, Poll};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper::{Method, Request, Response};
+use hyper::{Method, Request, Response, header};
 use hyper_util::rt::TokioIo;
+use wiretoll_crypto::surroundings::{is_simulated, since_epoch};
 
 use super::heads;
 use super::plumbing::{Local, read_body};
@@ -27,7 +29,13 @@ pub async fn respond(site: Site, request: Request<Incoming>) -> Result<Response<
     } else if !body.is_end_stream() {
         read_body(body, Check::anything()).await?;
     }
-    heads::response(&site, &head.method, head.uri.path())
+    let mut response = heads::response(&site, &head.method, head.uri.path())?;
+    if is_simulated() {
+        // hyper would add the machine's date.
+        let date = httpdate::fmt_http_date(SystemTime::UNIX_EPOCH + since_epoch());
+        response.headers_mut().insert(header::DATE, date.try_into()?);
+    }
+    Ok(response)
 }
 
 pub fn http1_server() -> http1::Builder {

@@ -7,8 +7,10 @@ use anyhow::{Result, bail};
 use bytes::{Buf, Bytes};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use wiretoll_crypto::surroundings::is_simulated;
 
 use super::endpoint::{endpoint, transport};
+use super::seeded::seed_client;
 use crate::protocols::driver::Speaker;
 use crate::protocols::http::heads;
 use crate::site::{Check, Exchange, Filler};
@@ -32,6 +34,9 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
         bail!("this stack has no QUIC")
     };
     config.transport_config(transport(&stage.trial, stage.trial.keep_alive())?);
+    if is_simulated() {
+        seed_client(&mut config);
+    }
     let server = stage.trial.host(host);
     let socket = stage.network().quic_socket(Binding::Toward(server.address))?;
     stage.note_port(socket.local_addr()?.port());

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use quinn::{Endpoint, EndpointConfig, ServerConfig, TransportConfig};
+use wiretoll_crypto::surroundings::is_simulated;
 
+use super::seeded::{seed_endpoint, seed_server};
 use crate::datagrams::UDP_OVERHEAD;
 use crate::stage::Stage;
 use crate::supplies::QuicSocket;
@@ -45,10 +47,16 @@ pub fn transport(trial: &Trial, keep_alive: Option<Duration>) -> Result<Arc<Tran
 pub fn endpoint(
     stage: &Stage,
     socket: Arc<dyn QuicSocket>,
-    server: Option<ServerConfig>,
+    mut server: Option<ServerConfig>,
 ) -> Result<Endpoint> {
     let mut config = EndpointConfig::default();
     // With its fixed bit greased, nothing on the path could tell QUIC from other UDP.
     config.grease_quic_bit(false);
+    if is_simulated() {
+        seed_endpoint(&mut config);
+        if let Some(server) = &mut server {
+            seed_server(server);
+        }
+    }
     Ok(Endpoint::new_with_abstract_socket(config, server, socket, stage.quic_tasks.clone())?)
 }

@@ -2,6 +2,7 @@
 
 mod client;
 mod endpoint;
+mod seeded;
 mod server;
 
 use futures_util::FutureExt;

@@ -66,6 +66,7 @@ async fn answer(site: &Site, connection: quinn::Connection, audit: &Audit) -> Re
     let mut responses = FuturesUnordered::new();
     loop {
         let next = tokio::select! {
+            biased;
             Some(done) = responses.next() => {
                 done?;
                 continue;

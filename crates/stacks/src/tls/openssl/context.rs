@@ -13,11 +13,10 @@ use openssl::x509::verify::X509VerifyFlags;
 use wiretoll_phases::{Exchange, Side, Suite};
 use wiretoll_study::{Resume, Version};
 
-use super::early_data::EARLY_BYTES;
 use crate::pki::{Identity, dh_parameters};
 use crate::supplies::Random;
 use crate::tls::key_log::KeyLog;
-use crate::tls::setup::{PSK_IDENTITY, PSK_KEY, TlsSetup};
+use crate::tls::setup::{EARLY_BYTES, PSK_IDENTITY, PSK_KEY, TlsSetup};
 
 /// Options of `ssl.h` that the `openssl` crate does not name.
 const ALLOW_NO_DHE_KEX: SslOptions = SslOptions::from_bits_retain(1 << 10);

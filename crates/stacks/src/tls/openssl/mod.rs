@@ -2,12 +2,13 @@
 
 mod blocked;
 mod context;
+mod dtls;
 mod early_data;
+mod steps;
 
 use std::future::poll_fn;
 use std::net::IpAddr;
 use std::pin::Pin;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use futures_util::FutureExt;
@@ -16,6 +17,7 @@ use openssl::error::ErrorStack;
 use openssl::ssl::{self, Ssl, SslContext, SslSession};
 use openssl::x509::X509VerifyResult;
 use tokio_openssl::SslStream;
+use wiretoll_crypto::surroundings::is_simulated;
 use wiretoll_phases::Side;
 use wiretoll_study::Resume;
 
@@ -26,10 +28,8 @@ use crate::supplies::{Clock, Random};
 use crate::wire::Wire;
 use blocked::pending_if_blocked;
 use context::LatestSession;
-use early_data::EarlyData;
-
-/// DTLS resends a flight only when it is called after its own timer has run out.
-const DTLS_RECALL: Duration = Duration::from_millis(100);
+use early_data::{EarlyClient, EarlyServer, allows_early_data};
+use steps::Steps;
 
 pub const LIBRARY: Library = Library {
     word: wiretoll_study::Library::Openssl,
@@ -54,6 +54,7 @@ fn start(setup: &TlsSetup, side: Side, random: &dyn Random) -> Result<Box<dyn St
         server_name: setup.server_name.clone(),
         sends_early_data: setup.resume == Resume::ZeroRtt,
         datagram_mtu: setup.datagram_mtu,
+        steps: Steps::of(setup),
         session,
         key_log,
     }))
@@ -65,6 +66,7 @@ struct OpenSsl {
     server_name: String,
     sends_early_data: bool,
     datagram_mtu: Option<u32>,
+    steps: Steps,
     session: LatestSession,
     key_log: KeyLog,
 }
@@ -83,6 +85,9 @@ impl OpenSsl {
             ssl.set_hostname(&self.server_name)?;
         }
         ssl.set_connect_state();
+        if is_simulated() {
+            self.steps.report(&mut ssl)?;
+        }
         if let Some(session) = session {
             wiretoll_crypto::offer_session(&mut ssl, session)?;
         }
@@ -92,8 +97,11 @@ impl OpenSsl {
     async fn establish(&self, wire: Wire, clock: &dyn Clock) -> Result<Wire> {
         let session = self.session.get();
         let mut stream = SslStream::new(self.connection(session.as_ref())?, wire)?;
-        if self.sends_early_data && (self.side == Side::Server || session.is_some()) {
-            return Ok(Box::new(EarlyData::new(stream, self.side)));
+        if self.sends_early_data && self.side == Side::Server {
+            return Ok(Box::new(EarlyServer::new(stream)));
+        }
+        if self.sends_early_data && session.as_deref().is_some_and(allows_early_data) {
+            return Ok(Box::new(EarlyClient::new(stream)));
         }
         let done = self.shake_hands(&mut stream, clock).await;
         let verdict = stream.ssl().verify_result();
@@ -106,22 +114,14 @@ impl OpenSsl {
         Ok(Box::new(stream))
     }
 
-    async fn shake_hands(
-        &self,
-        stream: &mut SslStream<Wire>,
-        clock: &dyn Clock,
-    ) -> Result<(), ssl::Error> {
-        let mut handshake = poll_fn(|context| {
+    async fn shake_hands(&self, stream: &mut SslStream<Wire>, clock: &dyn Clock) -> Result<()> {
+        if self.datagram_mtu.is_some() {
+            return dtls::shake_hands(stream, clock).await;
+        }
+        let handshake = poll_fn(|context| {
             pending_if_blocked(Pin::new(&mut *stream).poll_do_handshake(context))
         });
-        if self.datagram_mtu.is_none() {
-            return handshake.await;
-        }
-        loop {
-            if let Some(done) = clock.timeout(DTLS_RECALL, &mut handshake).await {
-                return done;
-            }
-        }
+        Ok(handshake.await?)
     }
 }
 

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
+use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::{CryptoProvider, SupportedKxGroup, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::server::{NoServerSessionStorage, ProducesTickets, WebPkiClientVerifier};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, SupportedProtocolVersion};
-use wiretoll_phases::Group;
+use wiretoll_crypto::surroundings::is_simulated;
+use wiretoll_phases::{Group, Side};
 use wiretoll_study::{Resume, Version};
 
+use super::simulated;
 use crate::pki::Identity;
 use crate::tls::key_log::KeyLog;
-use crate::tls::setup::TlsSetup;
+use crate::tls::setup::{EARLY_BYTES, TlsSetup};
 
 impl rustls::KeyLog for KeyLog {
     fn log(&self, label: &str, client_random: &[u8], secret: &[u8]) {
@@ -22,7 +25,7 @@ impl rustls::KeyLog for KeyLog {
 }
 
 /// One that has only the setup's suite and groups.
-pub fn provider(setup: &TlsSetup) -> Result<Arc<CryptoProvider>> {
+pub fn provider(setup: &TlsSetup, side: Side) -> Result<Arc<CryptoProvider>> {
     ensure!(setup.version >= Version::V1_2, "it starts at TLS 1.2");
     // Its successor, aws-lc, would add minutes to every build for the post-quantum groups alone.
     #[allow(deprecated)]
@@ -35,6 +38,9 @@ pub fn provider(setup: &TlsSetup) -> Result<Arc<CryptoProvider>> {
     }
     let groups: Option<_> = names.iter().map(|name| group(name)).collect();
     provider.kx_groups = groups.context("with ring it has only x25519, secp256r1 and secp384r1")?;
+    if is_simulated() {
+        simulated::seed(&mut provider, side, setup.version);
+    }
     Ok(Arc::new(provider))
 }
 
@@ -44,20 +50,28 @@ fn group(name: &str) -> Option<&'static dyn SupportedKxGroup> {
 }
 
 pub fn client(setup: &TlsSetup, key_log: &KeyLog) -> Result<ClientConfig> {
-    let builder = ClientConfig::builder_with_provider(provider(setup)?)
+    let provider = provider(setup, Side::Client)?;
+    let roots = Arc::new(roots(server_identity(setup)?));
+    let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_protocol_versions(&[version(setup)])?
-        .with_root_certificates(roots(server_identity(setup)?));
+        .with_root_certificates(roots.clone());
     let mut config = match &setup.client {
         Some(own) => builder.with_client_auth_cert(chain(own)?, key(own)?)?,
         None => builder.with_no_client_auth(),
     };
+    if is_simulated() {
+        let usual = WebPkiServerVerifier::builder_with_provider(roots, provider).build()?;
+        config.dangerous().set_certificate_verifier(Arc::new(simulated::Verifier(usual)));
+        config.time_provider = Arc::new(simulated::Calendar);
+    }
+    config.enable_early_data = setup.resume == Resume::ZeroRtt;
     config.alpn_protocols = alpn(setup);
     config.key_log = Arc::new(key_log.clone());
     Ok(config)
 }
 
 pub fn server(setup: &TlsSetup, key_log: &KeyLog) -> Result<ServerConfig> {
-    let provider = provider(setup)?;
+    let provider = provider(setup, Side::Server)?;
     let own = server_identity(setup)?;
     let verifier = match &setup.client {
         Some(client) => {
@@ -72,15 +86,30 @@ pub fn server(setup: &TlsSetup, key_log: &KeyLog) -> Result<ServerConfig> {
         .with_client_cert_verifier(verifier)
         .with_single_cert(chain(own)?, key(own)?)?;
     config.send_tls13_tickets = usize::from(setup.resume != Resume::None);
-    if setup.resume != Resume::Id {
+    // rustls takes early data only for a session that it has stored, so that none is replayed.
+    if matches!(setup.resume, Resume::None | Resume::Ticket) {
         config.session_storage = Arc::new(NoServerSessionStorage {});
     }
     if setup.resume == Resume::Ticket {
-        config.ticketer = ring::Ticketer::new()?;
+        config.ticketer = ticketer()?;
+    }
+    if setup.resume == Resume::ZeroRtt {
+        config.max_early_data_size = EARLY_BYTES as u32;
+        config.send_half_rtt_data = true;
+    }
+    if is_simulated() {
+        config.time_provider = Arc::new(simulated::Calendar);
     }
     config.alpn_protocols = alpn(setup);
     config.key_log = Arc::new(key_log.clone());
     Ok(config)
+}
+
+fn ticketer() -> Result<Arc<dyn ProducesTickets>> {
+    if is_simulated() {
+        return Ok(Arc::new(simulated::Ticketer::default()));
+    }
+    Ok(ring::Ticketer::new()?)
 }
 
 fn server_identity(setup: &TlsSetup) -> Result<&Identity> {

@@ -1,6 +1,8 @@
 //! rustls, with ring for its cryptography.
 
 mod config;
+mod early_data;
+mod simulated;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -12,17 +14,19 @@ use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use rustls::client::{Resumption, Tls12Resumption};
 use rustls::crypto::ring;
 use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, ServerConfig};
+use rustls::{ClientConfig, ClientConnection, ServerConfig, ServerConnection};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use wiretoll_phases::{Key, Side};
 use wiretoll_study::Resume;
 
 use super::key_log::KeyLog;
 use super::library::{Certificates, Feature, Library, Quic, Stack};
+use super::pump::establish;
 use super::setup::TlsSetup;
 use crate::pki::{SECP256R1, SECP384R1};
 use crate::supplies::{Clock, Random};
 use crate::wire::Wire;
+use early_data::EarlyData;
 
 /// A leaf, and the six intermediates that webpki follows.
 const LONGEST_CHAIN: u32 = 7;
@@ -44,12 +48,11 @@ fn check(setup: &TlsSetup, certificates: &Certificates) -> Result<()> {
         certificates.keys.iter().all(signs),
         "it takes only RSA-2048 to 4096, P-256, P-384 and Ed25519 keys"
     );
-    ensure!(setup.resume != Resume::ZeroRtt, "its 0-RTT is not wired into the lab");
     ensure!(
         certificates.verified_chain.is_none_or(|length| length <= LONGEST_CHAIN),
         "it verifies no chain of over {LONGEST_CHAIN} certificates"
     );
-    config::provider(setup)?;
+    config::provider(setup, Side::Server)?;
     Ok(())
 }
 
@@ -83,8 +86,13 @@ struct Client {
 impl Stack for Client {
     fn handshake<'a>(&'a self, wire: Wire, _: &'a dyn Clock) -> LocalBoxFuture<'a, Result<Wire>> {
         async {
-            let connector = TlsConnector::from(self.config.borrow().clone());
-            let stream = connector.connect(self.server_name.clone(), wire).await?;
+            let config = self.config.borrow().clone();
+            let name = self.server_name.clone();
+            if config.enable_early_data {
+                let engine = EarlyData::new(ClientConnection::new(config, name)?);
+                return Ok(establish(engine, wire, &self.key_log).await?);
+            }
+            let stream = TlsConnector::from(config).connect(name, wire).await?;
             Ok(Box::new(stream) as Wire)
         }
         .boxed_local()
@@ -118,6 +126,10 @@ struct Server {
 impl Stack for Server {
     fn handshake<'a>(&'a self, wire: Wire, _: &'a dyn Clock) -> LocalBoxFuture<'a, Result<Wire>> {
         async {
+            if self.config.max_early_data_size > 0 {
+                let engine = EarlyData::new(ServerConnection::new(self.config.clone())?);
+                return Ok(establish(engine, wire, &self.key_log).await?);
+            }
             let stream = TlsAcceptor::from(self.config.clone()).accept(wire).await?;
             Ok(Box::new(stream) as Wire)
         }
