@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wiretoll_stacks::{Patience, Role, TlsSetup, host_address, host_name};
 use wiretoll_study::{
-    Calls, LabKind, Link, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
+    Calls, LabKind, Library, Link, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
 };
 
 use crate::meter::is_sensor;
@@ -57,13 +57,20 @@ impl Job {
     /// The same exchange, small, quick and unrecorded: for warming up, and for getting a session.
     pub fn rehearsal(&self) -> Self {
         let mut spec = self.spec.unshaped();
-        spec.work = rehearsed(&spec.work);
+        spec.work = rehearsed(&spec.work, self.rehearsed_connections());
         spec.route.nat_timeout_s = None;
         spec.route.link.queue = Link::default().queue;
         if !spec.place.lab.is_real() {
             spec.timeout_s = REHEARSAL_TIMEOUT_S;
         }
         Self { spec, capture: None, page: None, ..self.clone() }
+    }
+
+    /// One to each server, unless each connection needs a ticket of its own, as in rustls.
+    fn rehearsed_connections(&self) -> u32 {
+        let work = &self.spec.work;
+        let is_rustls = self.tls.iter().any(|tls| tls.stack == Library::Rustls.name());
+        if self.resumes() && is_rustls { work.connections() } else { work.servers() }
     }
 
     pub fn roles(&self) -> &'static [Role] {
@@ -126,10 +133,10 @@ impl Job {
     }
 }
 
-/// One small request to each server, or a short stream.
-fn rehearsed(work: &Work) -> Work {
+/// One small request on each connection, or a short stream.
+fn rehearsed(work: &Work, connections: u32) -> Work {
     let once = |calls: &Calls| Transfer {
-        calls: Calls { connections: work.servers(), ..calls.clone() },
+        calls: Calls { connections, ..calls.clone() },
         size: Some(work.size().unwrap_or(0).min(REHEARSED_BYTES)),
         requests: 1,
         interval_s: 0.0,

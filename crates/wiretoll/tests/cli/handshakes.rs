@@ -179,6 +179,22 @@ fn tickets_ids_and_early_data_all_resume() {
 }
 
 #[test]
+fn rustls_resumes_every_one_of_many_parallel_connections() {
+    let scratch = Scratch::new();
+    let study = "repeats = 1\nsecurity = 'tls'\nstack = 'rustls'\nsize = '1 kB'\n\
+        connections = 20\nservers = 2\nresume = ['ticket', '0-rtt']\nrtt = '10 ms'";
+    scratch.run(study, &[]).ok();
+    for trial in scratch.trials() {
+        assert_eq!(connections(&trial).len(), 20);
+        for connection in connections(&trial) {
+            assert_eq!(connection["resumed"], true);
+            let early = connection["handshake"]["early_data"] == true;
+            assert_eq!(early, trial["params"]["resume"] == "0-rtt");
+        }
+    }
+}
+
+#[test]
 fn the_hybrid_key_shares_are_1184_and_1088_bytes_longer() {
     let scratch = Scratch::new();
     scratch.run("post-quantum", &["repeats=1", "link=none", "loss=0%"]).ok();

@@ -2,6 +2,7 @@
 
 mod config;
 mod early_data;
+mod sessions;
 mod simulated;
 
 use std::cell::RefCell;
@@ -27,6 +28,7 @@ use crate::pki::{SECP256R1, SECP384R1};
 use crate::supplies::{Clock, Random};
 use crate::wire::Wire;
 use early_data::EarlyData;
+use sessions::Sessions;
 
 /// A leaf, and the six intermediates that webpki follows.
 const LONGEST_CHAIN: u32 = 7;
@@ -59,12 +61,16 @@ fn check(setup: &TlsSetup, certificates: &Certificates) -> Result<()> {
 fn start(setup: &TlsSetup, side: Side, _: &dyn Random) -> Result<Box<dyn Stack>> {
     let key_log = KeyLog::default();
     Ok(match side {
-        Side::Client => Box::new(Client {
-            config: RefCell::new(Arc::new(config::client(setup, &key_log)?)),
-            server_name: setup.server_name.clone().try_into()?,
-            resume: setup.resume,
-            key_log,
-        }),
+        Side::Client => {
+            let client = Client {
+                config: RefCell::new(Arc::new(config::client(setup, &key_log)?)),
+                server_name: setup.server_name.clone().try_into()?,
+                resume: setup.resume,
+                key_log,
+            };
+            client.forget_sessions();
+            Box::new(client)
+        }
         Side::Server => {
             Box::new(Server { config: Arc::new(config::server(setup, &key_log)?), key_log })
         }
@@ -103,10 +109,11 @@ impl Stack for Client {
     }
 
     fn forget_sessions(&self) {
+        let store = Resumption::store(Arc::new(Sessions::default()));
         let empty = match self.resume {
             Resume::None => Resumption::disabled(),
-            Resume::Id => Resumption::default().tls12_resumption(Tls12Resumption::SessionIdOnly),
-            Resume::Ticket | Resume::ZeroRtt => Resumption::default(),
+            Resume::Id => store.tls12_resumption(Tls12Resumption::SessionIdOnly),
+            Resume::Ticket | Resume::ZeroRtt => store,
         };
         Arc::make_mut(&mut self.config.borrow_mut()).resumption = empty;
     }
