@@ -1,0 +1,2 @@
+/* lwIP's port header. Its defaults suit every hosted C compiler. */
+#pragma once

@@ -1,0 +1,5 @@
+//! Two hosts against each other. Expected values are from the RFCs, by arithmetic.
+
+mod endurance;
+mod rules;
+mod wire;
