@@ -18,12 +18,15 @@ use tinyjson::JsonValue;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// How every lock file names the default registry, also when a mirror stands in for it.
+const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
+
 /// The unpacked package, which is downloaded if need be. It must not be written to.
 ///
 /// # Panics
 /// With the reason and the remedy, as that is how a build script fails.
 pub fn folder_of(name: &str, version: &str) -> PathBuf {
-    find(name, version).unwrap_or_else(|error| {
+    find(name, version, "").unwrap_or_else(|error| {
         panic!(
             "the source in the package {name} {version} cannot be found. To build without a \
              network, run `cargo fetch` first and set CARGO_NET_OFFLINE=true.\n{error}"
@@ -31,9 +34,27 @@ pub fn folder_of(name: &str, version: &str) -> PathBuf {
     })
 }
 
-fn find(name: &str, version: &str) -> Result<PathBuf> {
+/// The same for a package that `Cargo.lock` cannot hold, so that `checksum` pins it instead.
+/// Neither `cargo fetch` nor `cargo vendor` knows of it.
+pub fn folder_of_unlocked(name: &str, version: &str, checksum: &str) -> PathBuf {
+    let entry = format!(
+        r#"
+        [[package]]
+        name = "{name}"
+        version = "{version}"
+        source = "{CRATES_IO}"
+        checksum = "{checksum}"
+        "#
+    );
+    find(name, version, &entry).unwrap_or_else(|error| {
+        panic!("the source in the package {name} {version} cannot be downloaded.\n{error}")
+    })
+}
+
+/// `entry` is added to the lock file.
+fn find(name: &str, version: &str, entry: &str) -> Result<PathBuf> {
     let crate_folder = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    let manifest = write_project(&crate_folder, name, version)?;
+    let manifest = write_project(&crate_folder, name, version, entry)?;
     let output = Command::new(env::var("CARGO")?)
         .args(["metadata", "--format-version=1", "--filter-platform", &env::var("HOST")?])
         .arg("--manifest-path")
@@ -58,14 +79,16 @@ fn find(name: &str, version: &str) -> Result<PathBuf> {
 
 /// A project that depends on that package alone. Cargo cannot be asked about the calling crate
 /// itself, because during `cargo package` its neighbours are in no registry.
-fn write_project(crate_folder: &Path, name: &str, version: &str) -> Result<PathBuf> {
+fn write_project(crate_folder: &Path, name: &str, version: &str, entry: &str) -> Result<PathBuf> {
     let project = PathBuf::from(env::var("OUT_DIR")?).join(format!("find-{name}"));
     fs::create_dir_all(&project)?;
     // With the lock file, cargo keeps to its versions and checks its checksums.
     let mut locks = crate_folder.ancestors().map(|folder| folder.join("Cargo.lock"));
-    if let Some(lock) = locks.find(|lock| lock.is_file()) {
-        fs::write(project.join("Cargo.lock"), fs::read(lock)?)?;
-    }
+    let lock = match locks.find(|lock| lock.is_file()) {
+        Some(path) => fs::read_to_string(path)?,
+        None => "version = 4\n".into(),
+    };
+    fs::write(project.join("Cargo.lock"), lock + entry)?;
     let manifest = project.join("Cargo.toml");
     let settings = format!(
         r#"
