@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_stacks::tls::{self, BUILD_MBEDTLS, external};
+use wiretoll_stacks::tls::{self, external};
 use wiretoll_study::Study;
 
 use crate::backend::Capability;
@@ -58,9 +58,6 @@ fn stack(name: &str) -> Result<String, Lack> {
         Ok(version) => return Ok(version),
         Err(error) => error,
     };
-    if name == "mbedtls" {
-        return Err(Lack { why: "not built in".into(), remedy: Some(BUILD_MBEDTLS.into()) });
-    }
     let why = match external::find(name) {
         Some(_) => format!("{error:#}"),
         None => "none found; static DH and ECDH need OpenSSL 1.0.2, from conda-forge".into(),

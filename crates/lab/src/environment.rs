@@ -1,22 +1,17 @@
 //! The record of where a study ran.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use wiretoll_stacks::tls;
 use wiretoll_study::{Environment, FORMAT, LabKind, Spec};
+
+use crate::end::library_version;
 
 /// What holds in any lab on this machine.
 pub fn environment(lab: LabKind, resolved: &[&Spec]) -> Environment {
-    let stacks = resolved.iter().filter_map(|spec| spec.protection.tls()?.stack.as_ref());
-    let stacks: BTreeSet<_> = stacks.map(ToString::to_string).collect();
-    let with_version = |stack: String| {
-        let version = tls::version(&stack).unwrap_or_default();
-        (stack, version)
-    };
     Environment {
         format: FORMAT,
         wiretoll: env!("CARGO_PKG_VERSION").into(),
-        stacks: stacks.into_iter().map(with_version).collect(),
+        stacks: stacks(resolved),
         os: std::env::consts::OS.into(),
         kernel: rustix::system::uname().release().to_string_lossy().into(),
         cpu: cpu_model().unwrap_or_else(|| std::env::consts::ARCH.into()),
@@ -24,6 +19,20 @@ pub fn environment(lab: LabKind, resolved: &[&Spec]) -> Environment {
         guest_kernel: None,
         lab: lab.name().into(),
     }
+}
+
+/// For each stack, the version or versions that run these specs.
+fn stacks(resolved: &[&Spec]) -> BTreeMap<String, String> {
+    let mut stacks: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for spec in resolved {
+        if let Some(tls) = spec.protection.tls()
+            && let Some(stack) = &tls.stack
+        {
+            stacks.entry(stack.to_string()).or_default().extend(library_version(spec));
+        }
+    }
+    let joined = |versions: BTreeSet<String>| Vec::from_iter(versions).join(" and ");
+    stacks.into_iter().map(|(stack, versions)| (stack, joined(versions))).collect()
 }
 
 fn cpu_model() -> Option<String> {

@@ -27,7 +27,8 @@ pub fn header<'a>(files: impl Iterator<Item = &'a Path>, prefix: &str) -> io::Re
             }
         }
     }
-    let lines: Vec<_> = names.iter().map(|name| format!("#define {name} {prefix}{name}\n")).collect();
+    let lines: Vec<_> =
+        names.iter().map(|name| format!("#define {name} {prefix}{name}\n")).collect();
     let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     let path = folder.join("renamed.h");
     fs::write(&path, lines.concat())?;

@@ -45,7 +45,10 @@ impl Config {
             is_server: settings.is_server,
             server_name,
             mtu: settings.mtu,
-            has_early_data: matches!(settings.resumption, Resumption::Ticket { early_bytes: 1.., .. }),
+            has_early_data: matches!(
+                settings.resumption,
+                Resumption::Ticket { early_bytes: 1.., .. }
+            ),
             alpn,
             _key_log: key_log,
         };

@@ -26,7 +26,7 @@ pub mod tls;
 mod trial;
 mod wire;
 
-pub use datagrams::dtls_client_random;
+pub use datagrams::{ConnectionId, dtls_client_random, dtls_connection_id};
 pub use hosts::{ADDRESSES, DNS_PORT, RELAY, Role, host_address, host_name};
 pub use layout::layout;
 pub use pki::{Authority, Identity};

@@ -47,6 +47,11 @@ impl Security<'_> {
         Err(format!("{} cannot run here. {}{remedy}", self.tls.suite.name, reasons.join("; ")))
     }
 
+    /// The name and version of the library that runs it, once its stack is chosen.
+    pub fn library_version(&self) -> Result<String> {
+        tls::version_for(&self.without_certificates())
+    }
+
     /// One for each host. `address` is the server's, where that is not the emulated link's.
     pub fn setups(
         &self,
@@ -79,6 +84,7 @@ impl Security<'_> {
             resume: self.tls.resume,
             uses_psk: self.tls.proof == Proof::Psk,
             hello_retry: self.tls.hello_retry,
+            connection_id: self.tls.connection_id,
             protocol,
             transport: driver.transport,
             alpn: driver.alpn.map(String::from),

@@ -21,6 +21,11 @@ pub fn choose_stack(spec: &mut Spec) -> Result<(), String> {
     Ok(())
 }
 
+/// The name and version of the library that runs the spec's TLS.
+pub fn library_version(spec: &Spec) -> Option<String> {
+    security(spec)?.library_version().ok()
+}
+
 /// One for each of the spec's hosts, or none without TLS.
 pub fn tls_setups(authority: &mut Authority, spec: &Spec) -> Result<Vec<TlsSetup>> {
     let Some(security) = security(spec) else { return Ok(Vec::new()) };

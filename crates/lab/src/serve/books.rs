@@ -9,10 +9,12 @@ use std::sync::mpsc::{Receiver, Sender, TryRecvError};
 use anyhow::Result;
 use wiretoll_capture::Nanos;
 use wiretoll_phases::Side;
+use wiretoll_stacks::ConnectionId;
 
 use super::answering::{Guest, News};
 use super::call::Call;
 use super::flow::{AFTERMATH, Cut, Flow, Start};
+use super::roaming::{Roamer, Roamers};
 use crate::job::Job;
 use crate::linux::Tap;
 use crate::machine::{MILLISECOND, SECOND, epoch_nanos};
@@ -42,6 +44,8 @@ struct Key {
 struct Owner {
     key: Key,
     from: Side,
+    /// Its DTLS session's, which may have begun from another address.
+    id: Option<ConnectionId>,
 }
 
 /// Frames that the capture had no room for.
@@ -62,6 +66,8 @@ pub struct Books<'a> {
     key_logs: Vec<VecDeque<String>>,
     /// Who sent the latest datagram between two addresses, whose later fragments have no ports.
     latest_datagram: HashMap<[IpAddr; 2], Owner>,
+    /// One for each server.
+    roamers: Vec<Roamers>,
     last_drop: Option<Dropped>,
 }
 
@@ -69,6 +75,7 @@ impl<'a> Books<'a> {
     pub fn new(jobs: Vec<Job>, folder: &'a Path, calls: Sender<Call>) -> Self {
         Self {
             key_logs: vec![VecDeque::new(); jobs.len()],
+            roamers: jobs.iter().map(|_| Roamers::default()).collect(),
             jobs,
             folder,
             calls,
@@ -123,9 +130,10 @@ impl<'a> Books<'a> {
 
     fn add(&mut self, time: Nanos, frame: &[u8], len: usize) {
         let Some(packet) = Packet::parse(frame) else { return };
-        let Some(Owner { key, from }) = self.owner(&packet) else { return };
+        let Some(Owner { key, from, id }) = self.owner(&packet) else { return };
         let job = &self.jobs[key.server];
         if from == Side::Client
+            && id.is_none()
             && let Some(start) = Start::of(&packet.content, job)
             && self.flows.len() < MOST_FLOWS
         {
@@ -142,7 +150,8 @@ impl<'a> Books<'a> {
                 flows.push(flow);
             }
         }
-        if let Some(flow) = self.flows.get_mut(&key).and_then(|flows| flows.last_mut()) {
+        let Some(flows) = self.flows.get_mut(&key) else { return };
+        if let Some(flow) = flows.iter_mut().rfind(|flow| id.is_none() || flow.id == id) {
             flow.add(time, frame, len, &packet.content, from, job);
         }
     }
@@ -152,11 +161,15 @@ impl<'a> Books<'a> {
             return self.latest_datagram.get(&packet.addresses()).copied();
         }
         let is_udp = matches!(packet.content, Content::Udp(_));
-        for (server, job) in self.jobs.iter().enumerate() {
+        for server in 0..self.jobs.len() {
+            let job = &self.jobs[server];
             if job.spec.work.uses_udp() == is_udp
                 && let Some((client, from)) = packet.client_of(job.server(0))
             {
-                let owner = Owner { key: Key { server, client }, from };
+                let mut owner = Owner { key: Key { server, client }, from, id: None };
+                if job.spec.protection.tls().is_some_and(|tls| tls.connection_id) {
+                    self.follow_id(&mut owner, &packet.content);
+                }
                 if is_udp {
                     self.latest_datagram.insert(packet.addresses(), owner);
                 }
@@ -164,6 +177,25 @@ impl<'a> Books<'a> {
             }
         }
         None
+    }
+
+    /// Gives a packet to the session whose connection id was last seen at its client's address.
+    fn follow_id(&mut self, owner: &mut Owner, content: &Content) {
+        let Key { server, client } = owner.key;
+        let roamers = &mut self.roamers[server];
+        if owner.from == Side::Client
+            && let Content::Udp(datagram) = content
+            && let Some(id) = roamers.hear(client, datagram)
+            && let Some(flow) = self.flows.get_mut(&owner.key).and_then(|flows| flows.last_mut())
+            && flow.awaits_id()
+        {
+            flow.id = Some(id);
+            roamers.add(Roamer { id, home: client });
+        }
+        if let Some(roamer) = roamers.at(client) {
+            owner.key.client = roamer.home;
+            owner.id = Some(roamer.id);
+        }
     }
 
     /// The kernel does not say whose the frames were.
@@ -239,6 +271,9 @@ impl<'a> Books<'a> {
         self.hear(news);
         over.sort_by_key(|(_, flow)| flow.record.last);
         for (server, flow) in over {
+            if let Some(id) = flow.id {
+                self.roamers[server].remove(id);
+            }
             self.pass_on(server, flow.failure(&self.jobs[server]), Some(flow));
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use wiretoll_capture::Nanos;
 use wiretoll_phases::Side;
-use wiretoll_stacks::dtls_client_random;
+use wiretoll_stacks::{ConnectionId, dtls_client_random};
 use wiretoll_study::{Keep, Protocol};
 use wiretoll_units::show;
 
@@ -85,6 +85,8 @@ pub struct Flow {
     pub dropped: u64,
     /// How long the server has waited for the capture.
     pub paused: Nanos,
+    /// Once its client has sent one.
+    pub id: Option<ConnectionId>,
     start: Start,
     tcp: Option<Tcp>,
     established_at: Option<Nanos>,
@@ -106,6 +108,7 @@ impl Flow {
             heard_at: time,
             dropped: 0,
             paused: 0,
+            id: None,
             start,
             tcp: if let Start::Syn(_) = start { Some(Tcp::default()) } else { None },
             established_at: None,
@@ -162,6 +165,11 @@ impl Flow {
         }
         self.record.last = self.record.last.max(time);
         self.record.recorder.frame(time, frame, len);
+    }
+
+    /// The first id that follows a hello from the same address is in that handshake's Finished.
+    pub fn awaits_id(&self) -> bool {
+        self.id.is_none() && matches!(self.start, Start::Hello(_))
     }
 
     pub fn could_be(&self, guest: &Guest) -> bool {

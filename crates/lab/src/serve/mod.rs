@@ -5,6 +5,7 @@ mod answering;
 mod books;
 mod call;
 mod flow;
+mod roaming;
 mod seats;
 mod server;
 mod tcp;

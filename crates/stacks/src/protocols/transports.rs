@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 use wiretoll_study::Version;
 
 use super::driver::{Visit, Visits};
-use crate::datagrams;
+use crate::datagrams::{self, Caller, Sorting};
 use crate::progress::Progress;
 use crate::stage::Stage;
 use crate::supplies::{Accepted, Binding};
@@ -48,7 +48,8 @@ pub fn listen_tcp(
         if is_watched {
             wire = watch::socket(wire, &progress, stage.trial.has_handshake());
         }
-        wire = secure(stage, host_at(stage, accepted.local), buffered(wire), &progress).await?;
+        let handshake = stage.secure(host_at(stage, accepted.local), buffered(wire));
+        wire = noting(stage, handshake, &progress).await?;
         if is_watched {
             wire = watch::application(wire, &progress, observer());
         }
@@ -74,19 +75,40 @@ pub fn accept_tcp<'a, Work: Future<Output = Result<()>> + 'a>(
 pub fn listen_udp(stage: &Stage, serve: Serve) -> Result<Vec<Visits<'_>>> {
     let mut by_host = Vec::new();
     for host in 0..stage.trial.work.servers() {
-        let answer = move |wire: Wire, progress: Progress| async move {
-            let wire = secure(stage, host, wire, &progress).await?;
+        let answer = move |caller: Caller, progress: Progress| async move {
+            let wire = noting(stage, accept_dtls(stage, host, caller), &progress).await?;
             serve(stage, wire, progress).await
         };
-        let visit = move |caller: datagrams::Caller| {
+        let visit = move |caller: Caller| {
+            let client = Some(caller.address);
             let progress = Progress::default();
-            let work = answer(caller.wire, progress.clone()).boxed_local();
-            Ok(Visit { client: Some(caller.address), progress, work })
+            let work = answer(caller, progress.clone()).boxed_local();
+            Ok(Visit { client, progress, work })
         };
         let socket = stage.network().datagrams(Binding::Listening { host })?;
-        by_host.push(datagrams::callers(socket)?.map(visit).boxed_local());
+        by_host.push(datagrams::callers(socket, sorting(stage))?.map(visit).boxed_local());
     }
     Ok(by_host)
+}
+
+fn sorting(stage: &Stage) -> Sorting {
+    match stage.trial.tls() {
+        None => Sorting::Plain,
+        // A device may still hold an id from before this server started.
+        Some(tls) if tls.connection_id => {
+            Sorting::DtlsWithIds { first: u32::from_be_bytes(stage.random().bytes()) }
+        }
+        Some(_) => Sorting::Dtls,
+    }
+}
+
+async fn accept_dtls(stage: &Stage, host: u32, caller: Caller) -> Result<Wire> {
+    match (stage.stack(host), caller.roaming) {
+        (Some(stack), Some(roaming)) => {
+            stage.as_handshake(stack.accept_roaming(caller.wire, roaming, stage.clock())).await
+        }
+        _ => stage.secure(host, caller.wire).await,
+    }
 }
 
 fn host_at(stage: &Stage, address: IpAddr) -> u32 {
@@ -95,10 +117,14 @@ fn host_at(stage: &Stage, address: IpAddr) -> u32 {
 }
 
 /// A server's handshake, with its progress noted.
-async fn secure(stage: &Stage, host: u32, wire: Wire, progress: &Progress) -> Result<Wire> {
+async fn noting(
+    stage: &Stage,
+    handshake: impl Future<Output = Result<Wire>>,
+    progress: &Progress,
+) -> Result<Wire> {
     let trial = &stage.trial;
     progress.state().in_handshake = trial.has_handshake();
-    let wire = stage.secure(host, wire).await?;
+    let wire = handshake.await?;
     // With early data the handshake goes on beneath the first read.
     if !trial.has_early_data() {
         let mut state = progress.state();

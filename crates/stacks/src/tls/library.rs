@@ -6,6 +6,7 @@ use wiretoll_phases::{Key, Side};
 
 use super::key_log::KeyLog;
 use super::setup::TlsSetup;
+use crate::datagrams::Roaming;
 use crate::supplies::{Clock, Random};
 use crate::wire::Wire;
 
@@ -26,6 +27,7 @@ type Start = fn(&TlsSetup, Side, &dyn Random) -> Result<Box<dyn Stack>>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
     Alpn,
+    ConnectionId,
     Dtls,
     HelloRetry,
     Quic,
@@ -47,6 +49,15 @@ pub trait Stack {
         wire: Wire,
         clock: &'a dyn Clock,
     ) -> LocalBoxFuture<'a, Result<Wire>>;
+    /// Accepts a client that may keep its session from another address.
+    fn accept_roaming<'a>(
+        &'a self,
+        _wire: Wire,
+        _roaming: Roaming,
+        _clock: &'a dyn Clock,
+    ) -> LocalBoxFuture<'a, Result<Wire>> {
+        Box::pin(async { anyhow::bail!("the library has no connection ids") })
+    }
     fn key_log(&self) -> &KeyLog;
     fn forget_sessions(&self) {}
     fn quic(&self) -> Option<Quic> {

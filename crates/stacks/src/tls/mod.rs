@@ -12,7 +12,6 @@ mod setup;
 use anyhow::{Result, ensure};
 use wiretoll_phases::Side;
 
-pub use self::mbedtls::BUILD_MBEDTLS;
 pub use self::openssl::explain;
 use crate::supplies::Random;
 pub(crate) use library::{Certificates, Quic, Stack};
@@ -39,6 +38,14 @@ pub fn version(stack: &str) -> Result<String> {
     (library(stack).version)(stack)
 }
 
+/// The same for one setup. Mbed TLS has two versions, of which only one runs it.
+pub(crate) fn version_for(setup: &TlsSetup) -> Result<String> {
+    match library(&setup.stack).word {
+        wiretoll_study::Library::Mbedtls => mbedtls::version_for(setup),
+        _ => version(&setup.stack),
+    }
+}
+
 pub(crate) fn start(setup: &TlsSetup, side: Side, random: &dyn Random) -> Result<Box<dyn Stack>> {
     (library(&setup.stack).start)(setup, side, random)
 }
@@ -54,6 +61,10 @@ pub(crate) fn check(setup: &TlsSetup, certificates: &Certificates) -> Result<()>
     };
     let has_alpn = setup.alpn.is_none() || has(Feature::Alpn);
     ensure!(has_transport && has_alpn, "it does not carry {} here", setup.protocol.name());
-    ensure!(!setup.hello_retry || has(Feature::HelloRetry), "hello_retry is OpenSSL's alone");
+    ensure!(!setup.hello_retry || has(Feature::HelloRetry), "it has no hello_retry here");
+    ensure!(
+        !setup.connection_id || has(Feature::ConnectionId),
+        "it has no DTLS connection ids, which mbedtls has"
+    );
     (library.check)(setup, certificates)
 }

@@ -1,16 +1,19 @@
 //! Makes an async stream of a library that only reads and writes buffers.
 
 use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::key_log::KeyLog;
 use crate::wire::Wire;
 
 /// The most that one TLS record carries.
 const RECORD_BYTES: usize = 1 << 14;
+/// Room for a datagram with such a record, whatever protects it (RFC 5246, 6.2.3).
+const INCOMING_BYTES: usize = RECORD_BYTES + 2048;
 /// A record's header, a handshake message's header, a version and a random.
 const OPENING_BYTES: usize = 5 + 4 + 2 + 32;
 
@@ -22,17 +25,22 @@ pub trait Engine: Unpin {
     /// Queues a close_notify.
     fn close(&mut self);
     fn feed(&mut self, received: &[u8]);
+    /// Fills an empty buffer with what is to be written next. For DTLS that is one datagram.
     fn take_output(&mut self, into: &mut Vec<u8>);
-    fn master_secret(&mut self) -> Option<Vec<u8>>;
+    /// For a library that writes no key log itself.
+    fn master_secret(&mut self) -> Option<Vec<u8>> {
+        None
+    }
 }
 
-struct Pump<E> {
+pub struct Pump<E> {
     engine: E,
     wire: Wire,
     outgoing: Vec<u8>,
-    incoming: Vec<u8>,
     /// The start of what was sent, which for a client holds its random.
     opening: Vec<u8>,
+    /// Its handshake runs beneath its first reads and writes.
+    has_early_data: bool,
     is_closing: bool,
     /// Mbed TLS reports the close_notify only once.
     peer_has_closed: bool,
@@ -44,17 +52,8 @@ pub async fn establish(
     wire: Wire,
     key_log: &KeyLog,
 ) -> io::Result<Wire> {
-    let mut pump = Pump {
-        engine,
-        wire,
-        outgoing: Vec::new(),
-        incoming: vec![0; RECORD_BYTES],
-        opening: Vec::new(),
-        is_closing: false,
-        peer_has_closed: false,
-    };
-    std::future::poll_fn(|context| pump.poll_call(context, Engine::handshake)).await?;
-    pump.flush().await?;
+    let mut pump = Pump::new(engine, wire);
+    std::future::poll_fn(|context| pump.poll_handshake(context)).await?;
     let secret = pump.engine.master_secret();
     if let Some(secret) = secret
         && let Some(random) = client_random(&pump.opening)
@@ -75,12 +74,48 @@ fn client_random(opening: &[u8]) -> Option<&[u8]> {
 }
 
 impl<E: Engine> Pump<E> {
-    fn poll_drain(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
-        self.engine.take_output(&mut self.outgoing);
+    /// It is a stream once [`Self::poll_handshake`] is done.
+    pub fn new(engine: E, wire: Wire) -> Self {
+        Self {
+            engine,
+            wire,
+            outgoing: Vec::new(),
+            opening: Vec::new(),
+            has_early_data: false,
+            is_closing: false,
+            peer_has_closed: false,
+        }
+    }
+
+    /// A stream at once, for an engine that reads or writes early data.
+    pub fn before_handshake(engine: E, wire: Wire) -> Self {
+        Self { has_early_data: true, ..Self::new(engine, wire) }
+    }
+
+    pub fn engine(&self) -> &E {
+        &self.engine
+    }
+
+    pub fn poll_handshake(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+        let done = ready!(self.poll_call(context, Engine::handshake));
+        let flushed = Pin::new(self).poll_flush(context);
+        // After a failure that was the alert, which is not waited for.
+        done?;
+        flushed
+    }
+
+    fn has_output(&mut self) -> bool {
+        if self.outgoing.is_empty() {
+            self.engine.take_output(&mut self.outgoing);
+        }
         if self.opening.is_empty() {
             self.opening.extend(self.outgoing.iter().take(OPENING_BYTES));
         }
-        while !self.outgoing.is_empty() {
+        !self.outgoing.is_empty()
+    }
+
+    fn poll_drain(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+        while self.has_output() {
             let sent = ready!(Pin::new(&mut self.wire).poll_write(context, &self.outgoing))?;
             self.outgoing.drain(..sent);
         }
@@ -101,7 +136,8 @@ impl<E: Engine> Pump<E> {
             if let Poll::Ready(Err(error)) = Pin::new(&mut *self).poll_flush(context) {
                 return Poll::Ready(Err(error));
             }
-            let mut buffer = ReadBuf::new(&mut self.incoming);
+            let mut room = [MaybeUninit::uninit(); INCOMING_BYTES];
+            let mut buffer = ReadBuf::uninit(&mut room);
             ready!(Pin::new(&mut self.wire).poll_read(context, &mut buffer))?;
             if buffer.filled().is_empty() {
                 return Poll::Ready(Err(ErrorKind::UnexpectedEof.into()));
@@ -124,6 +160,10 @@ impl<E: Engine> AsyncRead for Pump<E> {
             ready!(self.poll_call(context, |engine| engine.read(buffer.initialize_unfilled())))?;
         self.peer_has_closed = len == 0;
         buffer.advance(len);
+        // A read may also end a handshake or repeat a flight. The next call meets a failure again.
+        if self.has_output() {
+            let _ = self.poll_flush(context);
+        }
         Poll::Ready(Ok(()))
     }
 }
@@ -135,7 +175,11 @@ impl<E: Engine> AsyncWrite for Pump<E> {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         ready!(self.poll_drain(context))?;
-        self.poll_call(context, |engine| engine.write(&bytes[..bytes.len().min(RECORD_BYTES)]))
+        let record = &bytes[..bytes.len().min(RECORD_BYTES)];
+        let len = ready!(self.poll_call(context, |engine| engine.write(record)))?;
+        // Nobody flushes a datagram.
+        let _ = self.poll_drain(context)?;
+        Poll::Ready(Ok(len))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
@@ -145,6 +189,9 @@ impl<E: Engine> AsyncWrite for Pump<E> {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         if !self.is_closing {
+            if self.has_early_data {
+                ready!(self.poll_call(context, Engine::handshake))?;
+            }
             self.is_closing = true;
             self.engine.close();
         }

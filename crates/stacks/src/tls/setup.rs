@@ -30,6 +30,8 @@ pub struct TlsSetup {
     pub resume: Resume,
     pub uses_psk: bool,
     pub hello_retry: bool,
+    /// For DTLS: the server gives each session an id (RFC 9146).
+    pub connection_id: bool,
     pub protocol: Protocol,
     pub transport: Transport,
     /// The name by which TLS agrees on a protocol that needs it.

@@ -112,13 +112,6 @@ fn every_stack_runs_full_mutual_and_resumed_handshakes() {
     let scratch = Scratch::new();
     scratch.run("modern-handshakes", &["repeats=1", "rtt=0s"]).ok();
     for trial in scratch.trials() {
-        if trial["params"]["stack"] == "mbedtls" && !cfg!(feature = "mbedtls") {
-            assert!(
-                trial["status"] == "unsupported"
-                    && trial["reason"].as_str().unwrap().contains("--features mbedtls")
-            );
-            continue;
-        }
         let case = trial["case"].as_str().unwrap();
         let [connection] = connections(&trial) else {
             panic!("the priming connection is in {trial}")
@@ -140,12 +133,9 @@ fn every_stack_runs_full_mutual_and_resumed_handshakes() {
 
 #[test]
 fn every_stack_carries_a_body_in_both_labs() {
-    let mut stacks = vec!["openssl", "rustls"];
+    let mut stacks = vec!["openssl", "rustls", "mbedtls"];
     if can("stack = external") {
         stacks.push("external");
-    }
-    if cfg!(feature = "mbedtls") {
-        stacks.push("mbedtls");
     }
     let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\ngroup = 'secp256r1'\n\
         size = '1 MB'\nworkload = ['get', 'post']\nlab = ['auto', 'embedded']";
@@ -171,7 +161,7 @@ fn tickets_ids_and_early_data_all_resume() {
         );
     }
     let study = "repeats = 1\nsecurity = 'tls'\nversion = '1.2'\nresume = 'id'\n\
-        stack = ['openssl', 'rustls']";
+        stack = ['openssl', 'rustls', 'mbedtls']";
     Scratch::new().run(study, &[]).ok();
     Scratch::new()
         .run("repeats = 1\nsecurity = 'tls'\ncertificate = 'psk'\ngroup = 'none'", &[])

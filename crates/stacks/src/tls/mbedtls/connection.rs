@@ -1,86 +1,74 @@
-//! One connection of Mbed TLS.
+//! One connection of Mbed TLS, as the pump drives it.
 
-use std::cell::RefCell;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
-use mbedtls::error::codes;
-use mbedtls::ssl::{Config, Context};
+use wiretoll_mbedtls::Config;
 
-use super::buffers::Buffers;
-use super::raw;
+use crate::computing::{self, Step};
+use crate::datagrams::Roaming;
 use crate::tls::pump::Engine;
 
-/// A client's latest session, as Mbed TLS saves it. It is empty until there is one.
-pub type SavedSession = Rc<RefCell<Vec<u8>>>;
-
 pub struct Connection {
-    context: Context<Buffers>,
-    session: Option<SavedSession>,
+    pub inner: wiretoll_mbedtls::Connection,
+    /// A server's, with connection ids.
+    roaming: Option<Roaming>,
 }
 
 impl Connection {
-    pub fn new(
-        config: Arc<Config>,
-        server_name: Option<&str>,
-        session: Option<SavedSession>,
-    ) -> Result<Self> {
-        let mut context = Context::new(config);
-        // The buffers refuse to be written at first, which leaves a moment to offer a session.
-        context.establish(Buffers::default(), server_name).ok();
-        let buffers = context.io_mut().context("Mbed TLS could not start")?;
-        buffers.is_open = true;
-        if let Some(session) = &session
-            && !session.borrow().is_empty()
-        {
-            raw::restart_with_session(&mut context, &session.borrow());
+    pub fn new(config: Rc<Config>, roaming: Option<Roaming>) -> io::Result<Self> {
+        let mut inner = wiretoll_mbedtls::Connection::new(config, note)?;
+        if let Some(roaming) = &roaming {
+            inner.set_id(&roaming.id())?;
         }
-        Ok(Self { context, session })
+        Ok(Self { inner, roaming })
     }
+}
+
+fn note(step: wiretoll_mbedtls::Step) {
+    computing::note(match step {
+        wiretoll_mbedtls::Step::MakeShare => Step::MakeShare,
+        wiretoll_mbedtls::Step::Agree => Step::Agree,
+        wiretoll_mbedtls::Step::CheckChain => Step::CheckChain,
+        wiretoll_mbedtls::Step::CheckSignature => Step::CheckSignature,
+        wiretoll_mbedtls::Step::ExchangeKeys => Step::ExchangeKeys,
+        wiretoll_mbedtls::Step::Sign => Step::Sign,
+    });
 }
 
 impl Engine for Connection {
     fn handshake(&mut self) -> io::Result<()> {
-        match self.context.handshake() {
-            Ok(()) => {}
-            Err(error) if error.high_level() == Some(codes::SslWantRead) => {
-                return Err(ErrorKind::WouldBlock.into());
-            }
-            Err(error) => return Err(io::Error::other(error)),
-        }
-        if let Some(session) = &self.session {
-            *session.borrow_mut() = raw::saved_session(&self.context);
-        }
-        Ok(())
+        self.inner.handshake()
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.context.read(buffer)
+        let newest = self.inner.newest_record();
+        let read = self.inner.read(buffer);
+        // Only an authentic record that is newer than all before may move the peer (RFC 9146, 6).
+        // The library is fed one datagram at a time, so the record came in the latest.
+        if let Some(roaming) = &self.roaming
+            && self.inner.newest_record() > newest
+        {
+            roaming.follow_latest_datagram();
+        }
+        read
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.context.write(bytes)
+        self.inner.write(bytes)
     }
 
     fn close(&mut self) {
-        raw::close_notify(&mut self.context);
+        self.inner.close();
     }
 
     fn feed(&mut self, received: &[u8]) {
-        if let Some(buffers) = self.context.io_mut() {
-            buffers.input.extend(received);
-        }
+        self.inner.feed(received);
     }
 
     fn take_output(&mut self, into: &mut Vec<u8>) {
-        if let Some(buffers) = self.context.io_mut() {
-            into.append(&mut buffers.output);
+        if let Some(output) = self.inner.take_output() {
+            *into = output;
         }
-    }
-
-    fn master_secret(&mut self) -> Option<Vec<u8>> {
-        raw::master_secret(&self.context)
     }
 }

@@ -1,38 +1,133 @@
-//! Mbed TLS 2.28, which most firmware uses. It is built in only with the feature `mbedtls`.
+//! Mbed TLS, which most firmware uses: version 3.6, and 2.28 for what that has dropped.
 
-#[cfg(feature = "mbedtls")]
-mod buffers;
-#[cfg(feature = "mbedtls")]
-mod built_in;
-#[cfg(feature = "mbedtls")]
+mod config;
 mod connection;
-#[cfg(feature = "mbedtls")]
-mod raw;
+mod limits;
 
-use super::library::Library;
+use std::rc::Rc;
 
-pub const BUILD_MBEDTLS: &str =
-    "cargo build --release --features mbedtls, with cmake and libclang installed";
+use anyhow::{Result, bail};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use wiretoll_crypto::surroundings::since_epoch;
+use wiretoll_mbedtls::Config;
+use wiretoll_phases::Side;
 
-#[cfg(feature = "mbedtls")]
+use super::key_log::KeyLog;
+use super::library::{Feature, Library, Stack};
+use super::pump::Pump;
+use super::setup::TlsSetup;
+use crate::datagrams::Roaming;
+use crate::supplies::{Clock, Random};
+use crate::wire::Wire;
+use connection::Connection;
+
 pub const LIBRARY: Library = Library {
     word: wiretoll_study::Library::Mbedtls,
-    features: &[],
-    version: |_| Ok("Mbed TLS 2.28".into()),
-    check: built_in::check,
-    start: built_in::start,
+    features: &[Feature::Alpn, Feature::ConnectionId, Feature::Dtls, Feature::HelloRetry],
+    version: |_| Ok(versions()),
+    check: limits::check,
+    start,
 };
 
-#[cfg(not(feature = "mbedtls"))]
-pub const LIBRARY: Library = Library {
-    word: wiretoll_study::Library::Mbedtls,
-    features: &[],
-    version: |_| missing(),
-    check: |_, _| missing(),
-    start: |_, _, _| missing(),
-};
+fn versions() -> String {
+    let current = wiretoll_mbedtls::Library::CURRENT.version();
+    match wiretoll_mbedtls::Library::OLD {
+        Some(old) => format!("Mbed TLS {current}, and {} for what that lacks", old.version()),
+        None => format!("Mbed TLS {current}"),
+    }
+}
 
-#[cfg(not(feature = "mbedtls"))]
-fn missing<T>() -> anyhow::Result<T> {
-    anyhow::bail!("it is not built in (add it with: {BUILD_MBEDTLS})")
+/// The name of the version that runs this setup.
+pub fn version_for(setup: &TlsSetup) -> Result<String> {
+    Ok(format!("Mbed TLS {}", limits::library_for(setup)?.version()))
+}
+
+fn start(setup: &TlsSetup, side: Side, _: &dyn Random) -> Result<Box<dyn Stack>> {
+    let key_log = KeyLog::default();
+    Ok(Box::new(MbedTls {
+        config: Rc::new(config::build(setup, side, key_log.clone())?),
+        offers_ids: setup.connection_id && side == Side::Client,
+        key_log,
+    }))
+}
+
+struct MbedTls {
+    config: Rc<Config>,
+    /// A client that sends the server's connection id.
+    offers_ids: bool,
+    key_log: KeyLog,
+}
+
+impl MbedTls {
+    async fn establish(
+        &self,
+        wire: Wire,
+        roaming: Option<Roaming>,
+        clock: &dyn Clock,
+    ) -> Result<Wire> {
+        let mut connection = Connection::new(self.config.clone(), roaming)?;
+        if self.offers_ids {
+            // Only the client's address changes, so an id of its own would be wasted bytes.
+            connection.inner.set_id(&[])?;
+        }
+        if self.config.expects_early_data() {
+            return Ok(Box::new(Pump::before_handshake(connection, wire)));
+        }
+        let mut pump = Pump::new(connection, wire);
+        let done = shake_hands(&mut pump, clock).await;
+        if done.is_err()
+            && let Some(why) = pump.engine().inner.refusal()
+        {
+            bail!("the certificate is refused ({why}); for your own server, name its CA with `ca`");
+        }
+        done?;
+        Ok(Box::new(pump))
+    }
+}
+
+/// DTLS resends a flight when it is called after its timer has run out.
+async fn shake_hands(pump: &mut Pump<Connection>, clock: &dyn Clock) -> std::io::Result<()> {
+    let mut timer = None;
+    std::future::poll_fn(|context| {
+        loop {
+            let polled = pump.poll_handshake(context);
+            let Some(due) = pump.engine().inner.resend_at() else { return polled };
+            if polled.is_ready() {
+                return polled;
+            }
+            let at = clock.now() + due.saturating_sub(since_epoch());
+            let timer = timer.get_or_insert_with(|| clock.timer(at));
+            timer.as_mut().reset(at);
+            std::task::ready!(timer.as_mut().poll(context));
+        }
+    })
+    .await
+}
+
+impl Stack for MbedTls {
+    fn handshake<'a>(
+        &'a self,
+        wire: Wire,
+        clock: &'a dyn Clock,
+    ) -> LocalBoxFuture<'a, Result<Wire>> {
+        self.establish(wire, None, clock).boxed_local()
+    }
+
+    fn accept_roaming<'a>(
+        &'a self,
+        wire: Wire,
+        roaming: Roaming,
+        clock: &'a dyn Clock,
+    ) -> LocalBoxFuture<'a, Result<Wire>> {
+        self.establish(wire, Some(roaming), clock).boxed_local()
+    }
+
+    fn key_log(&self) -> &KeyLog {
+        &self.key_log
+    }
+
+    fn forget_sessions(&self) {
+        self.config.forget_session();
+    }
 }
