@@ -6,7 +6,7 @@
 //! driver of tokio's for I/O or time is used, so several ends can share one thread and one virtual
 //! clock. The libraries beneath still have their own randomness and calendar.
 
-pub mod computing;
+mod computing;
 mod datagrams;
 mod hosts;
 mod layout;
@@ -38,7 +38,8 @@ pub use security::Security;
 pub use site::{LOADED_TITLE, ROOT_PATH};
 pub use stage::{Stacks, Stage};
 pub use supplies::{
-    Accepted, Binding, Clock, Connected, Datagrams, Network, QuicSocket, Random, Supplies, Timer,
+    Accepted, Binding, Clock, Connected, Datagrams, Network, Processor, QuicSocket, Random,
+    Supplies, Timer,
 };
 pub use tls::TlsSetup;
 pub use trial::{Host, Patience, Trial};

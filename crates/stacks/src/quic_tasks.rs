@@ -45,7 +45,7 @@ impl quinn::Runtime for QuicTasks {
     fn spawn(&self, task: BoxFuture<'static, ()>) {
         let mut tasks = self.running();
         while tasks.try_join_next().is_some() {}
-        tasks.spawn(task);
+        tasks.spawn_local(task);
     }
 
     /// quinn's trait demands this. It is never called, since every endpoint is given its socket.

@@ -9,8 +9,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use wiretoll_phases::Side;
+use wiretoll_device::Cipher;
+use wiretoll_phases::{CipherSuite, Side};
 
+use crate::computing::{self, Plan, Thread};
 use crate::hosts::{RELAY, Role};
 use crate::quic_tasks::QuicTasks;
 use crate::supplies::{Clock, Network, Random, Supplies};
@@ -39,6 +41,8 @@ pub struct Stage {
     pub(crate) quic_tasks: Arc<QuicTasks>,
     /// One for each host, or none where this end speaks in the clear.
     stacks: Vec<Rc<dyn Stack>>,
+    /// What a slow device computes in its handshakes. They are alike for all hosts.
+    plan: Option<Arc<Plan>>,
     handshake_cpu_s: Cell<f64>,
     /// The local ports of the client's connections.
     ports: RefCell<Vec<u16>>,
@@ -54,6 +58,7 @@ impl Stage {
             quic_tasks: Arc::new(QuicTasks::new(supplies.clock.clone())),
             supplies,
             stacks: Vec::new(),
+            plan: None,
             handshake_cpu_s: Cell::default(),
             ports: RefCell::default(),
             requests_done: RefCell::default(),
@@ -66,6 +71,11 @@ impl Stage {
         let side = if role == Role::Server { Side::Server } else { Side::Client };
         for setup in stage.trial.hosts.iter().filter_map(|host| host.tls.as_ref()) {
             stage.stacks.push(known.get(setup, side, &*stage.supplies.random)?);
+        }
+        if stage.supplies.processor.is_some()
+            && let Some(setup) = stage.trial.tls()
+        {
+            stage.plan = Some(Arc::new(Plan::of(setup)?));
         }
         Ok(stage)
     }
@@ -134,10 +144,21 @@ impl Stage {
         self.stacks.get(host as usize).map(Rc::as_ref)
     }
 
+    /// A new connection's share of the CPU, if this end is a slow device with TLS to run.
+    pub(crate) fn new_thread(&self) -> Option<Arc<Thread>> {
+        let Supplies { processor, clock, .. } = self.supplies.clone();
+        let cipher = Cipher::Suite(CipherSuite::Tls(self.trial.tls()?.suite));
+        Some(Thread::new(processor?, clock, self.plan.clone()?, cipher))
+    }
+
     /// Runs the handshake, if this end has one, and books its CPU time.
     pub(crate) async fn secure(&self, host: u32, wire: Wire) -> Result<Wire> {
         let Some(stack) = self.stack(host) else { return Ok(wire) };
-        let wire = self.as_handshake(stack.handshake(wire, self.clock())).await?;
+        let handshake = |wire| stack.handshake(wire, self.clock());
+        let wire = match self.new_thread() {
+            Some(thread) => self.as_handshake(computing::slowly(thread, wire, handshake)).await?,
+            None => self.as_handshake(handshake(wire)).await?,
+        };
         Ok(match self.trial.record {
             Some(most) => in_pieces(wire, most as usize),
             None => wire,

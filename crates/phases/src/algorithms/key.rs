@@ -60,7 +60,7 @@ impl Key {
     }
 
     /// The operation of a Diffie-Hellman exchange with this key.
-    pub(crate) fn agreement(self) -> Operation {
+    pub fn agreement(self) -> Operation {
         if matches!(self, Self::Dh(_)) { Operation::Modexp } else { Operation::ScalarMult }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -11,23 +11,33 @@ use super::issue::{Chain, Subject, issue_chain};
 
 const CACHE_FOLDER: &str = "wiretoll/certificates-1";
 
+/// Makes the identity that has this name, by calling the function that it is given.
+pub type Maker = Box<dyn Fn(&str, &Issue) -> Result<Identity> + Send>;
+pub type Issue<'a> = dyn Fn() -> Result<Identity> + Sync + 'a;
+
 pub struct Authority {
-    cache: Option<PathBuf>,
-    /// By the name of their file in the cache.
+    maker: Maker,
+    /// By their names.
     made: HashMap<String, Identity>,
 }
 
 impl Default for Authority {
     fn default() -> Self {
-        let cache = dirs::cache_dir().map(|folder| folder.join(CACHE_FOLDER));
-        Self { cache, ..Self::without_cache() }
+        let Some(cache) = dirs::cache_dir() else { return Self::without_cache() };
+        let folder = cache.join(CACHE_FOLDER);
+        Self::with_maker(Box::new(move |name, issue| load_or_issue(&folder.join(name), issue)))
     }
 }
 
 impl Authority {
     /// One that reads and writes no file.
     pub(crate) fn without_cache() -> Self {
-        Self { cache: None, made: HashMap::new() }
+        Self::with_maker(Box::new(|_, issue| issue()))
+    }
+
+    /// One that leaves the user's cache alone, and has each identity made once by `maker`.
+    pub fn with_maker(maker: Maker) -> Self {
+        Self { maker, made: HashMap::new() }
     }
 
     pub(crate) fn identity(&mut self, subject: &Subject, chain: Chain) -> Result<Identity> {
@@ -35,10 +45,7 @@ impl Authority {
         if let Some(identity) = self.made.get(&name) {
             return Ok(identity.clone());
         }
-        let identity = match &self.cache {
-            Some(cache) => load_or_issue(&cache.join(&name), subject, chain)?,
-            None => issue_chain(subject, chain)?,
-        };
+        let identity = (self.maker)(&name, &|| issue_chain(subject, chain))?;
         self.made.insert(name, identity.clone());
         Ok(identity)
     }
@@ -50,11 +57,11 @@ fn file_name(subject: &Subject, chain: Chain) -> String {
     format!("{}-{address}-{leaf}-by-{issuer}-{length}.json", subject.name)
 }
 
-fn load_or_issue(path: &Path, subject: &Subject, chain: Chain) -> Result<Identity> {
+fn load_or_issue(path: &Path, issue: &Issue) -> Result<Identity> {
     if let Some(identity) = load(path) {
         return Ok(identity);
     }
-    let identity = issue_chain(subject, chain)?;
+    let identity = issue()?;
     // Without a cache, certificates are only made again next time.
     store(path, &identity).ok();
     Ok(identity)

@@ -2,6 +2,7 @@
 
 mod clock;
 mod network;
+mod processor;
 mod random;
 
 use std::rc::Rc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 pub use clock::{Clock, Timer};
 pub use network::{Accepted, Binding, Connected, Datagrams, Network, QuicSocket};
+pub use processor::Processor;
 pub use random::Random;
 
 #[derive(Clone)]
@@ -16,4 +18,6 @@ pub struct Supplies {
     pub network: Rc<dyn Network>,
     pub clock: Arc<dyn Clock>,
     pub random: Rc<dyn Random>,
+    /// Only for a client whose computing is to take a device's time.
+    pub processor: Option<Arc<dyn Processor>>,
 }

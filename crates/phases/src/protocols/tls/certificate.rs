@@ -99,6 +99,15 @@ impl CertificateCache {
     }
 }
 
+impl Certificate {
+    /// Describes certificates in DER, leaf first, as if `from` had sent them.
+    pub fn of_chain(chain: &[Vec<u8>], from: Side) -> Vec<Self> {
+        let entry = |der: &Vec<u8>| Entry { bytes: der.len() as u32, facts: parse(der) };
+        let entries: Vec<_> = chain.iter().map(entry).collect();
+        entries.iter().map(|entry| describe(entry, &entries, from)).collect()
+    }
+}
+
 fn describe(entry: &Entry, chain: &[Entry], from: Side) -> Certificate {
     let own = entry.facts.unwrap_or_default();
     let issuer =
