@@ -1,0 +1,147 @@
+//! Sets a trial's world up, runs it, and reads its figures off.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::Result;
+use wiretoll_device::Profile;
+use wiretoll_link::{Path, nanos};
+use wiretoll_stacks::{Random, Role, Stacks, layout, tls};
+
+use crate::clock::Time;
+use crate::device::Device;
+use crate::end::{CpuClock, End, Parts};
+use crate::host::Host;
+use crate::order::{Failure, Figures, Order, Ran, Run, Tap};
+use crate::seeded::{Certificates, START, Seeded, in_own_thread};
+use crate::tcp_settings::tcp_settings;
+use crate::world::World;
+
+/// A rehearsal has this long before the trial starts, on a link where it needs no time at all.
+const REHEARSAL: Duration = Duration::from_secs(2);
+
+pub struct Simulator {
+    certificates: Certificates,
+    cpu_clock: CpuClock,
+}
+
+/// What the ends keep from the rehearsal to the trial.
+struct Cast {
+    stacks: [Stacks; Role::ALL.len()],
+    cpu_clock: CpuClock,
+}
+
+/// One run of the world.
+struct Scene<'a> {
+    run: Run<'a>,
+    profile: Option<&'a Profile>,
+    start: Duration,
+    /// Decides which frames are lost.
+    seed: u64,
+    keeps_sessions: bool,
+}
+
+impl Simulator {
+    /// `cpu_clock` reads the CPU time of the calling thread, in seconds.
+    pub fn new(cpu_clock: fn() -> f64) -> Self {
+        Self { certificates: Certificates::default(), cpu_clock }
+    }
+
+    pub fn run(&mut self, order: Order, tap: &mut Tap, stop: &AtomicBool) -> Ran {
+        let order = match self.with_certificates(order) {
+            Ok(order) => order,
+            Err(error) => return failed(format!("its certificates could not be made: {error:#}")),
+        };
+        let cpu_clock = self.cpu_clock;
+        let ran = in_own_thread(order.seed, "trial", move || {
+            Cast { stacks: Default::default(), cpu_clock }.perform(order, tap, stop)
+        });
+        ran.unwrap_or_else(|error| failed(format!("no thread could be started: {error}")))
+    }
+
+    fn with_certificates<'a>(&mut self, order: Order<'a>) -> Result<Order<'a>> {
+        let mut secure = |Run { spec, trial }| {
+            anyhow::Ok(Run { spec, trial: self.certificates.secure(spec, trial)? })
+        };
+        Ok(Order { run: secure(order.run)?, rehearsal: secure(order.rehearsal)?, ..order })
+    }
+}
+
+impl Cast {
+    fn perform(mut self, order: Order, tap: &mut Tap, stop: &AtomicBool) -> Ran {
+        let Order { run, rehearsal, resumes, profile, seed } = order;
+        let start = START - REHEARSAL;
+        let scene = Scene { run: rehearsal, profile: None, start, seed, keeps_sessions: false };
+        // Unless it was to get a session, its failure is left for the trial itself to meet.
+        if let Err(Failure::Other(reason)) = self.play(scene, &mut |_, _, _| {}, stop).figures
+            && resumes
+        {
+            return failed(format!("in the connection that gets a session, {reason}"));
+        }
+        self.play(Scene { run, profile, start: START, seed, keeps_sessions: resumes }, tap, stop)
+    }
+
+    fn play(&mut self, scene: Scene, tap: &mut Tap, stop: &AtomicBool) -> Ran {
+        let spec = scene.run.spec;
+        let time = Time::new(scene.start);
+        let device = scene.profile.map(|profile| Device::new(profile, spec, &time));
+        let ends = match self.ends(&scene, &time, device.as_ref()) {
+            Ok(ends) => ends,
+            Err(error) => return failed(tls::explain(&error)),
+        };
+        let path = Path::new(layout(&spec.route), scene.seed);
+        let mut tap = |at, time, frame: &[u8]| tap(at, time, frame);
+        let mut world = World::new(time, ends, device, path, &mut tap);
+        let result = world.run(nanos(spec.timeout_s), stop);
+        Ran { key_log: key_log(&world), figures: result.map(|()| figures(&world)) }
+    }
+
+    fn ends(&mut self, scene: &Scene, time: &Time, device: Option<&Device>) -> Result<Vec<End>> {
+        let trial = &scene.run.trial;
+        let roles: &[Role] = match trial.route.relay() {
+            Some(_) => &[Role::Client, Role::Phone, Role::Server],
+            None => &[Role::Client, Role::Server],
+        };
+        let mut ends = Vec::new();
+        for &role in roles {
+            let tcp = tcp_settings(role, &trial.route, scene.profile);
+            let seed = u64::from_be_bytes((&Seeded as &dyn Random).bytes());
+            let parts = Parts {
+                role,
+                trial: trial.clone(),
+                host: Host::new(role, trial, tcp, time, seed)?,
+                processor: if role == Role::Client { device.map(Device::processor) } else { None },
+                stacks: &mut self.stacks[role as usize],
+            };
+            let end = End::new(parts, time, self.cpu_clock)?;
+            if !scene.keeps_sessions {
+                end.stage.forget_sessions();
+            }
+            ends.push(end);
+        }
+        Ok(ends)
+    }
+}
+
+fn failed(reason: String) -> Ran {
+    Ran { key_log: String::new(), figures: Err(Failure::Other(reason)) }
+}
+
+/// Some stacks log at both ends.
+fn key_log(world: &World) -> String {
+    let logs: Vec<String> = world.ends.iter().map(|end| end.stage.take_key_log()).collect();
+    let lines: BTreeSet<&str> = logs.iter().flat_map(|log| log.lines()).collect();
+    lines.into_iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+fn figures(world: &World) -> Figures {
+    let [client, .., server] = &world.ends[..] else { return Figures::default() };
+    let since_epoch = |instant| world.time.since_epoch(world.time.of_instant(instant));
+    Figures {
+        client: client.figures(),
+        server: server.figures(),
+        dropped_by_device: world.device.as_ref().and_then(Device::dropped),
+        requests_done: client.stage.take_requests_done().into_iter().map(since_epoch).collect(),
+    }
+}

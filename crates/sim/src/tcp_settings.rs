@@ -1,0 +1,46 @@
+//! Whose TCP each end has.
+
+use std::time::Duration;
+
+use wiretoll_device::{Profile, Tcp};
+use wiretoll_stacks::Role;
+use wiretoll_study::Route;
+use wiretoll_tcp::Settings;
+
+/// Linux's, but for what the client's profile says, and then the study.
+pub fn tcp_settings(role: Role, route: &Route, profile: Option<&Profile>) -> Settings {
+    let mut settings = Settings::linux(route.link.mtu);
+    if role == Role::Client {
+        if let Some(profile) = profile {
+            take_profile(&mut settings, &profile.tcp);
+        }
+        settings.mss = route.tcp.mss.or(settings.mss);
+        settings.window = route.tcp.window.or(settings.window);
+    }
+    if let Some(segments) = route.tcp.initial_window {
+        settings.initial_window = segments;
+    }
+    settings
+}
+
+fn take_profile(settings: &mut Settings, tcp: &Tcp) {
+    if let Some(segments) = tcp.initial_window {
+        settings.initial_window = segments.0;
+    }
+    settings.mss = tcp.mss.map(|bytes| bytes.0 as u32);
+    settings.window = tcp.window.map(|bytes| bytes.0 as u32);
+    if let Some(delay) = tcp.delayed_ack {
+        settings.delayed_ack = Duration::from_secs_f64(delay.0);
+        // Acknowledging each segment at a connection's start is Linux's own habit.
+        settings.quick_acks = false;
+    }
+    if let Some(timeout) = tcp.first_timeout {
+        settings.first_timeout = Duration::from_secs_f64(timeout.0);
+    }
+    if let Some(timeout) = tcp.shortest_timeout {
+        settings.shortest_timeout = Duration::from_secs_f64(timeout.0);
+    }
+    if let Some(timestamps) = tcp.timestamps {
+        settings.timestamps = timestamps;
+    }
+}
