@@ -72,7 +72,8 @@ impl Attempt<'_> {
             }
         }
 
-        let outcome = lab.run(spec, self.seed(spec), &capture, trace.as_deref(), stop);
+        let device = self.variant().profile.as_ref();
+        let outcome = lab.run(spec, device, self.seed(spec), &capture, trace.as_deref(), stop);
         if capture.exists() {
             record.capture = Some(capture_name);
         }

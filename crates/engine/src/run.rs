@@ -35,7 +35,7 @@ pub enum RunEnd {
 
 /// For each of the study's variants, why it cannot run on this machine, if it cannot.
 pub fn unsupported(study: &Study, lab: &mut Lab) -> Vec<Option<String>> {
-    lab.resolve(&specs(study)).into_iter().map(Result::err).collect()
+    lab.resolve(&study.variants, None).into_iter().map(Result::err).collect()
 }
 
 fn specs(study: &Study) -> Vec<&Spec> {
@@ -51,7 +51,7 @@ pub fn run(
     stop: &AtomicBool,
     mut progress: impl FnMut(Progress),
 ) -> Result<RunEnd, Error> {
-    let resolved = lab.resolve(&specs(study));
+    let resolved = lab.resolve(&study.variants, folder.earlier.as_ref());
     let runnable: Vec<_> = resolved.iter().flatten().collect();
     let Description { notes, environment } = lab.describe(&specs(study), &runnable);
     for note in notes {

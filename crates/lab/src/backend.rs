@@ -5,8 +5,10 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use wiretoll_device::Profile;
 use wiretoll_study::{Environment, LabKind, Spec};
 
+use crate::end;
 use crate::job::Job;
 use crate::needs::Lack;
 use crate::outcome::Outcome;
@@ -39,6 +41,16 @@ pub trait Backend {
     /// Fills in what the spec left open, or says why it cannot run here, with the remedy. `study`
     /// holds all of the study's specs, as they were asked for.
     fn resolve(&mut self, asked: &Spec, study: &[&Spec]) -> Result<Spec, String>;
+
+    /// Fills in the stack that will run a resolved spec's TLS, or says why none can.
+    fn choose_stack(&self, spec: &mut Spec, _profile: Option<&Profile>) -> Result<(), String> {
+        end::choose_stack(spec)
+    }
+
+    /// If so, its jobs come without their TLS set up.
+    fn makes_own_certificates(&self) -> bool {
+        false
+    }
 
     /// The note that tells the user what was chosen for an open `lab`.
     fn introduction(&mut self) -> Option<String> {

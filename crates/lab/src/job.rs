@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wiretoll_device::Profile;
 use wiretoll_stacks::{Patience, Role, TlsSetup, host_address, host_name};
 use wiretoll_study::{
     Calls, LabKind, Library, Link, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
@@ -37,6 +38,9 @@ pub struct Job {
     pub capture: Option<PathBuf>,
     /// Only for a server that firmware calls.
     pub patience: Option<Patience>,
+    /// The device's, with the radio that it uses on this link. No rig is told of it.
+    #[serde(skip)]
+    pub profile: Option<Profile>,
 }
 
 impl Job {
@@ -51,6 +55,7 @@ impl Job {
             seed: 0,
             capture: None,
             patience: None,
+            profile: None,
         }
     }
 
@@ -115,6 +120,17 @@ impl Job {
     pub fn resumes(&self) -> bool {
         let is_asked = self.spec.protection.tls().is_some_and(|tls| tls.resume != Resume::None);
         is_asked && !self.spec.work.has_foreign_client()
+    }
+
+    /// Parallel connections interleave their work, and early data runs into the handshake.
+    pub fn has_separable_handshake(&self, role: Role) -> bool {
+        let spec = &self.spec;
+        let Some(tls) = spec.protection.tls() else { return false };
+        let leaves_it_to_phone = role == Role::Client && spec.route.relay().is_some();
+        spec.work.connections() == 1
+            && tls.resume != Resume::ZeroRtt
+            && !spec.work.has_foreign_client()
+            && !leaves_it_to_phone
     }
 
     /// Whether the clock that the rig and the ends read counts instructions.

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use wiretoll_device::Profile;
 use wiretoll_files::Kind;
 use wiretoll_stacks::Authority;
-use wiretoll_study::{Environment, LabKind, Objects, Spec, WebPage, Work};
+use wiretoll_study::{Environment, LabKind, Objects, Preset, Spec, Variant, WebPage, Work};
 
 use crate::backend::{Backend, Capability};
 use crate::backends::{Backends, is_open};
@@ -59,20 +60,56 @@ impl Lab {
     }
 
     /// Each of a study's specs with its lab and its TLS stack filled in, or why it cannot run here.
-    pub fn resolve(&mut self, study: &[&Spec]) -> Vec<Result<Spec, String>> {
-        let kinds = self.backends.choose(study);
-        study.iter().zip(kinds).map(|(asked, kind)| self.resolve_one(asked, kind, study)).collect()
+    /// `earlier` is where the trials ran that these will join.
+    pub fn resolve(
+        &mut self,
+        variants: &[Variant],
+        earlier: Option<&Environment>,
+    ) -> Vec<Result<Spec, String>> {
+        let study: Vec<&Spec> = variants.iter().map(|variant| &variant.spec).collect();
+        let ran_elsewhere = earlier
+            .is_some_and(|earlier| earlier.names_a_lab() && earlier.lab != LabKind::Sim.name());
+        let may_simulate = study.iter().all(|spec| is_open(spec)) && !ran_elsewhere;
+        if may_simulate
+            && study.iter().all(|spec| spec.place.prefer == Some(LabKind::Sim))
+            && let Some(simulated) = self.all_simulated(variants, &study)
+        {
+            return simulated;
+        }
+        let kinds = self.backends.choose(&study);
+        let placed = variants.iter().zip(kinds);
+        let resolved: Vec<_> =
+            placed.map(|(variant, kind)| self.resolve_one(variant, kind, &study)).collect();
+        // Such as CoAP on a machine that allows no namespaces.
+        if may_simulate
+            && resolved.iter().all(Result::is_err)
+            && let Some(simulated) = self.all_simulated(variants, &study)
+        {
+            return simulated;
+        }
+        resolved
+    }
+
+    /// `None` unless the simulated lab can run every one of them.
+    fn all_simulated(
+        &mut self,
+        variants: &[Variant],
+        study: &[&Spec],
+    ) -> Option<Vec<Result<Spec, String>>> {
+        let resolved: Vec<_> =
+            variants.iter().map(|variant| self.resolve_one(variant, LabKind::Sim, study)).collect();
+        if resolved.iter().all(Result::is_ok) { Some(resolved) } else { None }
     }
 
     fn resolve_one(
         &mut self,
-        asked: &Spec,
+        variant: &Variant,
         kind: LabKind,
         study: &[&Spec],
     ) -> Result<Spec, String> {
-        let placed = asked.placed_in(kind);
-        let mut resolved = self.backends.of(kind)?.resolve(&placed, study)?;
-        end::choose_stack(&mut resolved)?;
+        let backend = self.backends.of(kind)?;
+        let mut resolved = backend.resolve(&variant.spec.placed_in(kind), study)?;
+        backend.choose_stack(&mut resolved, variant.profile.as_ref())?;
         Ok(resolved)
     }
 
@@ -116,13 +153,14 @@ impl Lab {
     pub fn run(
         &mut self,
         spec: &Spec,
+        profile: Option<&Profile>,
         seed: u64,
         capture: &Path,
         trace: Option<&Path>,
         stop: &AtomicBool,
     ) -> Outcome {
         let job = match self.job(spec, seed, capture) {
-            Ok(job) => job,
+            Ok(job) => Job { profile: profile.and_then(|it| on_its_link(it, spec)), ..job },
             Err(why) => return Outcome::Failed(why),
         };
         let backend = match self.backends.of(spec.place.lab) {
@@ -147,8 +185,11 @@ impl Lab {
     }
 
     fn job(&mut self, spec: &Spec, seed: u64, capture: &Path) -> Result<Job, String> {
-        let tls = end::tls_setups(&mut self.authority, spec);
-        let tls = tls.map_err(|error| format!("its certificates could not be made: {error:#}"))?;
+        let mut tls = Vec::new();
+        if !self.backends.of(spec.place.lab)?.makes_own_certificates() {
+            tls = end::tls_setups(&mut self.authority, spec)
+                .map_err(|error| format!("its certificates could not be made: {error:#}"))?;
+        }
         let page = self.page(spec)?;
         Ok(Job { page, seed, capture: Some(capture.into()), ..Job::new(spec, tls) })
     }
@@ -171,6 +212,16 @@ impl Lab {
         let page = load.page()?;
         self.recorded_pages.insert(key, page.clone());
         Ok(Some(page))
+    }
+}
+
+/// The profile with the radio that the spec's link calls for. `None` if it lacks that radio.
+fn on_its_link(profile: &Profile, spec: &Spec) -> Option<Profile> {
+    let is_bluetooth = Preset::is_bluetooth(spec.route.link.preset.as_deref());
+    match profile.on_bluetooth() {
+        Some(bluetooth) if is_bluetooth => Some(bluetooth),
+        None if spec.route.relay().is_some() => None,
+        _ => Some(profile.clone()),
     }
 }
 

@@ -3,6 +3,7 @@
 mod guest;
 mod process;
 mod remote;
+mod sim;
 
 use std::path::Path;
 
@@ -22,6 +23,7 @@ impl Backends {
         let list: Vec<Box<dyn Backend>> = vec![
             Box::new(process::Process::new(program)),
             Box::new(guest::Guest::new(program)),
+            Box::new(sim::Sim::new()),
             Box::new(remote::Remote::new(program)),
         ];
         Self { list }

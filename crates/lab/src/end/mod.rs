@@ -18,4 +18,4 @@ mod witness;
 pub use clock::time_operation;
 pub use orders::{main, run_locally};
 pub use prepared::Prepared;
-pub use trial::{choose_stack, library_version, tls_setups};
+pub use trial::{choose_stack, library_version, tls_setups, trial_of};

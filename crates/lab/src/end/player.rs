@@ -6,7 +6,6 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use tokio::sync::Notify;
 use wiretoll_stacks::{Role, Stacks};
-use wiretoll_study::{Resume, Spec};
 
 use super::embedded::Embedded;
 use super::kernel::Kernel;
@@ -99,7 +98,7 @@ impl Player {
         report.cpu_s = program_cpu_s.unwrap_or(cpu_seconds() - before_s);
         report.daemons_cpu_s = family_cpu_seconds(&daemons) - daemons_before_s;
 
-        if self.has_separable_handshake(spec) {
+        if job.has_separable_handshake(self.role) {
             report.handshake_cpu_s = Some(stage.handshake_cpu_s());
         } else if tunnel::negotiates(&spec.protection) {
             report.handshake_cpu_s = Some(report.daemons_cpu_s);
@@ -115,16 +114,6 @@ impl Player {
         prepared.stage.end_tasks().await;
         let report = std::mem::take(&mut self.witness).finish()?;
         Ok(Report { esp_sa: self.tunnel.remove().await?, ..report })
-    }
-
-    /// Parallel connections interleave their work, and early data runs into the handshake.
-    fn has_separable_handshake(&self, spec: &Spec) -> bool {
-        let Some(tls) = spec.protection.tls() else { return false };
-        let leaves_it_to_phone = self.role == Role::Client && spec.route.relay().is_some();
-        spec.work.connections() == 1
-            && tls.resume != Resume::ZeroRtt
-            && !spec.work.has_foreign_client()
-            && !leaves_it_to_phone
     }
 }
 

@@ -25,6 +25,8 @@ use crate::tunnel::TunnelKind;
 const ALLOW_NAMESPACES: &str = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0   \
     # Ubuntu; in Docker, run with --privileged";
 
+const LONG_WAIT_S: f64 = 600.0;
+
 pub struct Process {
     rigs: Pool<LocalRig>,
     /// Whether the kernel lab can run here, once that has been tried.
@@ -100,7 +102,7 @@ impl Backend for Process {
         }
         if is_embedded && !fits_embedded(asked) {
             return Err("the embedded lab has only TCP, its own client and one hop; \
-                        use --set lab=guest, or allow user namespaces"
+                        use --set lab=sim or lab=guest, or allow user namespaces"
                 .into());
         }
         if let Err(why) = self.try_tunnel(asked) {
@@ -118,6 +120,14 @@ impl Backend for Process {
             Ok(()) => "lab: kernel (Linux TCP in network namespaces)".into(),
             Err(why) => format!("lab: embedded (smoltcp's TCP), because {why}"),
         })
+    }
+
+    fn doubt(&self, resolved: &Spec) -> Option<&'static str> {
+        let transfer = resolved.work.transfer()?;
+        if f64::from(transfer.requests - 1) * transfer.interval_s < LONG_WAIT_S {
+            return None;
+        }
+        Some("this lab waits out each interval in real time; --set lab=sim takes seconds")
     }
 
     fn warm_up(&mut self, job: &Job, stop: &AtomicBool) -> ControlFlow<Outcome> {

@@ -2,31 +2,23 @@
 //! receive.
 
 use std::io;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use wiretoll_link::{Nanos, Node, Path};
 use wiretoll_stacks::{Role, layout};
 
+use crate::captures::Captures;
 use crate::job::Job;
 use crate::machine::{MICROSECOND, MILLISECOND, epoch_nanos, steady_nanos};
-use crate::recorder::Recorder;
-use crate::save::phone_capture_beside;
 
 /// A frame that seems to have waited longer than this has met a step of the wall clock.
 const LONGEST_WAIT: Nanos = 100 * MILLISECOND;
 /// How soon a receiver that had no room is offered its frame again.
 const RETRY_AFTER: Nanos = 50 * MICROSECOND;
 
-struct Capture {
-    at: Role,
-    file: PathBuf,
-    recorder: Recorder,
-}
-
 pub struct RecordedPath {
     path: Path,
-    captures: Vec<Capture>,
+    captures: Captures,
     /// When the run began, by the steady clock. The path's times count from there.
     steady_start: Nanos,
     /// The same moment by the wall clock.
@@ -37,7 +29,7 @@ impl RecordedPath {
     pub fn new(job: &Job) -> Self {
         Self {
             path: Path::new(layout(&job.spec.route), job.seed),
-            captures: captures(job),
+            captures: Captures::new(job),
             steady_start: steady_nanos(),
             epoch_start: epoch_nanos(),
         }
@@ -54,7 +46,7 @@ impl RecordedPath {
             // The wall clock may be stepped, so only a stamp's age is used.
             time -= (epoch_nanos() - stamp).clamp(0, LONGEST_WAIT);
         }
-        record(&mut self.captures, from, self.epoch_start + time, frame);
+        self.captures.record(from, self.epoch_start + time, frame);
         self.path.offer(time, node(from), frame);
     }
 
@@ -71,7 +63,7 @@ impl RecordedPath {
         };
         match send(frame) {
             Ok(()) => {
-                record(&mut self.captures, to, self.epoch_start + now, frame);
+                self.captures.record(to, self.epoch_start + now, frame);
                 self.path.take(now, node(to));
                 Ok(true)
             }
@@ -89,10 +81,7 @@ impl RecordedPath {
     }
 
     pub fn write_captures(self, key_log: &str) -> Result<(), String> {
-        for capture in self.captures {
-            capture.recorder.finish(&capture.file, key_log)?;
-        }
-        Ok(())
+        self.captures.write(key_log)
     }
 }
 
@@ -101,26 +90,5 @@ fn node(role: Role) -> Node {
         Role::Client => Node::Client,
         Role::Server => Node::Server,
         Role::Phone => Node::Phone,
-    }
-}
-
-fn captures(job: &Job) -> Vec<Capture> {
-    let Some(file) = &job.capture else {
-        return Vec::new();
-    };
-    let capture = |at: Role, file: PathBuf| {
-        let recorder = Recorder::new(&file, job.spec.keeps_headers_only());
-        Capture { at, file, recorder }
-    };
-    let mut captures = vec![capture(Role::Client, file.clone())];
-    if job.roles().contains(&Role::Phone) {
-        captures.push(capture(Role::Phone, phone_capture_beside(file)));
-    }
-    captures
-}
-
-fn record(captures: &mut [Capture], at: Role, time: Nanos, frame: &[u8]) {
-    for capture in captures.iter_mut().filter(|capture| capture.at == at) {
-        capture.recorder.frame(time, frame, frame.len());
     }
 }

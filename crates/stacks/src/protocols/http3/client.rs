@@ -40,9 +40,16 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
     let server = stage.trial.host(host);
     let socket = stage.network().quic_socket(Binding::Toward(server.address))?;
     stage.note_port(socket.local_addr()?.port());
-    let endpoint = endpoint(stage, socket, None)?;
-    let handshake =
-        async { Ok(endpoint.connect_with(config, server.address, &server.name)?.await?) };
+    let thread = stage.new_thread();
+    let endpoint = endpoint(stage, socket, thread.clone(), None)?;
+    let handshake = async {
+        let say_hello = || endpoint.connect_with(config, server.address, &server.name);
+        let connecting = match &thread {
+            Some(thread) => thread.during(say_hello),
+            None => say_hello(),
+        };
+        Ok(connecting?.await?)
+    };
     let connection = stage.as_handshake(handshake).await?;
     let (mut driver, sender) = h3::client::builder()
         .send_grease(false)

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use quinn::{Endpoint, EndpointConfig, ServerConfig, TransportConfig};
+use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TransportConfig};
 use wiretoll_crypto::surroundings::is_simulated;
 
 use super::seeded::{seed_endpoint, seed_server};
+use crate::computing::{SlowRuntime, SlowSocket, Thread};
 use crate::datagrams::UDP_OVERHEAD;
 use crate::stage::Stage;
 use crate::supplies::QuicSocket;
@@ -44,9 +45,11 @@ pub fn transport(trial: &Trial, keep_alive: Option<Duration>) -> Result<Arc<Tran
     Ok(Arc::new(transport))
 }
 
+/// `thread` is that of a client on a slow device.
 pub fn endpoint(
     stage: &Stage,
-    socket: Arc<dyn QuicSocket>,
+    mut socket: Arc<dyn QuicSocket>,
+    thread: Option<Arc<Thread>>,
     mut server: Option<ServerConfig>,
 ) -> Result<Endpoint> {
     let mut config = EndpointConfig::default();
@@ -58,5 +61,10 @@ pub fn endpoint(
             seed_server(server);
         }
     }
-    Ok(Endpoint::new_with_abstract_socket(config, server, socket, stage.quic_tasks.clone())?)
+    let mut runtime: Arc<dyn Runtime> = stage.quic_tasks.clone();
+    if let Some(thread) = thread {
+        socket = Arc::new(SlowSocket { socket, thread: thread.clone() });
+        runtime = Arc::new(SlowRuntime { runtime, thread });
+    }
+    Ok(Endpoint::new_with_abstract_socket(config, server, socket, runtime)?)
 }

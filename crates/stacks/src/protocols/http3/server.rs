@@ -40,7 +40,7 @@ fn visits(stage: &Stage, host: u32) -> Result<Visits<'_>> {
         let work = serve(stage, incoming, progress.clone()).boxed_local();
         Some((Ok(Visit { client, progress, work }), endpoint))
     };
-    Ok(stream::unfold(endpoint(stage, socket, Some(config))?, next).boxed_local())
+    Ok(stream::unfold(endpoint(stage, socket, None, Some(config))?, next).boxed_local())
 }
 
 async fn serve(stage: &Stage, incoming: quinn::Incoming, progress: Progress) -> Result<()> {

@@ -1,0 +1,80 @@
+//! Both ends run in this process, on a virtual clock, with the device in the loop. The work is
+//! `wiretoll_sim`'s.
+
+mod figures;
+mod fit;
+
+use std::sync::atomic::AtomicBool;
+
+use wiretoll_device::Profile;
+use wiretoll_sim::{Failure, Order, Run, Simulator};
+use wiretoll_study::{LabKind, Spec};
+
+use crate::backend::{Backend, Capability};
+use crate::captures::Captures;
+use crate::end::trial_of;
+use crate::job::Job;
+use crate::machine;
+use crate::outcome::Outcome;
+use crate::rig::timed_out;
+
+pub struct Sim {
+    simulator: Simulator,
+}
+
+impl Sim {
+    pub fn new() -> Self {
+        Self { simulator: Simulator::new(machine::cpu_seconds) }
+    }
+}
+
+impl Backend for Sim {
+    fn kinds(&self) -> &'static [LabKind] {
+        &[LabKind::Sim]
+    }
+
+    fn capabilities(&mut self) -> Vec<Capability> {
+        vec![Capability::new("lab = sim", Ok("a virtual clock, with the device in the loop".into()))]
+    }
+
+    fn resolve(&mut self, asked: &Spec, _study: &[&Spec]) -> Result<Spec, String> {
+        fit::check(asked)?;
+        Ok(asked.clone())
+    }
+
+    fn choose_stack(&self, spec: &mut Spec, profile: Option<&Profile>) -> Result<(), String> {
+        fit::choose_stack(spec, profile)
+    }
+
+    fn introduction(&mut self) -> Option<String> {
+        Some("lab: sim (real libraries on a virtual clock; its times are modelled)".into())
+    }
+
+    fn makes_own_certificates(&self) -> bool {
+        true
+    }
+
+    fn run(&mut self, job: &Job, stop: &AtomicBool) -> Outcome {
+        let rehearsal = job.rehearsal();
+        let order = Order {
+            run: Run { spec: &job.spec, trial: trial_of(job) },
+            rehearsal: Run { spec: &rehearsal.spec, trial: trial_of(&rehearsal) },
+            resumes: job.resumes(),
+            profile: job.profile.as_ref(),
+            seed: job.seed,
+        };
+        let mut captures = Captures::new(job);
+        let mut tap = |at, time, frame: &[u8]| captures.record(at, time, frame);
+        let ran = self.simulator.run(order, &mut tap, stop);
+        let outcome = match ran.figures {
+            Ok(figures) => Outcome::Done(figures::measured(job, figures)),
+            Err(Failure::TimedOut) => Outcome::Failed(timed_out(job).to_string()),
+            Err(Failure::Other(reason)) => Outcome::Failed(reason),
+            Err(Failure::Interrupted) => return Outcome::Interrupted,
+        };
+        match captures.write(&ran.key_log) {
+            Ok(()) => outcome,
+            Err(reason) => Outcome::Unwritable(reason),
+        }
+    }
+}
