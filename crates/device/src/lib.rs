@@ -18,4 +18,4 @@ pub use cpu::{Cipher, CpuMachine, Job};
 pub use parse::ProfileError;
 pub use profile::Profile;
 pub use radio::{Frame, RadioMachine, RadioState, Stretch};
-pub use software::{Library, Tcp};
+pub use software::{Library, Tcp, TcpKind};

@@ -23,10 +23,22 @@ pub enum Library {
     Mbedtls,
 }
 
-/// The device's own end of TCP. What is left out is as in Linux.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TcpKind {
+    #[default]
+    Linux,
+    /// Reno, no option but the MSS, and the timers of RFC 6298 and RFC 1122.
+    Small,
+}
+
+/// The device's own end of TCP.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tcp {
+    /// Gives all that the other keys leave open.
+    #[serde(default)]
+    pub kind: TcpKind,
     /// The segments that it sends before the first acknowledgement.
     pub initial_window: Option<Count>,
     /// The largest segment that it sends or takes.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wiretoll_device::{Profile, Tcp};
+use wiretoll_device::{Profile, Tcp, TcpKind};
 use wiretoll_stacks::Role;
 use wiretoll_study::Route;
 use wiretoll_tcp::Settings;
@@ -24,6 +24,9 @@ pub fn tcp_settings(role: Role, route: &Route, profile: Option<&Profile>) -> Set
 }
 
 fn take_profile(settings: &mut Settings, tcp: &Tcp) {
+    if tcp.kind == TcpKind::Small {
+        *settings = Settings::small(settings.mtu);
+    }
     if let Some(segments) = tcp.initial_window {
         settings.initial_window = segments.0;
     }
@@ -31,8 +34,6 @@ fn take_profile(settings: &mut Settings, tcp: &Tcp) {
     settings.window = tcp.window.map(|bytes| bytes.0 as u32);
     if let Some(delay) = tcp.delayed_ack {
         settings.delayed_ack = Duration::from_secs_f64(delay.0);
-        // Acknowledging each segment at a connection's start is Linux's own habit.
-        settings.quick_acks = false;
     }
     if let Some(timeout) = tcp.first_timeout {
         settings.first_timeout = Duration::from_secs_f64(timeout.0);
