@@ -4,9 +4,7 @@ use std::io;
 use std::net::SocketAddrV4;
 
 use etherparse::defrag::IpDefragPool;
-use etherparse::{
-    IpFragOffset, IpNumber, Ipv4Header, NetSlice, SlicedPacket, UdpHeader, UdpSlice,
-};
+use etherparse::{IpFragOffset, IpNumber, Ipv4Header, NetSlice, SlicedPacket, UdpHeader, UdpSlice};
 use wiretoll_link::Nanos;
 
 const TIME_TO_LIVE: u8 = 64;

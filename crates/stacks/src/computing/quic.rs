@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::io::{self, IoSliceMut};
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
@@ -54,7 +54,7 @@ pub struct SlowSocket {
 impl QuicSocket for SlowSocket {
     fn create_io_poller(self: Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
         let poller = self.socket.clone().create_io_poller();
-        Box::pin(SlowPoller { poller, wait: Wait::new(self.thread.clone()) })
+        Box::pin(SlowPoller { poller, wait: Wait::new(self.thread.clone()).into() })
     }
 
     fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
@@ -86,12 +86,14 @@ impl QuicSocket for SlowSocket {
 #[derive(Debug)]
 struct SlowPoller {
     poller: Pin<Box<dyn UdpPoller>>,
-    wait: Wait,
+    /// In a lock only because quinn asks for `Sync`.
+    wait: Mutex<Wait>,
 }
 
 impl UdpPoller for SlowPoller {
     fn poll_writable(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        ready!(self.wait.poll_idle(context));
+        let wait = self.wait.get_mut().unwrap_or_else(PoisonError::into_inner);
+        ready!(wait.poll_idle(context));
         self.poller.as_mut().poll_writable(context)
     }
 }

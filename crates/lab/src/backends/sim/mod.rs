@@ -34,7 +34,10 @@ impl Backend for Sim {
     }
 
     fn capabilities(&mut self) -> Vec<Capability> {
-        vec![Capability::new("lab = sim", Ok("a virtual clock, with the device in the loop".into()))]
+        vec![Capability::new(
+            "lab = sim",
+            Ok("a virtual clock, with the device in the loop".into()),
+        )]
     }
 
     fn resolve(&mut self, asked: &Spec, _study: &[&Spec]) -> Result<Spec, String> {
