@@ -1,10 +1,10 @@
 //! Where a trial runs: its [`Spec`](wiretoll_study::Spec) to real traffic and its capture. Internal
 //! to wiretoll: this API may change at any time.
 //!
-//! A [`Lab`] hands each trial to a *backend*, one folder of `backends/`. All but `sim` start a *rig*,
-//! a process that records the traffic and may emulate the link. The rig starts the *ends*, client
-//! and server. Each process leaves when its parent's pipe closes, and namespaces go with their
-//! processes, so that nothing stays behind. The lab never accounts bytes or times.
+//! A [`Lab`] hands each trial to a *backend*, one folder of `backends/`. All but `sim` start a
+//! *rig*, a process that records the traffic and may emulate the link. The rig starts the *ends*,
+//! client and server. Each process leaves when its parent's pipe closes, and namespaces go with
+//! their processes, so that nothing stays behind. The lab never accounts bytes or times.
 
 mod attachment;
 mod backend;
