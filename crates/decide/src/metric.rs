@@ -113,6 +113,13 @@ impl Measure {
         }
     }
 
+    /// All of a name's look-up is a part of connecting.
+    fn of_look_up(self, look_up: &ConnectionRecord, phase: Phase) -> Option<f64> {
+        let costs = Phase::ALL.into_iter().map(|own| self.of_phase(&look_up.phases[own]));
+        let whole = costs.sum::<Option<f64>>()?;
+        Some(if phase == Phase::Connect { whole } else { 0.0 })
+    }
+
     fn of_phase(self, cost: &CostRecord) -> Option<f64> {
         match self {
             Self::Bytes => Some(cost.bytes() as f64),
@@ -198,9 +205,12 @@ impl Metric {
     pub fn of(self, trial: &Trial) -> Option<f64> {
         match self {
             Self::Whole(measure) => measure.of_trial(trial),
-            Self::Of(phase, measure) => {
-                sum(trial, |connection| measure.of_phase(&connection.phases[phase]))
-            }
+            Self::Of(phase, measure) => sum(trial, |connection| {
+                if trial.is_look_up(connection) {
+                    return measure.of_look_up(connection, phase);
+                }
+                measure.of_phase(&connection.phases[phase])
+            }),
             Self::Packets => sum(trial, |connection| {
                 Some((connection.packets_up + connection.packets_down) as f64)
             }),
@@ -222,7 +232,7 @@ impl Metric {
             // Without bytes, the trial had no capture to count them in.
             Self::Servers | Self::Connections if trial.bytes_up.is_none() => None,
             Self::Servers => Some(servers(trial) as f64),
-            Self::Connections => Some(trial.connections.len() as f64),
+            Self::Connections => Some(trial.own_connections().count() as f64),
             Self::RoundTrip => trial.round_trip_s,
             Self::PhoneEnergy => trial.phone.as_ref()?.energy_j,
             Self::Messages => sum_of_handshakes(trial, |handshake| handshake.messages.len() as f64),
@@ -282,5 +292,5 @@ fn sum_of_handshakes(trial: &Trial, figure: fn(&HandshakeRecord) -> f64) -> Opti
 }
 
 fn servers(trial: &Trial) -> usize {
-    distinct(trial.connections.iter().filter_map(ConnectionRecord::server_host)).len().max(1)
+    distinct(trial.own_connections().filter_map(ConnectionRecord::server_host)).len().max(1)
 }

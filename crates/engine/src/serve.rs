@@ -86,6 +86,10 @@ pub fn serve(
 fn left_out(spec: &Spec) -> Vec<&'static str> {
     let keys = [
         ("link, rate, rtt and loss", spec.route.is_shaped()),
+        ("rate_up and rate_down", spec.route.own_rates().is_some()),
+        ("jitter", spec.route.jitter_s() > 0.0),
+        ("loss_burst", spec.route.link.loss_burst > 1.0),
+        ("dns", spec.work.looks_up_names()),
         ("servers", spec.work.servers() > 1),
         ("via", spec.route.relay().is_some()),
         ("nat_timeout", spec.route.nat_timeout_s.is_some()),
@@ -100,7 +104,11 @@ fn stored(asked: &Spec, served: &Spec) -> Params {
         place: served.place.clone(),
         ..asked.unshaped()
     };
-    Params { workload: Workload::Command, servers: Some(1), via: None, ..Params::from(&spec) }
+    let params = Params::from(&spec);
+    // What the firmware looks up is not captured, and how it has its messages delivered is its own
+    // choice.
+    let params = Params { dns: None, qos: None, confirmable: None, ..params };
+    Params { workload: Workload::Command, servers: Some(1), via: None, ..params }
 }
 
 /// Adds a call to the folder, as the next repeat of its variant.

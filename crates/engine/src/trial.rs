@@ -180,7 +180,11 @@ fn round_trip_s(connections: &[Priced]) -> Option<f64> {
         })?;
         Some(answer.at_s - connection.start_s)
     };
-    let times: Vec<_> = connections.iter().filter_map(first_answer).collect();
+    let times: Vec<_> = connections
+        .iter()
+        .filter(|connection| !connection.is_chatter())
+        .filter_map(first_answer)
+        .collect();
     if times.is_empty() {
         return None;
     }

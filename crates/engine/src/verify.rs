@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use wiretoll_capture::Other;
 use wiretoll_phases::{Connection, Handshake, Security, Side, Summary};
-use wiretoll_study::{Credential, Proof, Protocol, Resume, Spec, Tls, Work};
+use wiretoll_study::{Credential, Proof, Protocol, Resume, Spec, Tls};
 
 const NO_HANDSHAKE: &str = "the wire shows no complete handshake";
 
@@ -23,8 +23,9 @@ pub(crate) fn verify(
     if spec.work.has_foreign_client() || spec.work.url().is_some() {
         return verify_foreign(spec, connections);
     }
+    let connections = own_connections(spec, connections)?;
     verify_count(spec, connections.len() as u64)?;
-    verify_bodies(&spec.work, connections)?;
+    verify_bodies(spec, &connections)?;
     for connection in connections {
         match spec.protection.tls() {
             Some(tls) => verify_tls(spec, tls, connection)?,
@@ -35,6 +36,21 @@ pub(crate) fn verify(
     Ok(())
 }
 
+/// Without the look-ups of names, and the handshakes that the client gave up and began again.
+fn own_connections<'a>(spec: &Spec, all: &'a [Connection]) -> Result<Vec<&'a Connection>, String> {
+    let mut own: Vec<_> = all.iter().collect();
+    if spec.work.looks_up_names() {
+        own.retain(|connection| !connection.is_chatter());
+        if own.len() == all.len() {
+            return Err("dns was asked for, but the wire shows no look-up".into());
+        }
+    }
+    if spec.has_handshake() && spec.work.perseveres_on(&spec.route) {
+        own.retain(|connection| complete_handshake(connection).is_some());
+    }
+    Ok(own)
+}
+
 fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
     let mut expected = u64::from(spec.work.connections());
     if let Some(transfer) = spec.work.transfer()
@@ -42,8 +58,10 @@ fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
     {
         expected *= u64::from(transfer.requests);
     }
-    // A path that forgets flows, and a real one, may force more.
-    let may_have_more = spec.route.nat_timeout_s.is_some() || spec.place.lab.is_real();
+    // A path that forgets flows or loses frames, and a real one, may force more.
+    let may_have_more = spec.route.nat_timeout_s.is_some()
+        || spec.work.perseveres_on(&spec.route)
+        || spec.place.lab.is_real();
     if found < expected || (found > expected && !may_have_more) {
         return Err(format!("its capture has {found} connections, not {expected}"));
     }
@@ -51,7 +69,12 @@ fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
 }
 
 /// An upload's capture is taken before the link loses anything, so that it too is whole.
-fn verify_bodies(work: &Work, connections: &[Connection]) -> Result<(), String> {
+fn verify_bodies(spec: &Spec, connections: &[&Connection]) -> Result<(), String> {
+    let Spec { work, route, .. } = spec;
+    // Such a client gives a body up at the first loss.
+    if work.is_unconfirmed() && (route.link.loss > 0.0 || route.nat_timeout_s.is_some()) {
+        return Ok(());
+    }
     let mut sent = work.size().unwrap_or(0);
     if let Some(transfer) = work.transfer() {
         sent *= u64::from(transfer.calls.connections) * u64::from(transfer.requests);

@@ -140,6 +140,10 @@ pub fn tunnel(spec: &Spec) -> Result<(), Lack> {
 
 /// The program that is a trial's client, if that is to run on this machine.
 pub fn client(spec: &Spec) -> Result<(), Lack> {
+    if spec.work.has_foreign_client() && spec.work.looks_up_names() {
+        let why = "only the built-in client asks the lab's name server; set dns = false";
+        return Err(Lack::without_remedy(why));
+    }
     let is_chromium = matches!(spec.work, Work::Page(PageLoad { client: Client::Chromium, .. }));
     if is_chromium && spec.place.remote.is_none() {
         chromium()?;

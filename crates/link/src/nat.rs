@@ -32,6 +32,12 @@ struct Mapping {
 }
 
 pub(crate) struct Nat {
+    tcp: Ports,
+    udp: Ports,
+}
+
+/// One protocol's flows. Each table has at most one entry for a port, however many flows there are.
+struct Ports {
     timeout: Nanos,
     /// By the client's port.
     mappings: HashMap<u16, Mapping>,
@@ -42,12 +48,7 @@ pub(crate) struct Nat {
 
 impl Nat {
     pub fn new(timeout: Nanos) -> Self {
-        Self {
-            timeout,
-            mappings: HashMap::new(),
-            inside_ports: HashMap::new(),
-            new_ports: NEW_PORTS.cycle(),
-        }
+        Self { tcp: Ports::new(timeout), udp: Ports::new(timeout) }
     }
 
     /// The Ethernet frame as it goes on, or `None` if it is dropped.
@@ -58,9 +59,9 @@ impl Nat {
         if ip.frag_offset() > 0 {
             return Some(frame);
         }
-        let checksum_at = match ip.next_header() {
-            IpProtocol::Tcp => TCP_CHECKSUM_AT,
-            IpProtocol::Udp => UDP_CHECKSUM_AT,
+        let (ports, checksum_at) = match ip.next_header() {
+            IpProtocol::Tcp => (&mut self.tcp, TCP_CHECKSUM_AT),
+            IpProtocol::Udp => (&mut self.udp, UDP_CHECKSUM_AT),
             _ => return None,
         };
         let port_at = match direction {
@@ -72,36 +73,62 @@ impl Nat {
 
         let old_port = read_word(header, port_at);
         let new_port = match direction {
-            Direction::Outward => self.outside_port(now, old_port)?,
-            Direction::Inward => self.inside_port(now, old_port)?,
+            Direction::Outward => ports.outside_port(now, old_port)?,
+            Direction::Inward => ports.inside_port(now, old_port)?,
         };
         let checksum = updated_checksum(read_word(header, checksum_at), old_port, new_port);
         write_word(header, port_at, new_port);
         write_word(header, checksum_at, checksum);
         Some(frame)
     }
+}
 
-    /// A flow keeps its own port until it is first forgotten.
-    fn outside_port(&mut self, now: Nanos, inside_port: u16) -> Option<u16> {
-        let first = Mapping { outside_port: inside_port, last_used: now };
-        let mapping = self.mappings.entry(inside_port).or_insert(first);
-        if now - mapping.last_used > self.timeout {
-            self.inside_ports.remove(&mapping.outside_port);
-            mapping.outside_port = self.new_ports.next()?;
+impl Ports {
+    fn new(timeout: Nanos) -> Self {
+        Self {
+            timeout,
+            mappings: HashMap::new(),
+            inside_ports: HashMap::new(),
+            new_ports: NEW_PORTS.cycle(),
         }
-        mapping.last_used = now;
-        self.inside_ports.insert(mapping.outside_port, inside_port);
-        Some(mapping.outside_port)
+    }
+
+    /// A flow keeps its own port, if that is free, until it is first forgotten. `None` if every
+    /// port is taken.
+    fn outside_port(&mut self, now: Nanos, inside_port: u16) -> Option<u16> {
+        let outside_port = match self.mappings.get(&inside_port) {
+            Some(known) if now - known.last_used <= self.timeout => known.outside_port,
+            None if self.user_of(now, inside_port).is_none() => inside_port,
+            _ => self.free_port(now)?,
+        };
+        self.mappings.insert(inside_port, Mapping { outside_port, last_used: now });
+        self.inside_ports.insert(outside_port, inside_port);
+        Some(outside_port)
     }
 
     fn inside_port(&mut self, now: Nanos, outside_port: u16) -> Option<u16> {
-        let inside_port = *self.inside_ports.get(&outside_port)?;
-        let mapping = self.mappings.get_mut(&inside_port)?;
-        if now - mapping.last_used > self.timeout {
-            return None;
-        }
-        mapping.last_used = now;
+        let inside_port = self.user_of(now, outside_port)?;
+        self.mappings.insert(inside_port, Mapping { outside_port, last_used: now });
         Some(inside_port)
+    }
+
+    /// The client's port of the flow that has this one outside, and is not yet forgotten.
+    fn user_of(&self, now: Nanos, outside_port: u16) -> Option<u16> {
+        let inside_port = *self.inside_ports.get(&outside_port)?;
+        let mapping = self.mappings.get(&inside_port)?;
+        let is_current =
+            mapping.outside_port == outside_port && now - mapping.last_used <= self.timeout;
+        if is_current { Some(inside_port) } else { None }
+    }
+
+    fn free_port(&mut self, now: Nanos) -> Option<u16> {
+        for _ in NEW_PORTS {
+            let port = self.new_ports.next()?;
+            if self.user_of(now, port).is_none() {
+                return Some(port);
+            }
+        }
+        None
     }
 }
 
@@ -167,6 +194,33 @@ mod tests {
         assert_eq!(nat.pass(0, Outward, &request).unwrap(), request);
         assert_eq!(nat.pass(TIMEOUT, Inward, &response).unwrap(), response);
         assert_eq!(nat.pass(2 * TIMEOUT, Outward, &request).unwrap(), request);
+    }
+
+    #[test]
+    fn tcp_does_not_keep_the_udp_flow_of_its_port_alive() {
+        let mut nat = Nat::new(TIMEOUT);
+        let request = datagram(CLIENT_PORT, SERVER_PORT);
+        let mut segment = [&request[..], &[0; 12]].concat();
+        Ipv4Packet::new_unchecked(&mut segment[ETHERNET_LEN..]).set_next_header(IpProtocol::Tcp);
+        nat.pass(0, Outward, &request);
+        assert_eq!(nat.pass(TIMEOUT, Outward, &segment).unwrap(), segment);
+        assert_eq!(nat.pass(TIMEOUT + 1, Inward, &datagram(SERVER_PORT, CLIENT_PORT)), None);
+    }
+
+    #[test]
+    fn a_hundred_thousand_flows_never_take_the_port_of_a_live_one() {
+        const LIVE: u16 = 2500;
+        let mut ports = Ports::new(TIMEOUT);
+        for flow in 0..100_000 {
+            let now = flow * TIMEOUT;
+            assert_eq!(ports.outside_port(now, LIVE), Some(LIVE));
+            let inside = CLIENT_PORT + (flow % 1000) as u16;
+            let outside = ports.outside_port(now, inside).unwrap();
+            assert_eq!(ports.inside_port(now, outside), Some(inside));
+            assert_eq!(ports.inside_port(now, LIVE), Some(LIVE));
+        }
+        assert_eq!(ports.mappings.len(), 1001);
+        assert_eq!(ports.inside_ports.len(), 1000 + NEW_PORTS.len());
     }
 
     #[test]

@@ -73,6 +73,10 @@ impl Trial {
         self.route.nat_timeout_s.is_some()
     }
 
+    pub(crate) fn perseveres(&self) -> bool {
+        self.work.perseveres_on(&self.route)
+    }
+
     /// At its longest, if there is jitter.
     pub(crate) fn rtt_s(&self) -> f64 {
         self.route.link.rtt_s + 2.0 * self.route.jitter_s()

@@ -5,10 +5,51 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
-use wiretoll_study::{BUILT_IN, Study, read_list};
+use wiretoll_study::{BUILT_IN, Params, Study, read_list};
 
-const FLAGS: [&str; 5] =
-    ["size=1kB,2kB", "seed=7", "rate=none", "http.mtu=576", "profile.radio.hold=5ms,1s"];
+const FLAGS: [&str; 10] = [
+    "size=1kB,2kB",
+    "seed=7",
+    "rate=none",
+    "http.mtu=576",
+    "profile.radio.hold=5ms,1s",
+    "qos=0,2",
+    "loss_burst=2.5",
+    "window=4kB",
+    "rate_up=none,1Mbit/s",
+    "dns=true",
+];
+const NETWORK_KEYS: [&str; 11] = [
+    "connection_id",
+    "rate_up",
+    "rate_down",
+    "jitter",
+    "loss_burst",
+    "initial_window",
+    "mss",
+    "window",
+    "qos",
+    "confirmable",
+    "dns",
+];
+const ODD_VALUES: [&str; 16] = [
+    "0",
+    "1",
+    "2",
+    "2.5",
+    "-1",
+    "nan",
+    "inf",
+    "1e17",
+    "true",
+    "none",
+    "",
+    "536",
+    "4 kB",
+    "50 s",
+    "100 bit/s",
+    "1e17 bit/s",
+];
 
 fn seeded() -> Config {
     Config {
@@ -42,6 +83,30 @@ proptest! {
             Err(error) => {
                 let message = error.to_string();
                 prop_assert!(message.starts_with("mine.toml") || message.starts_with("--set"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_network_key_is_refused_by_name_or_stored_as_it_reads_back(
+        key in prop::sample::select(&NETWORK_KEYS[..]),
+        value in prop::sample::select(&ODD_VALUES[..]),
+        case in prop::sample::select(&["protocol = 'mqtt'", "security = 'dtls'", "via = 'relay'"]),
+        loss in 0..=100u32,
+    ) {
+        let text = format!("lab = 'sim'\nloss = '{loss}%'\n{case}\n{key} = '{value}'");
+        match Study::parse(&text, "mine.toml", Path::new(""), &[]) {
+            Ok(study) => {
+                let params = Params::from(&study.variants[0].spec);
+                prop_assert!(params.timeout.is_finite() && params.timeout > 0.0);
+                let stored = serde_json::to_string(&params).unwrap();
+                let read: Params = serde_json::from_str(&stored).unwrap();
+                prop_assert_eq!(read.shown(), params.shown());
+            }
+            Err(error) => {
+                let message = error.to_string();
+                prop_assert!(message.starts_with("mine.toml, line 4"), "{}", message);
+                prop_assert!(message.contains(key), "{}", message);
             }
         }
     }

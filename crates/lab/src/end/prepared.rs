@@ -81,7 +81,7 @@ fn listening_address(job: &Job) -> SocketAddr {
 
 fn bind_name_server(job: &Job, role: Role) -> Result<Option<UdpSocket>> {
     let work = &job.spec.work;
-    if role != Role::Server || !work.looks_up_names() || job.spec.place.lab.is_real() {
+    if role != Role::Server || !work.looks_up_names() {
         return Ok(None);
     }
     // Among several addresses it must answer from the first. A tunnel's does not exist yet.

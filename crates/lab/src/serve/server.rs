@@ -36,7 +36,7 @@ pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
     let patience = patience(variant)?;
     let mut spec = asked.unshaped();
     spec.work = Work::Command(OwnClient {
-        calls: Calls { target: Target::Lab { servers: 1 }, ..calls.clone() },
+        calls: Calls { target: Target::Lab { servers: 1 }, dns: false, ..calls.clone() },
         size: asked.work.size(),
         command: String::new(),
     });

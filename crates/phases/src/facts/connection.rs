@@ -95,6 +95,11 @@ pub struct RecordTally {
 }
 
 impl Connection {
+    /// Whether it is the network's own business, as DNS is, and not the application's.
+    pub fn is_chatter(&self) -> bool {
+        self.protocol.as_ref().is_some_and(Application::is_chatter)
+    }
+
     pub fn bytes(&self) -> u64 {
         self.bytes_up + self.bytes_down
     }

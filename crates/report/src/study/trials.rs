@@ -43,7 +43,7 @@ pub fn add_ladders(page: &mut Page, summary: &Summary) {
     let mut seen = Vec::new();
     for row in &summary.rows {
         let Some(trial) = row.ok.first() else { continue };
-        let Some(connection) = trial.connections.first() else { continue };
+        let Some(connection) = trial.own_connections().next() else { continue };
         let Some(handshake) = &connection.handshake else { continue };
         let kinds: Vec<_> = handshake.messages.iter().map(|message| &message.kind).collect();
         if ladders.len() == MAX_LADDERS || kinds.is_empty() || seen.contains(&kinds) {

@@ -2,6 +2,7 @@
 //! place in [`driver`].
 
 mod coap;
+pub mod dns;
 mod driver;
 pub mod http;
 mod http3;

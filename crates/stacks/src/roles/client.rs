@@ -2,12 +2,20 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::future::try_join_all;
+use wiretoll_study::Pace;
 
 use super::session::Session;
 use crate::site::Exchange;
 use crate::stage::Stage;
+
+/// A client that perseveres tries each request on so many connections.
+const TRIES: u32 = 10;
+/// It gives a try up after the time that the link may need, and this much for a slow device.
+const COMPUTING_S: f64 = 600.0;
+/// Longer than any trial, and still a time that a clock can count to.
+const LONGEST_TRY_S: f64 = 1e9;
 
 /// The same requests on every connection at once.
 pub async fn run(stage: &Stage) -> Result<()> {
@@ -20,82 +28,120 @@ pub async fn run(stage: &Stage) -> Result<()> {
     };
     let lanes = (0..trial.work.connections()).map(|index| {
         let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
-        lane(stage, index % trial.work.servers(), None, exchanges, index == 0)
+        let lane = Lane::new(stage, index % trial.work.servers(), None);
+        Lane { is_timed: index == 0, ..lane }.run(exchanges)
     });
     try_join_all(lanes).await?;
     Ok(())
 }
 
-/// One connection's requests, or with `reconnect` one connection after another. It starts on the
-/// `open` session, if there is one.
-pub async fn lane(
-    stage: &Stage,
+/// One connection's requests, or with `reconnect` one connection after another.
+pub struct Lane<'a> {
+    stage: &'a Stage,
     host: u32,
-    open: Option<Session>,
-    exchanges: impl IntoIterator<Item = Exchange>,
-    is_first: bool,
-) -> Result<()> {
-    let trial = &stage.trial;
-    let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
-    let may_be_cut = trial.has_nat() || trial.is_on_real_network;
-    let note_done = || {
-        if is_first {
-            stage.note_request_done();
-        }
-    };
-    let mut session = match open {
-        Some(session) => session,
-        None => Session::open(stage, host).await?,
-    };
-    for (index, exchange) in exchanges.into_iter().enumerate() {
-        let is_kept = index > 0 && !reconnects;
-        if is_kept {
-            rest(stage, Some(&mut session)).await;
-        } else if index > 0 {
-            session.close().await?;
-            note_done();
-            rest(stage, None).await;
-            session = Session::open(stage, host).await?;
-        }
-        match session.request(&exchange).await {
-            Ok(_) => {}
-            // The path or a real server has dropped the idle connection. A device starts again.
-            Err(_) if is_kept && may_be_cut => {
-                drop(session);
-                session = Session::open(stage, host).await?;
-                session.request(&exchange).await?;
-            }
-            Err(error) => return Err(error),
-        }
-        if !reconnects {
-            note_done();
-        }
-    }
-    session.close().await?;
-    if reconnects {
-        note_done();
-    }
-    Ok(())
+    session: Option<Session>,
+    /// Whether the stage is told when each of its requests is done.
+    is_timed: bool,
 }
 
-/// The pause between requests, in which a kept session is kept alive.
-async fn rest(stage: &Stage, kept: Option<&mut Session>) {
-    let interval_s = stage.trial.interval_s();
-    if interval_s <= 0.0 {
-        return;
+impl<'a> Lane<'a> {
+    /// It starts on the session, if there is one.
+    pub fn new(stage: &'a Stage, host: u32, session: Option<Session>) -> Self {
+        Self { stage, host, session, is_timed: false }
     }
-    let clock = stage.clock();
-    let until = clock.now() + Duration::from_secs_f64(interval_s);
-    if let Some(session) = kept
-        && let Some(every) = stage.trial.keep_alive()
-    {
-        while clock.now() + every < until {
-            clock.sleep(every).await;
-            // The next request finds out that it is broken.
-            if session.ping().await.is_err() {
-                break;
+
+    pub async fn run(mut self, exchanges: impl ExactSizeIterator<Item = Exchange>) -> Result<()> {
+        let trial = &self.stage.trial;
+        let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
+        if exchanges.len() == 0 {
+            self.connect().await?;
+        }
+        for (index, exchange) in exchanges.enumerate() {
+            if index > 0 {
+                self.rest().await;
+            }
+            let is_kept = index > 0 && !reconnects;
+            self.deliver(&exchange, is_kept).await?;
+            if reconnects {
+                self.close().await?;
+            }
+            if self.is_timed {
+                self.stage.note_request_done();
             }
         }
+        self.close().await
     }
-    clock.sleep_until(until).await;
+
+    /// After a failure a device drops its connection, and starts again on a new one.
+    async fn deliver(&mut self, exchange: &Exchange, is_kept: bool) -> Result<()> {
+        let stage = self.stage;
+        // The path or a real server may have dropped an idle connection.
+        let may_be_cut = is_kept && (stage.trial.has_nat() || stage.trial.is_on_real_network);
+        let mut retries = if stage.trial.perseveres() { TRIES - 1 } else { u32::from(may_be_cut) };
+        loop {
+            let done = in_time(stage, self.request(exchange)).await;
+            if done.is_ok() || retries == 0 {
+                return done;
+            }
+            retries -= 1;
+            self.session = None;
+        }
+    }
+
+    async fn request(&mut self, exchange: &Exchange) -> Result<()> {
+        self.connect().await?.request(exchange).await?;
+        Ok(())
+    }
+
+    async fn connect(&mut self) -> Result<&mut Session> {
+        let session = match self.session.take() {
+            Some(open) => open,
+            None => Session::open(self.stage, self.host).await?,
+        };
+        Ok(self.session.insert(session))
+    }
+
+    async fn close(&mut self) -> Result<()> {
+        let Some(session) = self.session.take() else { return Ok(()) };
+        let closed = in_time(self.stage, session.close()).await;
+        // Its requests are done, whatever becomes of its goodbye.
+        if self.stage.trial.perseveres() { Ok(()) } else { closed }
+    }
+
+    /// The pause between requests, in which a kept session is kept alive.
+    async fn rest(&mut self) {
+        let interval_s = self.stage.trial.interval_s();
+        if interval_s <= 0.0 {
+            return;
+        }
+        let clock = self.stage.clock();
+        let until = clock.now() + Duration::from_secs_f64(interval_s);
+        if let Some(session) = &mut self.session
+            && let Some(every) = self.stage.trial.keep_alive()
+        {
+            while clock.now() + every < until {
+                clock.sleep(every).await;
+                // The next request finds out that it is broken.
+                if in_time(self.stage, session.ping()).await.is_err() {
+                    break;
+                }
+            }
+        }
+        clock.sleep_until(until).await;
+    }
+}
+
+/// A client that perseveres does not wait for ever: if a NAT forgets the flow while the server is
+/// resending its answer, nothing tells the client so.
+async fn in_time(stage: &Stage, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let trial = &stage.trial;
+    if !trial.perseveres() {
+        return work.await;
+    }
+    let patience_s =
+        (COMPUTING_S + Pace::of(&trial.work, &trial.route).request_s).min(LONGEST_TRY_S);
+    match stage.clock().timeout(Duration::from_secs_f64(patience_s), work).await {
+        Some(done) => done,
+        None => bail!("the server did not answer within {patience_s:.0} s"),
+    }
 }

@@ -1,6 +1,7 @@
 //! What each end does in a trial, whatever the protocol.
 
 mod client;
+mod open_visits;
 mod page;
 mod phone;
 mod server;

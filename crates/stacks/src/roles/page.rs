@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 use url::Url;
 use wiretoll_study::WebPage;
 
-use super::client::lane;
+use super::client::Lane;
 use super::session::Session;
 use crate::site::{Exchange, objects_after_root, root_size};
 use crate::stage::Stage;
@@ -34,7 +34,7 @@ pub async fn load(stage: &Stage) -> Result<()> {
     let mut open = Some(first);
     let mut lanes = Vec::new();
     for share in shares {
-        lanes.push(lane(stage, share.host, open.take(), share.exchanges, false));
+        lanes.push(Lane::new(stage, share.host, open.take()).run(share.exchanges.into_iter()));
     }
     try_join_all(lanes).await?;
     Ok(())

@@ -5,20 +5,24 @@ use futures_util::future::LocalBoxFuture;
 use wiretoll_study::{Protocol, Work};
 
 use crate::protocols::transports::connect_tcp;
-use crate::protocols::{self, Speaker};
+use crate::protocols::{self, Speaker, dns};
 use crate::site::Exchange;
 use crate::stage::Stage;
 use crate::wire::{Wire, hang_up};
 
 pub struct Session {
     speaker: Box<dyn Speaker>,
-    /// Real servers often close without a goodbye.
+    /// Real servers often close without a goodbye, and a path may swallow one.
     is_lenient: bool,
 }
 
 impl Session {
     pub async fn open(stage: &Stage, host: u32) -> Result<Self> {
         let trial = &stage.trial;
+        if trial.work.looks_up_names() && !stage.calls_phone() {
+            let found = dns::look_up(stage, host).await;
+            found.with_context(|| format!("looking up {} failed", trial.host(host).name))?;
+        }
         let protocol = if stage.calls_phone() { Protocol::Http1 } else { trial.protocol() };
         // The other protocols have something to say before any request.
         let is_bare = matches!(trial.work, Work::Handshake(_))
@@ -29,7 +33,8 @@ impl Session {
         } else {
             (protocols::driver(protocol).connect)(stage, host).await?
         };
-        Ok(Self { speaker, is_lenient: trial.work.url().is_some() || trial.has_nat() })
+        let is_lenient = trial.work.url().is_some() || trial.has_nat();
+        Ok(Self { speaker, is_lenient })
     }
 
     /// Returns the start of an unchecked body.

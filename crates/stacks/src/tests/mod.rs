@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use wiretoll_phases::Side::{Client, Server};
 use wiretoll_study::{
-    GroupChoice, Library, Proof, Protocol, Stack, Stream, Tls, Transfer, Version, Work,
+    GroupChoice, Library, Proof, Protocol, Qos, Stack, Stream, Tls, Transfer, Version, Work,
 };
 
 use trials::{P256_LEAF, RANDOM_BYTE, RTT, once, plain, run, secured, tls};
@@ -155,6 +155,38 @@ fn mqtt_pings_through_a_pause_of_a_quarter_of_an_hour() {
     assert_eq!(pings.count(), 900 / 60 - 1);
     // CONNECT, two publications and the close.
     assert_eq!(played.took, Duration::from_secs(900) + 4 * RTT);
+}
+
+#[test]
+fn ids_of_sixteen_bits_come_round_without_harm() {
+    const REQUESTS: u32 = 66_000;
+    let coap = Transfer { requests: REQUESTS, ..once(Protocol::Coap, 1) };
+    assert_eq!(run(&plain(Work::Post(coap))).whole().took, REQUESTS * RTT);
+    // At QoS 2 both ends number their packets. A download takes two round trips, and CONNECT and
+    // the close one each.
+    let mqtt =
+        Transfer { requests: REQUESTS, qos: Some(Qos::ExactlyOnce), ..once(Protocol::Mqtt, 1) };
+    assert_eq!(run(&plain(Work::Get(mqtt))).whole().took, (2 * REQUESTS + 2) * RTT);
+}
+
+#[test]
+fn a_look_up_doubles_its_timeout_four_times_and_then_gives_up() {
+    let mut transfer = once(Protocol::Coap, 100);
+    transfer.calls.dns = true;
+    let mut trial = plain(Work::Get(transfer));
+    trial.route.link.loss = 1.0;
+    let played = run(&trial);
+    assert_eq!(played.times(Client), [0, 5, 15, 35, 75].map(Duration::from_secs));
+    assert!(format!("{:#}", played.client.unwrap_err()).contains("looking up api.example.test"));
+}
+
+#[test]
+fn a_reporting_device_gives_up_after_ten_connections() {
+    let mut trial = plain(Work::Post(Transfer { requests: 2, ..once(Protocol::Coap, 100) }));
+    trial.route.link.loss = 1.0;
+    let played = run(&trial);
+    assert_eq!(played.took, 10 * Duration::from_secs_f64(77.5));
+    assert!(played.client.is_err());
 }
 
 #[test]

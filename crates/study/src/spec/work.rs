@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::route::Route;
 use super::words::{Client, Protocol, Qos, Workload};
 
 pub const MAX_CONNECTIONS: u32 = 64;
@@ -238,6 +239,12 @@ impl Work {
             Self::Get(transfer) | Self::Post(transfer) => transfer.confirmable == Some(false),
             _ => false,
         }
+    }
+
+    /// Whether the client is a device that reports again and again over a link that loses frames.
+    /// Sooner or later an exchange fails there, and such a device starts over.
+    pub fn perseveres_on(&self, route: &Route) -> bool {
+        route.link.loss > 0.0 && self.transfer().is_some_and(|transfer| transfer.requests > 1)
     }
 
     pub fn uses_udp(&self) -> bool {

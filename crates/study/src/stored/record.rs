@@ -65,6 +65,16 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// Whether this connection of its own is a look-up that the key `dns` asked for.
+    pub fn is_look_up(&self, connection: &ConnectionRecord) -> bool {
+        self.params.dns == Some(true) && connection.is_chatter()
+    }
+
+    /// Without those look-ups.
+    pub fn own_connections(&self) -> impl Iterator<Item = &ConnectionRecord> {
+        self.connections.iter().filter(|connection| !self.is_look_up(connection))
+    }
+
     pub fn planned(&self) -> Planned {
         Planned { variant: self.variant, repeat: self.repeat }
     }

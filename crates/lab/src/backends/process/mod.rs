@@ -100,6 +100,9 @@ impl Backend for Process {
         if asked.place.aes_ni.is_some() {
             return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());
         }
+        if is_embedded && asked.work.looks_up_names() {
+            return Err("the embedded lab has no UDP for dns; use --set lab=sim".into());
+        }
         if is_embedded && !fits_embedded(asked) {
             return Err("the embedded lab has only TCP, its own client and one hop; \
                         use --set lab=sim or lab=guest, or allow user namespaces"

@@ -68,8 +68,16 @@ impl Backend for Remote {
     }
 
     fn omission(&self, asked: &Spec) -> Option<&'static str> {
-        if !asked.route.is_shaped() {
+        let route = &asked.route;
+        if !route.is_shaped() {
             return None;
+        }
+        if route.own_rates().is_some() || route.jitter_s() > 0.0 || route.link.loss_burst > 1.0 {
+            return Some(
+                "on a real network link, rate, rtt and loss do not apply, nor do rate_up, \
+                 rate_down, jitter and loss_burst, and all are left out; to have them, use --set \
+                 lab=sim",
+            );
         }
         Some("on a real network link, rate, rtt and loss do not apply, and are left out")
     }
@@ -116,6 +124,8 @@ fn check_network(asked: &Spec) -> Result<(), String> {
     let refusal = if needs_emulation {
         "a real network has one server, and no tunnel, relay, NAT or aes_ni of the lab's; \
          use --set lab=auto"
+    } else if asked.work.looks_up_names() {
+        "a real network has no name server of the lab's; set dns = false, or use --set lab=sim"
     } else if asked.place.lab == LabKind::Adb && !has_server {
         "the device needs a server to call; \
          set url, or listen to this machine's address on the device's network"

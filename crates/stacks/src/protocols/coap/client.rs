@@ -1,7 +1,7 @@
 //! The client of CoAP.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use coap_lite::block_handler::BlockValue;
@@ -15,6 +15,7 @@ use crate::protocols::transports::connect_udp;
 use crate::site::{Check, Exchange, Filler};
 use crate::stage::Stage;
 use crate::supplies::Clock;
+use crate::trial::Trial;
 
 /// RFC 7252's ACK_TIMEOUT times the middle of its random factor, and its MAX_RETRANSMIT.
 const FIRST_TIMEOUT: Duration = Duration::from_millis(2500);
@@ -22,6 +23,9 @@ const RETRANSMISSIONS: u32 = 4;
 /// DTLS's goodbye may take this long to be answered, and so many round trips.
 const GOODBYE_S: f64 = 1.0;
 const GOODBYE_ROUND_TRIPS: f64 = 2.0;
+/// The answer to an unconfirmed request may take this long, besides the link's own time.
+const UNCONFIRMED_S: f64 = 10.0;
+const BITS_PER_BYTE: f64 = 8.0;
 const LAST_BLOCK: u16 = 4095;
 /// A code's class is in its upper three bits.
 const CLASS_SHIFT: u8 = 5;
@@ -35,6 +39,8 @@ struct Client {
     block_size: usize,
     /// How long DTLS's goodbye may take to be answered.
     goodbye: Option<Duration>,
+    /// Only if its requests are not confirmable: how long it waits for an answer.
+    unconfirmed_wait: Option<Duration>,
 }
 
 pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
@@ -47,7 +53,18 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
         id: stage.random().number(),
         block_size: block_size(trial),
         goodbye: if trial.has_handshake() { Some(goodbye) } else { None },
+        unconfirmed_wait: unconfirmed_wait(trial),
     }))
+}
+
+fn unconfirmed_wait(trial: &Trial) -> Option<Duration> {
+    if !trial.work.is_unconfirmed() {
+        return None;
+    }
+    // Every connection may have a full packet under way in each direction.
+    let bytes = 2.0 * f64::from(trial.route.link.mtu * trial.work.connections());
+    let airtime_s = trial.route.slowest_bps().map_or(0.0, |rate| BITS_PER_BYTE * bytes / rate);
+    Some(Duration::from_secs_f64(UNCONFIRMED_S + trial.rtt_s() + airtime_s))
 }
 
 fn request(method: RequestType, path: &str) -> Packet {
@@ -58,25 +75,39 @@ fn request(method: RequestType, path: &str) -> Packet {
 }
 
 impl Client {
-    /// Sends a confirmable message until it is answered.
-    async fn confirm(&mut self, mut packet: Packet) -> Result<Packet> {
+    /// Gives it the next id, and that as its token too. Ids come round after 65,536 messages.
+    fn number(&mut self, packet: &mut Packet) {
         self.id = self.id.wrapping_add(1);
         packet.header.message_id = self.id;
         let is_ping = packet.header.code == MessageClass::Empty;
         packet.set_token(if is_ping { Vec::new() } else { self.id.to_be_bytes().into() });
+    }
+
+    /// The server's next message, which is acknowledged if it asks for that.
+    async fn next(&mut self, deadline: Instant) -> Result<Option<Packet>> {
+        let Some(next) = self.clock.timeout_at(deadline, self.messages.next()).await else {
+            return Ok(None);
+        };
+        let message = next?.context("the server closed")?;
+        if message.header.get_type() == MessageType::Confirmable {
+            let id = message.header.message_id;
+            self.messages.send(&empty(MessageType::Acknowledgement, id)).await?;
+        }
+        Ok(Some(message))
+    }
+
+    /// Sends a confirmable message until it is answered.
+    async fn confirm(&mut self, mut packet: Packet) -> Result<Packet> {
+        self.number(&mut packet);
+        let is_ping = packet.header.code == MessageClass::Empty;
         let mut is_acknowledged = false;
         for attempt in 0..=RETRANSMISSIONS {
             if !is_acknowledged {
                 self.messages.send(&packet).await?;
             }
             let deadline = self.clock.now() + FIRST_TIMEOUT * 2_u32.pow(attempt);
-            while let Some(next) = self.clock.timeout_at(deadline, self.messages.next()).await {
-                let answer = next?.context("the server closed")?;
-                let id = answer.header.message_id;
-                if answer.header.get_type() == MessageType::Confirmable {
-                    self.messages.send(&empty(MessageType::Acknowledgement, id)).await?;
-                }
-                is_acknowledged |= id == self.id;
+            while let Some(answer) = self.next(deadline).await? {
+                is_acknowledged |= answer.header.message_id == self.id;
                 let is_answer = if is_ping {
                     is_acknowledged
                 } else {
@@ -90,11 +121,30 @@ impl Client {
         bail!("the server did not answer {} tries", RETRANSMISSIONS + 1)
     }
 
-    async fn ask(&mut self, request: Packet) -> Result<Packet> {
-        let answer = self.confirm(request).await?;
+    /// Sends a request once. `None` if it or its answer is lost.
+    async fn send_once(&mut self, mut request: Packet, wait: Duration) -> Result<Option<Packet>> {
+        self.number(&mut request);
+        request.header.set_type(MessageType::NonConfirmable);
+        self.messages.send(&request).await?;
+        let deadline = self.clock.now() + wait;
+        while let Some(answer) = self.next(deadline).await? {
+            if answer.get_token() == request.get_token() {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if an unconfirmed request goes unanswered. The rest of its body is then given up.
+    async fn ask(&mut self, request: Packet) -> Result<Option<Packet>> {
+        let answer = match self.unconfirmed_wait {
+            Some(wait) => self.send_once(request, wait).await?,
+            None => Some(self.confirm(request).await?),
+        };
+        let Some(answer) = answer else { return Ok(None) };
         let code = answer.header.code;
         ensure!(u8::from(code) >> CLASS_SHIFT == SUCCESS, "the server answered {code}");
-        Ok(answer)
+        Ok(Some(answer))
     }
 
     async fn upload(&mut self, path: &str, size: usize) -> Result<Vec<u8>> {
@@ -108,7 +158,9 @@ impl Client {
             }
             let offset = number * step;
             packet.payload = Filler::part(offset, step.min(size - offset));
-            self.ask(packet).await?;
+            if self.ask(packet).await?.is_none() {
+                break;
+            }
         }
         Ok(Vec::new())
     }
@@ -116,7 +168,7 @@ impl Client {
     async fn download(&mut self, path: &str, mut check: Check) -> Result<Vec<u8>> {
         let mut packet = request(RequestType::Get, path);
         loop {
-            let answer = self.ask(packet).await?;
+            let Some(answer) = self.ask(packet).await? else { return Ok(Vec::new()) };
             check.feed(&answer.payload)?;
             let Some(last @ BlockValue { more: true, .. }) = block(&answer, CoapOption::Block2)
             else {

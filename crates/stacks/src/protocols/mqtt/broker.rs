@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use mqtt_protocol_core::mqtt::packet::{Packet, Qos, v3_1_1 as v3};
 use mqtt_protocol_core::mqtt::result_code::{ConnectReturnCode, SubackReturnCode};
 
-use super::connection::{Connection, refused};
+use super::connection::{Connection, Message, qos_of, refused};
 use crate::progress::Progress;
-use crate::site::{Filler, Site};
+use crate::site::Site;
 use crate::stage::Stage;
 use crate::wire::Wire;
 
@@ -17,6 +17,8 @@ const LARGEST_MESSAGE: u64 = 100_000_000;
 struct Broker {
     connection: Connection,
     site: Site,
+    /// What it grants a subscriber. Firmware, whose wishes the study does not know, gets 0.
+    qos: Qos,
     progress: Progress,
     /// The publications at QoS 2 whose second round trip is still to come.
     unreleased: HashSet<u16>,
@@ -26,6 +28,7 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
     let mut broker = Broker {
         connection: Connection::new(wire, progress.clone()),
         site: Site::of(&stage.trial),
+        qos: qos_of(&stage.trial).unwrap_or(Qos::AtMostOnce),
         progress,
         unreleased: HashSet::new(),
     };
@@ -65,7 +68,12 @@ impl Broker {
     }
 
     async fn subscribe(&mut self, request: &v3::Subscribe) -> Result<()> {
-        let granted = vec![SubackReturnCode::SuccessMaximumQos0; request.entries().len()];
+        let code = match self.qos {
+            Qos::AtMostOnce => SubackReturnCode::SuccessMaximumQos0,
+            Qos::AtLeastOnce => SubackReturnCode::SuccessMaximumQos1,
+            Qos::ExactlyOnce => SubackReturnCode::SuccessMaximumQos2,
+        };
+        let granted = vec![code; request.entries().len()];
         let answer = v3::Suback::builder().packet_id(request.packet_id()).return_codes(granted);
         self.connection.send(answer.build().map_err(refused)?).await?;
         for entry in request.entries() {
@@ -82,8 +90,7 @@ impl Broker {
             self.progress.fail(&why);
             bail!(why);
         }
-        let message = v3::Publish::builder().topic_name(topic).map_err(refused)?.retain(true);
-        let message = message.payload(Filler::part(0, size as usize)).build().map_err(refused)?;
-        self.connection.send(message).await
+        let message = Message { topic: &topic, size, qos: self.qos, is_retained: true };
+        self.connection.publish(message).await
     }
 }

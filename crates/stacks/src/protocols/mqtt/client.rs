@@ -6,11 +6,11 @@ use futures_util::future::LocalBoxFuture;
 use mqtt_protocol_core::mqtt::packet::{Packet, Qos, SubEntry, SubOpts, v3_1_1 as v3};
 use mqtt_protocol_core::mqtt::result_code::ConnectReturnCode;
 
-use super::connection::{Connection, refused};
+use super::connection::{Connection, Message, qos_of, refused};
 use crate::progress::Progress;
 use crate::protocols::driver::Speaker;
 use crate::protocols::transports::connect_tcp;
-use crate::site::{Check, Exchange, Filler};
+use crate::site::{Check, Exchange};
 use crate::stage::Stage;
 
 /// A client's id has four digits, so that its length never varies.
@@ -19,6 +19,7 @@ const NO_KEEP_ALIVE: u16 = 0;
 
 struct Client {
     connection: Connection,
+    qos: Option<Qos>,
 }
 
 pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
@@ -34,7 +35,7 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
         Some(Packet::V3_1_1Connack(answer))
             if answer.return_code() == ConnectReturnCode::Accepted =>
         {
-            Ok(Box::new(Client { connection }))
+            Ok(Box::new(Client { connection, qos: qos_of(&stage.trial) }))
         }
         _ => bail!("the broker refused the connection"),
     }
@@ -57,27 +58,41 @@ impl Client {
         check.finish()
     }
 
-    async fn publish(&mut self, topic: &str, size: u64) -> Result<()> {
-        let id = self.connection.new_packet_id()?;
-        let message = v3::Publish::builder().topic_name(topic).map_err(refused)?;
-        let message = message.qos(Qos::AtLeastOnce).packet_id(id);
-        let message = message.payload(Filler::part(0, size as usize)).build().map_err(refused)?;
-        self.connection.send(message).await?;
-        while !matches!(self.next().await?, Packet::V3_1_1Puback(_)) {}
+    /// Passes over all other packets.
+    async fn wait_for(&mut self, is_wanted: fn(&Packet) -> bool) -> Result<()> {
+        while !is_wanted(&self.next().await?) {}
         Ok(())
     }
 
-    /// Returns the topic's first message.
-    async fn subscribe(&mut self, topic: &str) -> Result<v3::Publish> {
-        let id = self.connection.new_packet_id()?;
-        let entry = SubEntry::new(topic, SubOpts::new()).map_err(refused)?;
-        let request = v3::Subscribe::builder().packet_id(id).entries(vec![entry]);
-        self.connection.send(request.build().map_err(refused)?).await?;
-        loop {
-            if let Packet::V3_1_1Publish(message) = self.next().await? {
-                return Ok(message);
+    async fn publish(&mut self, topic: &str, size: u64) -> Result<()> {
+        let qos = self.qos.unwrap_or(Qos::AtLeastOnce);
+        self.connection.publish(Message { topic, size, qos, is_retained: false }).await?;
+        match qos {
+            Qos::AtMostOnce => self.connection.flush().await,
+            Qos::AtLeastOnce => self.wait_for(|next| matches!(next, Packet::V3_1_1Puback(_))).await,
+            Qos::ExactlyOnce => {
+                self.wait_for(|next| matches!(next, Packet::V3_1_1Pubcomp(_))).await
             }
         }
+    }
+
+    /// Returns the topic's first message, once that is acknowledged as its QoS asks.
+    async fn subscribe(&mut self, topic: &str) -> Result<v3::Publish> {
+        let id = self.connection.new_packet_id()?;
+        let options = SubOpts::new().set_qos(self.qos.unwrap_or(Qos::AtMostOnce));
+        let entry = SubEntry::new(topic, options).map_err(refused)?;
+        let request = v3::Subscribe::builder().packet_id(id).entries(vec![entry]);
+        self.connection.send(request.build().map_err(refused)?).await?;
+        let message = loop {
+            if let Packet::V3_1_1Publish(message) = self.next().await? {
+                break message;
+            }
+        };
+        if message.qos() == Qos::ExactlyOnce {
+            self.wait_for(|next| matches!(next, Packet::V3_1_1Pubrel(_))).await?;
+        }
+        self.connection.flush().await?;
+        Ok(message)
     }
 }
 
@@ -89,8 +104,7 @@ impl Speaker for Client {
     fn ping(&mut self) -> LocalBoxFuture<'_, Result<()>> {
         async {
             self.connection.send(v3::Pingreq::new()).await?;
-            while !matches!(self.next().await?, Packet::V3_1_1Pingresp(_)) {}
-            Ok(())
+            self.wait_for(|next| matches!(next, Packet::V3_1_1Pingresp(_))).await
         }
         .boxed_local()
     }

@@ -6,12 +6,14 @@ use std::fmt::Debug;
 use anyhow::{Result, anyhow};
 use mqtt_protocol_core::mqtt::common::Cursor;
 use mqtt_protocol_core::mqtt::connection::Event;
-use mqtt_protocol_core::mqtt::packet::Packet;
+use mqtt_protocol_core::mqtt::packet::{Packet, Qos, v3_1_1 as v3};
 use mqtt_protocol_core::mqtt::prelude::*;
 use mqtt_protocol_core::mqtt::{self, Version, role};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::progress::Progress;
+use crate::site::Filler;
+use crate::trial::Trial;
 use crate::wire::{Wire, hang_up};
 
 const READ_BYTES: usize = 1 << 14;
@@ -30,6 +32,23 @@ pub fn refused(error: impl Debug) -> anyhow::Error {
     anyhow!("MQTT 3.1.1 was not followed: {error:?}")
 }
 
+/// `None` where the study does not steer the client.
+pub fn qos_of(trial: &Trial) -> Option<Qos> {
+    Some(match trial.work.transfer()?.qos? {
+        wiretoll_study::Qos::AtMostOnce => Qos::AtMostOnce,
+        wiretoll_study::Qos::AtLeastOnce => Qos::AtLeastOnce,
+        wiretoll_study::Qos::ExactlyOnce => Qos::ExactlyOnce,
+    })
+}
+
+/// A publication of `size` bytes.
+pub struct Message<'a> {
+    pub topic: &'a str,
+    pub size: u64,
+    pub qos: Qos,
+    pub is_retained: bool,
+}
+
 impl Connection {
     pub fn new(wire: Wire, progress: Progress) -> Self {
         let mut state = mqtt::Connection::new(Version::V3_1_1);
@@ -45,6 +64,21 @@ impl Connection {
     pub async fn send(&mut self, packet: impl Into<Packet>) -> Result<()> {
         let events = self.state.send(packet.into());
         self.handle(events).await
+    }
+
+    pub async fn publish(&mut self, message: Message<'_>) -> Result<()> {
+        let Message { topic, size, qos, is_retained } = message;
+        let mut packet = v3::Publish::builder().topic_name(topic).map_err(refused)?;
+        if qos != Qos::AtMostOnce {
+            packet = packet.packet_id(self.new_packet_id()?);
+        }
+        let packet = packet.qos(qos).retain(is_retained).payload(Filler::part(0, size as usize));
+        self.send(packet.build().map_err(refused)?).await
+    }
+
+    /// What is sent otherwise waits until an answer is read.
+    pub async fn flush(&mut self) -> Result<()> {
+        Ok(self.wire.flush().await?)
     }
 
     /// `None` once the peer has closed.

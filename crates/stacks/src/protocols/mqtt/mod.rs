@@ -1,5 +1,5 @@
-//! MQTT 3.1.1, from mqtt-protocol-core. An upload is a PUBLISH at QoS 1. A download is a SUBSCRIBE
-//! to the topic `N`, whose retained message has N bytes.
+//! MQTT 3.1.1, from mqtt-protocol-core. An upload is a PUBLISH. A download is a SUBSCRIBE to the
+//! topic `N`, whose retained message has N bytes.
 
 mod broker;
 mod client;
