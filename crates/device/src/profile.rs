@@ -123,6 +123,10 @@ pub struct Cpu {
     pub packet: Seconds,
     /// The network stack's speed at copying and checksumming a frame's bytes.
     pub copy: Option<ByteRate>,
+    /// No frame moves while it encrypts or decrypts. This suits a cipher's speed that was derived
+    /// from how much longer whole transfers took.
+    #[serde(default)]
+    pub stalls_link: bool,
     #[serde(default)]
     pub operations: BTreeMap<Operation, BTreeMap<Key, Seconds>>,
     #[serde(default)]

@@ -94,6 +94,16 @@ impl Link {
         Some(self.in_flight.pop_front_if(|next| next.due <= now)?.frame)
     }
 
+    /// Makes all that is queued or under way later by `time`.
+    pub fn stall(&mut self, now: Nanos, time: Nanos) {
+        for sent in self.sent_by.iter_mut().filter(|sent| **sent > now as f64) {
+            *sent += time as f64;
+        }
+        for frame in &mut self.in_flight {
+            frame.due += time;
+        }
+    }
+
     fn next_delay(&mut self) -> Nanos {
         let Shape { delay, jitter, .. } = self.shape;
         if jitter == 0 {
@@ -154,6 +164,17 @@ mod tests {
     fn the_queue_has_room_again_once_a_frame_is_sent() {
         let shape = Shape { rate: RATE, ..Shape::default() };
         assert_eq!(arrivals(shape, 1, &[0, MS - 1, MS, 10 * MS]), [MS, 2 * MS, 11 * MS]);
+    }
+
+    #[test]
+    fn a_stall_delays_the_queue_and_what_joins_it() {
+        let mut link = Link::new(Shape { rate: RATE, queue: 2, ..Shape::default() }, 1);
+        link.offer(0, &FRAME);
+        link.stall(0, 5 * MS);
+        link.offer(0, &FRAME);
+        assert_eq!(link.next_due(), Some(6 * MS));
+        link.take(6 * MS);
+        assert_eq!(link.next_due(), Some(7 * MS));
     }
 
     #[test]

@@ -119,6 +119,13 @@ impl Path {
         }
     }
 
+    /// Has the client's hop stand still for `time`, in both directions.
+    pub fn stall(&mut self, now: Nanos, time: Nanos) {
+        for leg in self.legs.iter_mut().filter(|leg| [leg.from, leg.to].contains(&Node::Client)) {
+            leg.link.stall(now, time);
+        }
+    }
+
     fn leg_with_arrival(&mut self, now: Nanos, to: Node) -> Option<&mut Leg> {
         self.legs.iter_mut().find(|leg| leg.to == to && leg.link.peek(now).is_some())
     }

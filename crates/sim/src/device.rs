@@ -7,17 +7,17 @@
 //! ```
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::sync::Arc;
 
 use etherparse::{Ethernet2Header, Ipv4HeaderSlice, UdpHeader};
-use wiretoll_device::{CpuMachine, Frame, Job, Profile, RadioMachine};
+use wiretoll_device::{Frame, Profile, RadioMachine};
 use wiretoll_link::Nanos;
 use wiretoll_phases::{Security, Side};
 use wiretoll_stacks::Processor;
 use wiretoll_study::Spec;
 
 use crate::clock::{Time, nearest_nanos, seconds};
+use crate::cpu::Cpu;
 
 /// A datagram of a stream is dropped if it finds so many frames waiting for the CPU.
 const LONGEST_BACKLOG: usize = 64;
@@ -61,15 +61,11 @@ struct Dropping {
 
 impl<'a> Device<'a> {
     pub fn new(profile: &'a Profile, spec: &Spec, time: &Time) -> Self {
-        let machine = match spec.place.cores {
-            Some(cores) => CpuMachine::with_cores(profile, cores),
-            None => CpuMachine::new(profile),
-        };
         let is_stream = spec.work.stream().is_some();
         let radio = Radio { machine: RadioMachine::new(profile), awake_at: None };
         Self {
             profile,
-            cpu: Arc::new(Cpu { machine: Mutex::new(machine), time: time.clone() }),
+            cpu: Arc::new(Cpu::new(profile, spec.place.cores, time)),
             radio: if is_stream { None } else { Some(radio) },
             outbound: VecDeque::new(),
             inbound: VecDeque::new(),
@@ -135,6 +131,11 @@ impl<'a> Device<'a> {
         Some(self.inbound.pop_front_if(|next| next.done <= now)?.frame)
     }
 
+    /// For how long its ciphers have stalled the link since the last call.
+    pub fn take_stall(&self) -> Nanos {
+        self.cpu.take_stall()
+    }
+
     /// `None` if it holds no frame.
     pub fn next_due(&self) -> Option<Nanos> {
         let awake_at = self.radio.as_ref().and_then(|radio| radio.awake_at);
@@ -189,36 +190,4 @@ fn payload_bytes(frame: &[u8]) -> u64 {
     let in_ip = ip_header(frame).and_then(|header| header.payload_len().ok()).unwrap_or(0);
     let udp_header = if begins_datagram(frame) { UdpHeader::LEN_U16 } else { 0 };
     in_ip.saturating_sub(udp_header).into()
-}
-
-/// The profile's CPU, on the virtual clock.
-#[derive(Debug)]
-struct Cpu {
-    machine: Mutex<CpuMachine>,
-    time: Time,
-}
-
-impl Cpu {
-    fn machine(&self) -> MutexGuard<'_, CpuMachine> {
-        self.machine.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// When the network stack is done with a frame, which takes `further_s` besides.
-    fn handle(&self, now: Nanos, frame: &[u8], further_s: f64) -> Nanos {
-        let mut machine = self.machine();
-        let time_s = machine.time_for(Job::Frames { count: 1, bytes: frame.len() as u64 });
-        later(now, machine.interrupt(seconds(now), time_s + further_s))
-    }
-}
-
-impl Processor for Cpu {
-    fn run(&self, ready: Instant, job: Job) -> Instant {
-        let ready = self.time.of_instant(ready);
-        self.time.instant(later(ready, self.machine().run(seconds(ready), job)))
-    }
-}
-
-/// `done_s` in nanoseconds. Work that takes no time is done at `ready` exactly.
-fn later(ready: Nanos, done_s: f64) -> Nanos {
-    ready.saturating_add(nearest_nanos(done_s - seconds(ready)))
 }

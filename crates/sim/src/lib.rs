@@ -26,6 +26,7 @@
 //! ```
 
 mod clock;
+mod cpu;
 mod device;
 mod end;
 mod host;

@@ -81,24 +81,34 @@ impl<'a> World<'a> {
     /// An end deals with one frame wholly before it gets the next, as a fast machine does. Its TCP
     /// speaks only after that, so that an answer can carry the acknowledgement.
     fn step(&mut self) -> Result<bool, Failure> {
-        for end in &mut self.ends {
-            if end.take_turn()? {
-                return Ok(true);
-            }
+        if self.give_turn()? {
+            return Ok(true);
         }
         self.collect();
         // A timer of TCP's may have woken an end.
+        if self.give_turn()? {
+            return Ok(true);
+        }
+        Ok(self.pass_device() || self.deliver() || self.time.fire_next() || self.stop_next())
+    }
+
+    /// Returns false if no end can go on.
+    fn give_turn(&mut self) -> Result<bool, Failure> {
         for end in &mut self.ends {
             if end.take_turn()? {
                 return Ok(true);
             }
         }
-        Ok(self.pass_device() || self.deliver() || self.time.fire_next() || self.stop_next())
+        Ok(false)
     }
 
     /// Takes all that the ends want to send.
     fn collect(&mut self) {
         let now = self.time.now();
+        let stall = self.device.as_ref().map_or(0, Device::take_stall);
+        if stall > 0 {
+            self.path.stall(now, stall);
+        }
         for index in 0..self.ends.len() {
             let role = self.ends[index].role;
             let host = self.ends[index].host.clone();

@@ -160,7 +160,7 @@ fn without_namespaces_auto_falls_back_and_kernel_is_unsupported() {
                 "--user",
                 env!("CARGO_BIN_EXE_wiretoll"),
                 "run",
-                "quickstart",
+                &scratch.file("study.toml", "security = ['none', 'tls']"),
                 "-o",
                 &scratch.path(lab),
             ])
@@ -179,8 +179,8 @@ fn without_namespaces_auto_falls_back_and_kernel_is_unsupported() {
 #[test]
 fn the_watch_is_priced_as_its_study_s_own_rates_and_powers_work_out() {
     let scratch = Scratch::new();
-    let shown =
-        scratch.run("file-sizes", &["size=500kB", "workload=get", "repeats=1"]).ok().prose();
+    let settings = ["lab=embedded", "size=500kB", "workload=get", "repeats=1"];
+    let shown = scratch.run("file-sizes", &settings).ok().prose();
     let trials = scratch.trials();
     let [http, https] =
         ["http", "https"].map(|case| trials.iter().find(|trial| trial["case"] == case).unwrap());

@@ -23,6 +23,7 @@ mod real_networks;
 mod reports;
 mod resuming;
 mod serve;
+mod sim;
 mod studies;
 mod traces;
 mod tunnels;
