@@ -9,6 +9,9 @@ use wiretoll_phases::{CipherSuite, Encryption, Key, Operation, Security, Work};
 use crate::profile::{CipherFamily, Cpu, Profile};
 use crate::reference;
 
+/// A caller's clock may give a time back a little earlier than it was told it.
+const ROUNDING_S: f64 = 1e-6;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Job<'a> {
     PublicKey(&'a [Work]),
@@ -115,7 +118,7 @@ impl CpuMachine {
         // Of the cores that are free by then, it takes the one that was busy last. One that is free
         // sooner is thus left to a job that is ready sooner.
         self.cores_s.sort_by(f64::total_cmp);
-        let free = self.cores_s.partition_point(|free_s| *free_s <= ready_s);
+        let free = self.cores_s.partition_point(|free_s| *free_s <= ready_s + ROUNDING_S);
         let core_s = &mut self.cores_s[free.saturating_sub(1)];
         *core_s = core_s.max(ready_s) + time_s;
         *core_s
