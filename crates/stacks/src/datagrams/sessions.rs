@@ -165,3 +165,50 @@ impl Roaming {
         self.sessions.borrow_mut().follow(self.number);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn port(port: u16) -> SocketAddr {
+        ([192, 0, 2, 1], port).into()
+    }
+
+    /// A record's header, and a ClientHello up to its random (RFC 6347, 4.1 and 4.2.2).
+    fn hello(random: u8) -> Vec<u8> {
+        let record = [22, 254, 253, 0, 0, 0, 0, 0, 0, 0, 0, 0, 46];
+        let message = [1, 0, 0, 34, 0, 0, 0, 0, 0, 0, 0, 34, 254, 253];
+        [&record[..], &message, &[random; 32]].concat()
+    }
+
+    #[test]
+    fn only_a_hello_starts_a_dtls_session_and_an_ended_one_leaves_nothing() {
+        let data = [23, 254, 253, 0, 1, 0, 0, 0, 0, 0, 1, 0, 1, 0];
+        let mut sessions = Sessions::new(Sorting::Dtls);
+        assert_eq!(sessions.pass_on(port(1), &data), None);
+        let first = sessions.pass_on(port(1), &hello(1)).unwrap();
+        assert_eq!(sessions.pass_on(port(1), &hello(1)), None);
+        assert_eq!(sessions.pass_on(port(2), &data), None);
+        let second = sessions.pass_on(port(1), &hello(2)).unwrap();
+        assert_eq!(sessions.peer(first), None);
+        sessions.end(first);
+        assert_eq!(sessions.peer(second), Some(port(1)));
+        sessions.end(second);
+        assert!(sessions.by_number.is_empty() && sessions.by_address.is_empty());
+    }
+
+    #[test]
+    fn a_port_that_a_session_has_left_is_free_for_another() {
+        let with_id = [25, 254, 253, 0, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 1, 0];
+        let mut sessions = Sessions::new(Sorting::DtlsWithIds { first: 7 });
+        assert_eq!(sessions.pass_on(port(1), &hello(1)), Some(7));
+        assert_eq!(sessions.pass_on(port(2), &with_id), None);
+        let context = &mut Context::from_waker(Waker::noop());
+        assert_eq!(sessions.poll_next(7, context), Poll::Ready(hello(1)));
+        assert_eq!(sessions.poll_next(7, context), Poll::Ready(with_id.into()));
+        assert_eq!(sessions.peer(7), Some(port(1)));
+        sessions.follow(7);
+        assert_eq!(sessions.pass_on(port(1), &hello(2)), Some(8));
+        assert_eq!([sessions.peer(7), sessions.peer(8)], [Some(port(2)), Some(port(1))]);
+    }
+}

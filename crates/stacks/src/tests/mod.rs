@@ -1,5 +1,6 @@
 //! Both ends over an in-memory link, on a virtual clock and with no socket.
 
+mod mbedtls;
 mod network;
 mod simulated;
 mod trials;

@@ -16,17 +16,17 @@ use crate::computing::Step::{self, *};
 use crate::computing::steps_of;
 
 const LIBRARIES: [Library; 2] = [Library::Openssl, Library::Rustls];
-const FULL_1_3: [Step; 4] = [MakeShare, Agree, CheckChain, CheckSignature];
-const RESUMED_1_3: [Step; 2] = [MakeShare, Agree];
-const FULL_1_2: [Step; 3] = [CheckChain, CheckSignature, ExchangeKeys];
-const HOUR_S: f64 = 3600.0;
+pub const FULL_1_3: [Step; 4] = [MakeShare, Agree, CheckChain, CheckSignature];
+pub const RESUMED_1_3: [Step; 2] = [MakeShare, Agree];
+pub const FULL_1_2: [Step; 3] = [CheckChain, CheckSignature, ExchangeKeys];
+pub const HOUR_S: f64 = 3600.0;
 
-fn seeded<T: Send>(seed: u64, work: impl FnOnce() -> T + Send) -> T {
+pub fn seeded<T: Send>(seed: u64, work: impl FnOnce() -> T + Send) -> T {
     let mut generator = ChaCha8Rng::seed_from_u64(seed);
     simulate(Box::new(move |bytes| generator.fill_bytes(bytes)), CALENDAR_START, work).unwrap()
 }
 
-fn with_steps(play: impl FnOnce() -> Played + Send) -> (Played, Vec<Step>) {
+pub fn with_steps(play: impl FnOnce() -> Played + Send) -> (Played, Vec<Step>) {
     seeded(1, || {
         let mut played = None;
         let steps = steps_of(|| played = Some(play()));
@@ -34,24 +34,24 @@ fn with_steps(play: impl FnOnce() -> Played + Send) -> (Played, Vec<Step>) {
     })
 }
 
-fn steps(work: Work, tls: Tls) -> Vec<Step> {
+pub fn steps(work: Work, tls: Tls) -> Vec<Step> {
     with_steps(|| run(&secured(work, tls)).whole()).1
 }
 
-fn get(protocol: Protocol) -> Work {
+pub fn get(protocol: Protocol) -> Work {
     Work::Get(once(protocol, 100))
 }
 
 /// A request on each of so many connections.
-fn visits(protocol: Protocol, requests: u32, interval_s: f64) -> Work {
+pub fn visits(protocol: Protocol, requests: u32, interval_s: f64) -> Work {
     Work::Get(Transfer { requests, interval_s, reconnect: true, ..once(protocol, 100) })
 }
 
-fn mutual(key: Key) -> Proof {
+pub fn mutual(key: Key) -> Proof {
     Proof::Issued { key, issuer: Key::P256, chain: 1, send_root: false, mutual: true }
 }
 
-fn tls_1_2(library: Library) -> Tls {
+pub fn tls_1_2(library: Library) -> Tls {
     let suite = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256";
     let stack = Some(Stack::Named(library));
     Tls { group: Some(X25519), stack, ..tls(Version::V1_2, suite, P256_LEAF) }
@@ -181,14 +181,14 @@ fn dtls_losing(is_lost: fn(&Sent) -> bool) -> (Played, Vec<Step>) {
     with_steps(|| run_losing(&secured(get(Protocol::Coap), tls_1_2(Library::Openssl)), is_lost))
 }
 
-fn flights(played: &Played, side: wiretoll_phases::Side) -> Vec<Duration> {
+pub fn flights(played: &Played, side: wiretoll_phases::Side) -> Vec<Duration> {
     let mut times = played.times(side);
     times.dedup();
     times
 }
 
 /// RFC 6347, 4.2.4.1.
-const FIRST_TIMEOUT: Duration = Duration::from_secs(1);
+pub const FIRST_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[test]
 fn a_dtls_server_resends_its_flight_while_it_hears_nothing() {

@@ -13,6 +13,7 @@ mod handshakes;
 mod lab;
 mod limits;
 mod many;
+mod mbedtls;
 mod new_keys;
 mod outputs;
 mod people;

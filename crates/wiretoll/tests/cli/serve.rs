@@ -13,15 +13,15 @@ use crate::common::*;
 /// Only a test that has failed waits this long.
 const LONGEST_RUN_S: &str = "120";
 
-struct Serve {
+pub struct Serve {
     child: Child,
     lines: BufReader<ChildStdout>,
-    offer: Value,
-    scratch: Scratch,
+    pub offer: Value,
+    pub scratch: Scratch,
 }
 
 impl Serve {
-    fn start(settings: &[&str]) -> Option<Self> {
+    pub fn start(settings: &[&str]) -> Option<Self> {
         Self::after(":", settings)
     }
 
@@ -65,7 +65,7 @@ impl Serve {
     }
 
     #[track_caller]
-    fn next_is_ok(&mut self) -> Value {
+    pub fn next_is_ok(&mut self) -> Value {
         let trial = self.next();
         assert_eq!(trial["status"], "ok", "{}", trial["reason"]);
         trial
@@ -87,7 +87,7 @@ impl Serve {
         self.offer["url"].as_str().unwrap().rsplit_once('/').unwrap().0
     }
 
-    fn address(&self) -> SocketAddr {
+    pub fn address(&self) -> SocketAddr {
         self.origin().split_once("://").unwrap().1.parse().unwrap()
     }
 
