@@ -196,6 +196,8 @@ pub struct Pause {
 pub struct Mark {
     pub at_s: f64,
     pub bytes: u32,
+    /// Those of its bytes that are the link layer's.
+    pub link_bytes: u32,
     pub from: Side,
     pub phase: Phase,
     /// False for a bare ACK, whatever the size of its headers.

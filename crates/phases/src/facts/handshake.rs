@@ -30,6 +30,8 @@ pub struct Handshake {
     /// The server gave a ticket or a session id to resume with.
     pub session_issued: Option<bool>,
     pub early_data: bool,
+    /// Some of DTLS's records carried a connection id.
+    pub connection_id: bool,
     /// The alert that ended a failed handshake.
     pub alert: Option<Cow<'static, str>>,
     pub waits: Option<Waits>,

@@ -22,6 +22,7 @@ pub(super) struct Entry {
     pub time: Nanos,
     pub claim: Claim,
     pub bytes: u32,
+    pub link_bytes: u32,
     pub payload: u32,
     /// A [`Dir`] in one byte, to keep the log small.
     pub dir: u8,

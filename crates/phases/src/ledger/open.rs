@@ -70,7 +70,8 @@ impl Ledger {
         self.layers.application += u64::from(payload);
         self.layers.transport += u64::from(transport);
         self.layers.ip += u64::from(ip);
-        self.layers.link += u64::from(envelope.bytes - payload - transport - ip);
+        let link_bytes = envelope.bytes - payload - transport - ip;
+        self.layers.link += u64::from(link_bytes);
         self.packets[dir] += u64::from(envelope.frames);
         self.first = self.first.min(envelope.time);
         self.last = self.last.max(envelope.time);
@@ -83,6 +84,7 @@ impl Ledger {
             time: envelope.time,
             claim,
             bytes: envelope.bytes,
+            link_bytes,
             payload,
             dir: dir as u8,
         });
@@ -192,6 +194,7 @@ impl Ledger {
                 self.settled.timeline.push(Mark {
                     at_s: seconds(entry.time),
                     bytes: entry.bytes,
+                    link_bytes: entry.link_bytes,
                     from: Side::of(entry.dir.into(), 0),
                     phase: verdict.phase,
                     has_payload: entry.payload > 0,

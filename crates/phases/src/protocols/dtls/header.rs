@@ -6,8 +6,10 @@ use crate::protocols::tls::{content, kind};
 
 /// The classic header: type, version, epoch, record number and length.
 const HEADER_LEN: usize = 13;
-const EPOCH_AT: usize = 3;
-const LENGTH_LEN: usize = 2;
+pub(super) const EPOCH_AT: usize = 3;
+pub(super) const LENGTH_LEN: usize = 2;
+/// A connection id stands before the length.
+pub(super) const ID_AT: usize = HEADER_LEN - LENGTH_LEN;
 
 /// The first byte of a unified header (RFC 9147, section 4).
 #[derive(Clone, Copy)]
@@ -102,6 +104,18 @@ pub(super) fn starts_with_record(payload: View) -> bool {
 /// Whether a record with a classic header is of epoch 0, which has no keys.
 pub(super) fn is_plaintext(record: &[u8]) -> bool {
     matches!(record.get(EPOCH_AT..), Some([0, 0, ..]))
+}
+
+pub(super) fn is_first_protected_epoch(record: &[u8]) -> bool {
+    matches!(record.get(EPOCH_AT..), Some([0, 1, ..]))
+}
+
+/// Whether a record's header holds a connection id.
+pub(super) fn has_id(record: &[u8]) -> bool {
+    match Unified::of(record) {
+        Some(unified) => unified.bits & Unified::HAS_ID != 0,
+        None => record.first() == Some(&content::CONNECTION_ID),
+    }
 }
 
 /// The first fragment of a ClientHello.

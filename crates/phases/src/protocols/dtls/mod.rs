@@ -2,19 +2,22 @@
 
 mod fragments;
 mod header;
+mod inner;
 mod opener;
+mod protected;
 
 use std::ops::Range;
 
 use fragments::Fragments;
-use header::{Framing, HelloStart, Unified, epoch, is_plaintext, starts_with_record};
+use header::{Framing, HelloStart, Unified, epoch, has_id, is_plaintext, starts_with_record};
 use opener::Opener;
+use protected::Protected;
 use wiretoll_capture::{Packet, View};
 
 use super::datagram::{Datagram, Reader};
 use super::port;
 use super::tls::{
-    ALERT_LEN, CertificateCache, Flavour, FlightPart, Legacy, MAX_FLIGHT_PARTS, Plaintext, Session,
+    ALERT_LEN, CertificateCache, Flavour, FlightPart, MAX_FLIGHT_PARTS, Plaintext, Session,
     content, inner_plaintext, kind,
 };
 use crate::findings::Findings;
@@ -22,8 +25,8 @@ use crate::ledger::Ledger;
 use crate::shared::Shared;
 use crate::{Dir, Doubt, Keys, Phase};
 
-/// What an unknown suite is taken to add: the explicit nonce and tag of CCM_8, which CoAP requires.
-const USUAL_OVERHEAD: usize = 16;
+/// Mbed TLS pads what is behind a connection id to a multiple of this.
+const USUAL_PADDED_LEN: usize = 16;
 /// Records match messages only in a flight too short to have needed fragments.
 const LONGEST_ALIGNED_FLIGHT: usize = 4;
 
@@ -53,7 +56,7 @@ struct Dtls {
 #[derive(Default)]
 struct Half {
     fragments: Fragments,
-    legacy: Option<Legacy>,
+    protected: Protected,
     opener: Opener,
     sent_data: bool,
     /// The length of the record that held its Finished, to know that record when it is sent again.
@@ -62,6 +65,22 @@ struct Half {
     flight: Vec<FlightPart>,
     /// The offsets of its latest record, if that has an alert's size and a hidden type.
     maybe_alert: Option<Range<i64>>,
+    /// Its latest record was a ChangeCipherSpec.
+    has_just_changed: bool,
+    /// Behind a connection id, its Finished was longer than it needed to be.
+    pads: bool,
+}
+
+impl Half {
+    /// The length of an alert with its hidden type, and any padding.
+    fn alert_len(&self) -> usize {
+        if self.pads { USUAL_PADDED_LEN } else { ALERT_LEN + 1 }
+    }
+
+    /// The likely length of a content that is so long with its hidden type, and any padding.
+    fn unpadded(&self, len: usize) -> usize {
+        len.saturating_sub(if self.pads { USUAL_PADDED_LEN / 2 } else { 1 })
+    }
 }
 
 /// What a record turned out to be.
@@ -92,6 +111,9 @@ impl Reader for Dtls {
             let record = rest.limit(framing.header_len + framing.body_len);
             self.halves[dir].maybe_alert = None;
             let reading = self.record(record, framing.header_len, ledger, shared);
+            let bytes = record.payload.captured;
+            self.halves[dir].has_just_changed = bytes.first() == Some(&content::CHANGE_CIPHER_SPEC);
+            self.session.described.connection_id |= has_id(bytes);
             self.enter(record, reading, ledger);
             rest = rest.after(record.payload.len);
         }
@@ -112,9 +134,12 @@ impl Reader for Dtls {
             if saw_data && self.session.finished[dir].is_none() {
                 end_flight(&mut self.session, dir, &half.flight);
             }
-            if let Some(alert) = &half.maybe_alert {
+            // Padding makes a short message look like an alert, unless the peer is seen to close.
+            if let Some(alert) = &half.maybe_alert
+                && (!half.pads || self.is_closed)
+            {
                 ledger.relabel(dir, alert.start, alert.end, Phase::Close);
-                ledger.security(ALERT_LEN as u64);
+                ledger.security(half.unpadded(half.alert_len()) as u64);
             }
         }
         self.session.report_end(ledger);
@@ -202,7 +227,7 @@ impl Dtls {
         if is_plaintext(bytes) {
             self.plaintext(record, content, body, &mut shared.certificates)
         } else {
-            self.protected_12(record, content, body, ledger, shared)
+            self.protected_12(record, header_len, ledger, shared)
         }
     }
 
@@ -247,34 +272,35 @@ impl Dtls {
     fn protected_12(
         &mut self,
         record: Datagram,
-        mut content: u8,
-        body: View,
+        header_len: usize,
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) -> Reading {
         let dir = record.dir;
         let session = &mut self.session;
         let half = &mut self.halves[dir];
-        if half.legacy.is_none() {
-            half.legacy = Legacy::new(session, dir, &shared.keys.tls, &mut ledger.doubts);
-        }
-        let mut plaintext = match &mut half.legacy {
-            Some(legacy) => legacy.plaintext(body, &mut shared.scratch, &mut ledger.doubts),
-            None => Plaintext::estimated(body.len.saturating_sub(USUAL_OVERHEAD)),
-        };
+        let body_len = record.payload.len.saturating_sub(header_len);
+        let read = half.protected.content(record, header_len, session, &mut ledger.doubts, shared);
+        let mut plaintext = read.plaintext;
         let awaits_finished =
             session.choice.is_some() && session.finished[dir].is_none() && !half.sent_data;
-        let is_finished_sized = half.finished_record == Some(body.len);
-        if content == content::CONNECTION_ID {
-            // The real type is encrypted with the content, and may be padded.
-            plaintext = Plaintext::estimated(plaintext.len.saturating_sub(1));
-            self.phases_inferred = true;
-            let is_finished = awaits_finished || (is_finished_sized && !half.sent_data);
-            content = if is_finished { content::HANDSHAKE } else { content::APPLICATION_DATA };
-            if plaintext.len == ALERT_LEN {
-                half.maybe_alert = Some(record.offsets());
+        let is_finished_sized = half.finished_record == Some(body_len);
+        self.phases_inferred |= read.kind.is_none();
+        let content = match read.kind {
+            Some(kind) => kind,
+            None if awaits_finished => {
+                half.pads = plaintext.is_exact && plaintext.len > session.finished_len() + 1;
+                content::HANDSHAKE
             }
-        }
+            None if is_finished_sized && half.has_just_changed => content::HANDSHAKE,
+            None => {
+                if plaintext.len == half.alert_len() {
+                    half.maybe_alert = Some(record.offsets());
+                }
+                plaintext = Plaintext::estimated(half.unpadded(plaintext.len));
+                content::APPLICATION_DATA
+            }
+        };
         match content {
             content::APPLICATION_DATA => {
                 half.sent_data = true;
@@ -284,7 +310,7 @@ impl Dtls {
             content::ALERT => Reading::Overhead(Phase::Close),
             content::HEARTBEAT => Reading::Overhead(Phase::Idle),
             _ if awaits_finished => {
-                half.finished_record = Some(body.len);
+                half.finished_record = Some(body_len);
                 session.sealed_message(
                     dir,
                     kind::FINISHED,

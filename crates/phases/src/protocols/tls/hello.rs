@@ -18,6 +18,8 @@ const SUPPORTED_VERSIONS: u16 = 43;
 const KEY_SHARE: u16 = 51;
 const DRAFT_CONNECTION_ID: u16 = 53;
 const CONNECTION_ID: u16 = 54;
+/// The number that Mbed TLS used for the drafts.
+const PRIVATE_CONNECTION_ID: u16 = 254;
 const NEXT_PROTOCOL: u16 = 13172;
 
 const EXTENSION_HEADER_LEN: usize = 4;
@@ -136,7 +138,7 @@ impl Hello {
                 ENCRYPT_THEN_MAC => self.encrypt_then_mac = true,
                 SESSION_TICKET => self.ticket = Some(len),
                 EARLY_DATA => self.early_data = true,
-                CONNECTION_ID | DRAFT_CONNECTION_ID => {
+                CONNECTION_ID | DRAFT_CONNECTION_ID | PRIVATE_CONNECTION_ID => {
                     self.connection_id = data.u8().map(usize::from)
                 }
                 NEXT_PROTOCOL => self.next_protocol = true,

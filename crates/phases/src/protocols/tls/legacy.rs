@@ -28,7 +28,7 @@ pub(crate) struct Legacy {
     /// The explicit nonce or IV before the content.
     pub prefix: usize,
     /// The MAC or tag.
-    mac: usize,
+    pub mac: usize,
     block: Option<usize>,
     /// Whether length alone gives the plaintext's size, as far as we vouch for it.
     is_exact: bool,
@@ -112,21 +112,24 @@ impl Legacy {
     }
 }
 
+/// Both MAC keys, both keys and both IVs, each time the client's first (RFC 5246, section 6.3).
+pub(crate) fn key_block(session: &Session, master: &[u8], len: usize) -> Option<Vec<u8>> {
+    let choice = session.choice.as_ref()?;
+    let randoms = [choice.random, session.offer.as_ref()?.random].concat();
+    let seed = [b"key expansion", &randoms[..]].concat();
+    match choice.version {
+        SSL_3_0 => ssl3_key_block(master, &randoms, len),
+        TLS_1_2 | DTLS_1_2 => tls_prf(session.suite?.hash, master, &seed, len),
+        _ => tls_prf(Hash::Md5Sha1, master, &seed, len),
+    }
+}
+
 impl Cbc {
     fn new(session: &Session, side: Side, master: &[u8], mac: usize) -> Option<Self> {
         let suite = session.suite?;
-        let offer = session.offer.as_ref()?;
         let choice = session.choice.as_ref()?;
         let Cipher::Cbc { ref name, key_len, block } = suite.cipher else { return None };
-        let randoms = [choice.random, offer.random].concat();
-        let seed = [b"key expansion", &randoms[..]].concat();
-        // The block holds both MAC keys, both keys and both IVs, each time the client's first.
-        let len = 2 * (suite.mac_len + key_len + block);
-        let material = match choice.version {
-            SSL_3_0 => ssl3_key_block(master, &randoms, len),
-            TLS_1_2 | DTLS_1_2 => tls_prf(suite.hash, master, &seed, len),
-            _ => tls_prf(Hash::Md5Sha1, master, &seed, len),
-        }?;
+        let material = key_block(session, master, 2 * (suite.mac_len + key_len + block))?;
         let (keys, ivs) = material[2 * suite.mac_len..].split_at(2 * key_len);
         Some(Self {
             decrypter: Decrypter::new(name, keys.chunks(key_len).nth(side as usize)?)?,

@@ -22,7 +22,7 @@ pub(crate) use alert::ALERT_LEN;
 pub(crate) use certificate::CertificateCache;
 pub(crate) use flight::{FlightPart, MAX_FLIGHT_PARTS};
 pub(crate) use hello::Hello;
-pub(crate) use legacy::{Legacy, Plaintext};
+pub(crate) use legacy::{Legacy, Plaintext, key_block};
 pub(crate) use messages::{MAX_MESSAGE_BYTES, MessageReader};
 pub(crate) use session::{Flavour, Session};
 pub(crate) use stream::Stream;
