@@ -72,6 +72,18 @@ pub enum Metric {
     Messages,
     #[strum(serialize = "floor_w")]
     Floor,
+    #[strum(serialize = "per_interval.period_s")]
+    Period,
+    #[strum(serialize = "per_interval.ip_bytes")]
+    IntervalBytes,
+    #[strum(serialize = "per_interval.ip_bytes_up")]
+    IntervalBytesUp,
+    #[strum(serialize = "per_interval.ip_bytes_down")]
+    IntervalBytesDown,
+    #[strum(serialize = "per_interval.energy_j")]
+    IntervalEnergy,
+    #[strum(serialize = "per_interval.charge_c")]
+    IntervalCharge,
 }
 
 impl Measure {
@@ -183,9 +195,16 @@ impl Metric {
             | Self::ClientHandshakeCpu
             | Self::ServerHandshakeCpu
             | Self::DeviceHandshakeCpu
-            | Self::RoundTrip => Dimension::Time,
+            | Self::RoundTrip
+            | Self::Period => Dimension::Time,
+            Self::IntervalBytes | Self::IntervalBytesUp | Self::IntervalBytesDown => {
+                Dimension::Size
+            }
+            Self::IntervalCharge => Dimension::Charge,
             Self::ReceptionRate => Dimension::Rate,
-            Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy => Dimension::Energy,
+            Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy | Self::IntervalEnergy => {
+                Dimension::Energy
+            }
             Self::Battery => Dimension::Percent,
             Self::Floor => Dimension::Power,
         }
@@ -237,6 +256,12 @@ impl Metric {
             Self::PhoneEnergy => trial.phone.as_ref()?.energy_j,
             Self::Messages => sum_of_handshakes(trial, |handshake| handshake.messages.len() as f64),
             Self::Floor => trial.floor_w,
+            Self::Period => Some(trial.per_interval?.period_s),
+            Self::IntervalBytes => trial.per_interval.map(|it| it.ip_bytes_up + it.ip_bytes_down),
+            Self::IntervalBytesUp => Some(trial.per_interval?.ip_bytes_up),
+            Self::IntervalBytesDown => Some(trial.per_interval?.ip_bytes_down),
+            Self::IntervalEnergy => trial.per_interval?.energy_j,
+            Self::IntervalCharge => trial.per_interval?.charge_c,
         }
     }
 
@@ -266,10 +291,17 @@ impl Metric {
             | Self::Servers
             | Self::Messages
             | Self::Floor
+            | Self::IntervalBytes
+            | Self::IntervalBytesUp
+            | Self::IntervalBytesDown
             | Self::Connections => None,
-            Self::Received | Self::LostInReceiver | Self::ReceptionRate | Self::RoundTrip => {
-                of_trial(&self.key())
-            }
+            Self::Received
+            | Self::LostInReceiver
+            | Self::ReceptionRate
+            | Self::RoundTrip
+            | Self::Period
+            | Self::IntervalEnergy
+            | Self::IntervalCharge => of_trial(&self.key()),
             Self::ClientCpu
             | Self::ClientProcessCpu
             | Self::ServerCpu

@@ -194,7 +194,7 @@ impl Profile {
         Some([worst, best])
     }
 
-    pub(crate) fn voltage(&self) -> Option<f64> {
+    pub fn voltage(&self) -> Option<f64> {
         let of_battery = self.battery.as_ref().and_then(|battery| battery.voltage);
         self.radio.voltage.or(of_battery).map(|volts| volts.0)
     }

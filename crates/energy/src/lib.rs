@@ -17,11 +17,12 @@ mod totals;
 
 pub use align::Alignment;
 pub use calibrate::{Calibration, calibrate};
-pub use meter::{Metering, measure};
+pub use meter::{Metering, measure, metered_j};
 pub use model::{
-    Instructions, PricedTrial, capture_pictures, price_capture, price_trial, price_use, radio_j,
+    ComputingTimes, Instructions, Pace, PricedTrial, capture_pictures, price_capture, price_trial,
+    price_use, radio_j,
 };
 pub use picture::{Picture, Shade, Slice, meter_pictures, wake_up_pictures};
 pub use price::{ConnectionPrice, PhasePrice, Price, Priced};
-pub use timeline::Timeline;
+pub use timeline::{Timeline, Window};
 pub use totals::{Energy, Source};

@@ -1,6 +1,7 @@
 //! Power over some stretch of time, thinned for a plot without losing its peaks.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use wiretoll_meter::{PowerSummary, Trace};
 use wiretoll_phases::{Connection, Mark, Phase};
@@ -8,7 +9,7 @@ use wiretoll_phases::{Connection, Mark, Phase};
 use crate::align::Alignment;
 use crate::price::{ConnectionPrice, Price};
 use crate::timeline::{self, Timeline};
-use crate::totals::Source;
+use crate::totals::{Energy, Source};
 
 const SLICES: usize = 1000;
 /// Besides the whole, the costliest connections get a picture each if they are lost in it.
@@ -19,6 +20,8 @@ const MAX_SHADES: usize = 3000;
 pub struct Picture {
     pub title: String,
     pub is_modelled: bool,
+    /// As a lab trial's are, on its device.
+    pub has_modelled_times: bool,
     pub slices: Vec<Slice>,
     pub idle_w: Option<f64>,
     pub shades: Vec<Shade>,
@@ -97,24 +100,8 @@ pub fn wake_up_pictures(trace: &Trace, summary: &PowerSummary) -> Vec<Picture> {
 
 /// The whole capture, and its close-ups.
 pub(crate) fn of_capture(price: &Price, timelines: &[Timeline], power: Power) -> Vec<Picture> {
-    const MARGIN: f64 = 0.08;
     let energy = &price.energy;
-    let draw = |title: String, start: f64, end: f64| {
-        let from = start - MARGIN * (end - start);
-        let to = end + MARGIN * (end - start);
-        let visible: Vec<_> = timelines
-            .iter()
-            .filter(|timeline| timeline.end_s() >= from && timeline.start_s <= to)
-            .collect();
-        Picture {
-            title,
-            is_modelled: energy.source == Source::Model,
-            slices: slices(from, to, power),
-            idle_w: energy.idle_w,
-            shades: longest_phases(&visible, from, to),
-            packets: thinned_packets(&visible, from, to),
-        }
-    };
+    let draw = |title, start, end| draw(title, energy, timelines, power, start..end);
     let end_s = energy.start_s + energy.duration_s;
     let mut pictures = vec![draw("Power and phases".into(), energy.start_s, end_s)];
     for timeline in costliest_small(price, timelines) {
@@ -125,6 +112,54 @@ pub(crate) fn of_capture(price: &Price, timelines: &[Timeline], power: Power) ->
         pictures.push(draw(title, from, to));
     }
     pictures
+}
+
+/// One wake-up of a long life, with its times counted from its start.
+pub(crate) fn of_wake_up(
+    energy: &Energy,
+    timelines: &[Timeline],
+    power: Power,
+    awake: Range<f64>,
+) -> Picture {
+    let start_s = awake.start;
+    let mut picture =
+        draw("Power and phases in one wake-up".into(), energy, timelines, power, awake);
+    for slice in &mut picture.slices {
+        slice.at_s -= start_s;
+    }
+    for shade in &mut picture.shades {
+        shade.from_s -= start_s;
+        shade.to_s -= start_s;
+    }
+    for packet in &mut picture.packets {
+        packet.at_s -= start_s;
+    }
+    picture
+}
+
+fn draw(
+    title: String,
+    energy: &Energy,
+    timelines: &[Timeline],
+    power: Power,
+    time: Range<f64>,
+) -> Picture {
+    const MARGIN: f64 = 0.08;
+    let from = time.start - MARGIN * (time.end - time.start);
+    let to = time.end + MARGIN * (time.end - time.start);
+    let visible: Vec<_> = timelines
+        .iter()
+        .filter(|timeline| timeline.end_s() >= from && timeline.start_s <= to)
+        .collect();
+    Picture {
+        title,
+        is_modelled: energy.source == Source::Model,
+        has_modelled_times: false,
+        slices: slices(from, to, power),
+        idle_w: energy.idle_w,
+        shades: longest_phases(&visible, from, to),
+        packets: thinned_packets(&visible, from, to),
+    }
 }
 
 fn costliest_small<'a>(price: &Price, timelines: &'a [Timeline<'a>]) -> Vec<&'a Timeline<'a>> {
@@ -147,6 +182,10 @@ fn longest_phases(timelines: &[&Timeline], from: f64, to: f64) -> Vec<Shade> {
         .filter_map(|shade| shade.within(from, to))
         .collect();
     shades.sort_by(|a, b| b.duration_s().total_cmp(&a.duration_s()));
+    if shades.len() > MAX_SHADES {
+        // So many that are thinner than a line would only blur the picture.
+        shades.retain(|shade| shade.duration_s() >= (to - from) / SLICES as f64);
+    }
     shades.truncate(MAX_SHADES);
     shades
 }

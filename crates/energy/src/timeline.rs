@@ -2,7 +2,20 @@
 
 use std::borrow::Cow;
 
-use wiretoll_phases::{Connection, Mark, PerPhase, Silence, Span, spans_between};
+use wiretoll_phases::{Connection, Mark, PerPhase, Phase, Silence, Span, spans_between};
+
+/// A stretch of a capture's time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    pub after_s: f64,
+    pub until_s: f64,
+}
+
+impl Window {
+    pub fn holds(&self, time_s: f64) -> bool {
+        self.after_s < time_s && time_s <= self.until_s
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Timeline<'a> {
@@ -27,25 +40,25 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    /// With each moment moved to where `warp` puts it. That must keep their order.
-    pub(crate) fn warped(connection: &'a Connection, warp: impl Fn(f64) -> f64) -> Self {
-        let phases_s = growth_by_phase(&connection.spans(), &warp);
-        let start_s = warp(connection.start_s);
-        let duration_s = warp(connection.end_s()) - start_s;
-        let starts_s = PerPhase::from_fn(|phase| warp(connection.phases[phase].start_s));
-        let silences: Vec<_> = connection
-            .silences
-            .iter()
-            .map(|silence| Silence { from_s: warp(silence.from_s), to_s: warp(silence.to_s) })
-            .collect();
-        let marks = connection.timeline.iter().map(|mark| Mark { at_s: warp(mark.at_s), ..*mark });
+    /// With each moment of each phase moved to where `warp` puts it. That must keep their order.
+    pub(crate) fn warped(connection: &'a Connection, warp: impl Fn(f64, Phase) -> f64) -> Self {
+        let start_s = warp(connection.start_s, Phase::Connect);
+        let duration_s = warp(connection.end_s(), Phase::Close) - start_s;
+        let starts_s = PerPhase::from_fn(|phase| warp(connection.phases[phase].start_s, phase));
+        let silence = |silence: &Silence| Silence {
+            from_s: warp(silence.from_s, Phase::Idle),
+            to_s: warp(silence.to_s, Phase::Data),
+        };
+        let silences: Vec<_> = connection.silences.iter().map(silence).collect();
+        let spans = spans_between(starts_s, &silences, start_s + duration_s);
+        let mark = |mark: &Mark| Mark { at_s: warp(mark.at_s, mark.phase), ..*mark };
         Self {
             connection,
             start_s,
             duration_s,
-            phases_s,
-            spans: spans_between(starts_s, &silences, start_s + duration_s),
-            marks: marks.collect(),
+            phases_s: growth_by_phase(&spans, |time_s| time_s),
+            spans,
+            marks: connection.timeline.iter().map(mark).collect(),
         }
     }
 

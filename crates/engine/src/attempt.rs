@@ -8,8 +8,9 @@ use wiretoll_study::{Folder, Params, Planned, Spec, Status, Study, Trial, Varian
 use wiretoll_units::Basis;
 
 use crate::error::Error;
-use crate::trial;
+use crate::pricing::{self, Loop};
 use crate::verify::verify;
+use crate::{interval, trial};
 
 pub(crate) struct Attempt<'a> {
     pub study: &'a Study,
@@ -106,6 +107,7 @@ impl Attempt<'_> {
         let (connections, summary) = trial::read(capture, &record.params)?;
         record.cpu_s = measured.cpu;
         record.stream = measured.stream;
+        record.requests_ended = interval::ends(&record.params, &measured.requests_done, &summary);
         if let Some(warning) = measured.warning {
             record.warnings.push(warning);
         }
@@ -116,7 +118,7 @@ impl Attempt<'_> {
         // Through a relay, it is the phone that speaks what the study asks for.
         let verdict = match &self.variant().phone {
             Some(profile) => {
-                let (phone, to_server) = trial::price_phone(&record, &self.folder.path, profile)?;
+                let (phone, to_server) = pricing::price_phone(&record, &self.folder.path, profile)?;
                 record.phone = Some(phone);
                 record.basis.insert("phone.energy_j".into(), Basis::Modelled);
                 verify(spec, &to_server, &summary)
@@ -128,14 +130,17 @@ impl Attempt<'_> {
         let profile = self.variant().profile.as_ref();
         let mut priced = match trace {
             Some(trace) => {
-                let metered =
-                    trial::meter(&connections, &summary, trace, profile, &mut record.warnings);
-                if let Err(error) = &metered {
-                    record.reason.get_or_insert(error.to_string());
+                let (mut metered, error) =
+                    pricing::by_meter(record, connections, &summary, trace, profile);
+                if let Some(error) = error {
+                    metered.reason.get_or_insert(error.to_string());
                 }
-                trial::with_price(record, connections, metered.ok())
+                metered
             }
-            None => trial::on_device(record, connections, profile),
+            None if spec.place.lab.is_simulated() => {
+                pricing::on_device(record, connections, profile, Loop::ThisDevice)
+            }
+            None => pricing::on_device(record, connections, profile, Loop::AsRecorded),
         };
         priced.status = if priced.reason.is_none() { Status::Ok } else { Status::Failed };
         Ok(priced)

@@ -6,6 +6,7 @@ use wiretoll_phases::{Connection, Security};
 use wiretoll_study::{Results, Trial};
 
 use crate::power::Power;
+use crate::pricing::{self, Loop};
 use crate::trial;
 
 /// For the first protected trial that has an energy, with its case.
@@ -37,7 +38,9 @@ fn modelled(trial: &Trial, connections: &[Connection]) -> Option<Vec<Picture>> {
     let profile = Profile::load(trial.params.device.as_deref()?).ok()?;
     if trial.modelled_elapsed_s.is_some() {
         let stream_s = trial.stream.map(|stream| stream.span_s);
-        return Some(price_trial(&profile, connections, None, stream_s).pictures(&profile));
+        let pace = pricing::pace(trial, Loop::AsRecorded);
+        let typical_s = trial.requests_ended.map(|ends| ends.before_last_s);
+        return Some(price_trial(&profile, connections, pace, stream_s).pictures(typical_s));
     }
     let price = price_capture(&profile, connections, &[]);
     Some(wiretoll_energy::capture_pictures(&profile, &price, connections, &[]))

@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use wiretoll_device::Profile;
-use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant};
+use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant, profile_digest};
 
 use crate::error::Error;
+use crate::pricing::{self, Loop};
 use crate::trial;
 
 /// The folder's trials as `profile`'s device would have run them.
 pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
     let price = |recorded: &Trial| {
-        let priced = priced_on(profile, recorded, &results.path)?;
+        let mut priced = priced_on(profile, recorded, &results.path)?;
+        priced.compact();
         let params = Params {
             device: Some(profile.name.clone()),
             figures: Default::default(),
@@ -27,7 +29,26 @@ fn priced_on(profile: &Profile, recorded: &Trial, folder: &Path) -> Result<Trial
         return Ok(recorded.clone());
     };
     let (connections, _) = trial::read(&folder.join(capture), &recorded.params)?;
-    Ok(trial::on_device(recorded.clone(), connections, Some(profile)))
+    let mut run = recorded.clone();
+    let mut in_loop = Loop::AsRecorded;
+    if recorded.computed_in_loop.is_some() {
+        if recorded.inputs.get("device") == Some(&profile_digest(profile)) {
+            in_loop = Loop::ThisDevice;
+        } else {
+            run.warnings.push(other_device_warning(&recorded.params, profile));
+        }
+    }
+    Ok(pricing::on_device(run, connections, Some(profile), in_loop))
+}
+
+fn other_device_warning(recorded: &Params, profile: &Profile) -> String {
+    let original = recorded.device.as_deref().unwrap_or("another device");
+    format!(
+        "these trials were simulated with the figures that the study gave {original}. For {} only \
+         the computing and the power are replaced: timers fired, and frames waited for the radio, \
+         as they did for the original. Run the study with --set device to simulate it",
+        profile.name
+    )
 }
 
 /// Before more trials join those that recorded no digests of their inputs, one of them is priced
@@ -79,7 +100,7 @@ fn changed_input(
         }
     }
     if let Some(phone) = &variant.phone {
-        let (now, _) = trial::price_phone(earlier, folder, phone)?;
+        let (now, _) = pricing::price_phone(earlier, folder, phone)?;
         if differ(earlier.phone.as_ref().and_then(|phone| phone.energy_j), now.energy_j) {
             return Ok(Some("phone"));
         }

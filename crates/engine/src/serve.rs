@@ -7,6 +7,7 @@ use wiretoll_lab::{Call, Offer, Served};
 use wiretoll_study::{Folder, Params, Planned, Spec, Status, Study, Trial, Variant, Workload};
 
 use crate::error::Error;
+use crate::pricing::{self, Loop};
 use crate::reprice::check_earlier_trials;
 use crate::trial;
 
@@ -154,12 +155,10 @@ fn account(mut record: Trial, call: Call, study: &Study, folder: &Folder) -> Res
 
     let profile = study.variants[record.variant].profile.as_ref();
     if !is_metered {
-        return Ok(trial::on_device(record, connections, profile));
+        return Ok(pricing::on_device(record, connections, profile, Loop::AsRecorded));
     }
     record.trace = Some(trace_name);
-    let metered = trial::meter(&connections, &summary, &trace, profile, &mut record.warnings);
-    if let Err(error) = &metered {
-        record.warnings.push(error.to_string());
-    }
-    Ok(trial::with_price(record, connections, metered.ok()))
+    let (mut metered, error) = pricing::by_meter(record, connections, &summary, &trace, profile);
+    metered.warnings.extend(error.map(|error| error.to_string()));
+    Ok(metered)
 }

@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use wiretoll_device::Profile;
-use wiretoll_energy::{Instructions, Metering, Price, Priced, price_capture, price_trial};
-use wiretoll_phases::{Address, Connection, Phase, Side, Summary};
-use wiretoll_study::{ConnectionRecord, Params, Phone, Trial, Workload};
+use wiretoll_energy::{Price, Priced};
+use wiretoll_phases::{Connection, Phase, Side, Summary};
+use wiretoll_study::{ConnectionRecord, Params, Trial, Workload};
 use wiretoll_units::Basis;
 
 use crate::account::collect;
 use crate::error::Error;
-use crate::power::Power;
 use crate::request::Request;
 
 /// Reads a trial's capture with the keys that lie beside it.
@@ -35,33 +33,29 @@ pub(crate) fn read(capture: &Path, params: &Params) -> Result<(Vec<Connection>, 
     Ok((connections, analysis.summary))
 }
 
-/// Prices a trial by its own trace. A profile only lends its battery.
-pub(crate) fn meter(
-    connections: &[Connection],
-    summary: &Summary,
-    trace: &Path,
-    profile: Option<&Profile>,
-    warnings: &mut Vec<String>,
-) -> Result<Price, Error> {
-    let metering = Metering { shares_clock: true, ..Metering::default() };
-    let power = Power { trace: trace.into(), metering, ..Power::default() };
-    let (price, _) = power.with_battery_of(profile).measure(connections, summary, warnings)?;
-    Ok(price)
-}
-
 /// `run` with the bytes, times and connections that its capture shows.
 pub(crate) fn with_traffic(run: Trial, connections: Vec<Priced>) -> Trial {
     let has_requests = run.stream.is_none() && !run.params.is_tunnelled();
-    let is_emulated = run.params.lab.is_emulated();
+    let times = time_basis(&run.params);
     let mut basis = run.basis;
-    if is_emulated {
-        for field in ["elapsed_s", "round_trip_s", "cpu_s", "stream.rate_bps"] {
-            basis.entry(field.into()).or_insert(Basis::Emulated);
+    if let Some(times) = times {
+        let mut fields = vec!["elapsed_s", "round_trip_s", "stream.rate_bps"];
+        // A simulation's CPU times are this machine's own.
+        if times == Basis::Emulated {
+            fields.push("cpu_s");
+        } else if run.stream.is_some() {
+            fields.push("stream.span_s");
+        }
+        for field in fields {
+            basis.entry(field.into()).or_insert(times);
         }
     }
     let record = |connection: Priced| {
         let record = ConnectionRecord::from(connection);
-        if is_emulated { record.emulated() } else { record }
+        match times {
+            Some(times) => record.timed_as(times),
+            None => record,
+        }
     };
     Trial {
         bytes_up: Some(connections.iter().map(|connection| connection.bytes_up).sum()),
@@ -83,80 +77,15 @@ pub(crate) fn with_price(run: Trial, connections: Vec<Connection>, price: Option
     with_traffic(Trial { energy_j: Some(energy.net_j), energy: Some(energy), ..run }, connections)
 }
 
-/// `run` with its traffic, and with a profile the figures of that device in place of any earlier.
-pub(crate) fn on_device(
-    run: Trial,
-    connections: Vec<Connection>,
-    profile: Option<&Profile>,
-) -> Trial {
-    let Some(profile) = profile else { return with_price(run, connections, None) };
-    // A count that was modelled for an earlier device is this one's to mark.
-    let mut basis = run.basis;
-    if run.params.lab.is_emulated() {
-        basis.remove("stream.rate_bps");
-    }
-    let run = Trial { basis, ..run };
-
-    let bluetooth = if run.params.is_on_bluetooth() { profile.on_bluetooth() } else { None };
-    if run.params.is_relayed() && bluetooth.is_none() {
-        return with_price(without_bluetooth(run, profile), connections, None);
-    }
-    let profile = bluetooth.as_ref().unwrap_or(profile);
-    let ran_on_device =
-        run.params.remote.is_some() || (run.cpu_s.is_none() && run.params.lab.is_real());
-    if ran_on_device {
-        let price = price_capture(profile, &connections, &[]);
-        with_price(modelled(run, &["energy_j"]), connections, Some(price))
+/// `None` where a real clock gave the times.
+pub(crate) fn time_basis(params: &Params) -> Option<Basis> {
+    if params.lab.is_simulated() {
+        Some(Basis::Modelled)
+    } else if params.lab.is_emulated() {
+        Some(Basis::Emulated)
     } else {
-        stretched(run, connections, profile)
+        None
     }
-}
-
-fn without_bluetooth(run: Trial, profile: &Profile) -> Trial {
-    let mut warnings = run.warnings;
-    warnings.push(format!(
-        "{} has no Bluetooth radio, so that its energy is unknown; add a [bluetooth] table",
-        profile.name
-    ));
-    Trial { warnings, energy: None, energy_j: None, modelled_elapsed_s: None, ..run }
-}
-
-/// For a client that ran on the lab's faster CPU.
-fn stretched(run: Trial, connections: Vec<Connection>, profile: &Profile) -> Trial {
-    let stream_s = run.stream.map(|stream| stream.span_s);
-    let priced = price_trial(profile, &connections, instructions(&run), stream_s);
-    let datagram = run.params.datagram.unwrap_or(0);
-    let run = Trial {
-        modelled_elapsed_s: Some(priced.elapsed_s),
-        stream: run.stream.map(|stream| stream.taking(priced.share_taken, datagram)),
-        ..modelled(run, &["energy_j", "modelled_elapsed_s"])
-    };
-    let stream_fields: &[&str] = match priced.share_taken {
-        None => &[],
-        Some(..1.0) => &["stream.lost_in_receiver", "stream.received", "stream.rate_bps"],
-        Some(_) => &["stream.lost_in_receiver"],
-    };
-    let price = priced.price;
-    with_price(modelled(run, stream_fields), connections, Some(price))
-}
-
-fn instructions(run: &Trial) -> Option<Instructions> {
-    /// A guest that counts them lets each instruction take a nanosecond.
-    const PER_SECOND: f64 = 1e9;
-    if run.params.counts_instructions != Some(true) {
-        return None;
-    }
-    let cpu = run.cpu_s?;
-    Some(Instructions {
-        all: cpu.client * PER_SECOND,
-        in_handshakes: cpu.client_handshake.map(|time| time * PER_SECOND),
-    })
-}
-
-fn modelled(run: Trial, fields: &[&'static str]) -> Trial {
-    let mut basis = run.basis;
-    basis.extend(fields.iter().map(|field| ((*field).into(), Basis::Modelled)));
-    Trial { basis, ..run }
 }
 
 /// From the first frame of any of them to the last.
@@ -189,26 +118,4 @@ fn round_trip_s(connections: &[Priced]) -> Option<f64> {
         return None;
     }
     Some(times.iter().sum::<f64>() / times.len() as f64)
-}
-
-/// Prices the phone's two hops, each on its own radio, and also returns the hop to the server.
-pub(crate) fn price_phone(
-    trial: &Trial,
-    folder: &Path,
-    profile: &Profile,
-) -> Result<(Phone, Vec<Connection>), Error> {
-    let capture =
-        wiretoll_lab::phone_capture_beside(Path::new(trial.capture.as_deref().unwrap_or_default()));
-    let (connections, summary) = read(&folder.join(&capture), &trial.params)?;
-    let own = Address::from(std::net::IpAddr::V4(wiretoll_lab::PHONE));
-    let (far, near): (Vec<_>, Vec<_>) =
-        connections.into_iter().partition(|connection| connection.client.address == own);
-    let price = |profile: &Profile, hop: &[Connection]| {
-        price_trial(profile, hop, None, None).price.energy.net_j
-    };
-    let energy_j =
-        profile.on_bluetooth().map(|bluetooth| price(&bluetooth, &near) + price(profile, &far));
-    let phone =
-        Phone { capture: capture.to_string_lossy().into(), bytes: summary.all.bytes, energy_j };
-    Ok((phone, far))
 }

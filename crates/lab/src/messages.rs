@@ -59,6 +59,9 @@ pub struct Report {
     pub frames: Vec<Sniffed>,
     pub samples: Vec<Sample>,
     pub stream: Option<StreamCount>,
+    /// When the client had ended each request, by its own wall clock.
+    #[serde(default)]
+    pub requests_done: Vec<Nanos>,
 }
 
 /// A frame that an end has captured on a real network.

@@ -4,7 +4,9 @@ use std::str::FromStr;
 
 use serde::Serialize;
 use wiretoll_units::show::Dimension;
-use wiretoll_units::{Basis, BitRate, Bytes, Joules, QuantityError, Seconds, Watts, did_you_mean};
+use wiretoll_units::{
+    Basis, BitRate, Bytes, Coulombs, Joules, QuantityError, Seconds, Watts, did_you_mean,
+};
 
 use crate::metric::Metric;
 use crate::stats::Stats;
@@ -140,6 +142,7 @@ fn amount(text: &str, dimension: Dimension) -> Result<f64, String> {
         Dimension::Size => text.parse().map(|Bytes(bytes)| bytes as f64),
         Dimension::Time => text.parse().map(|Seconds(time)| time),
         Dimension::Energy => text.parse().map(|Joules(joules)| joules),
+        Dimension::Charge => text.parse().map(|Coulombs(charge)| charge),
         Dimension::Power => text.parse().map(|Watts(watts)| watts),
         Dimension::Rate => text.parse().map(|BitRate(rate)| rate),
         _ => return Err(format!("\"{text}\" is no number; write a limit like 3 or +2.5%")),

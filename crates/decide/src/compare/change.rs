@@ -41,7 +41,7 @@ impl Change {
 
     /// `None` where the noise is unknown.
     pub fn is_within_noise(&self) -> Option<bool> {
-        Some((self.new.mean - self.old.mean).abs() <= self.margin?)
+        Some(self.difference().abs() <= self.margin?)
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> Pairing<'a> {
                 _ => {}
             }
             if budget.limit.is_relative()
-                && metric.dimension() == Dimension::Energy
+                && matches!(metric.dimension(), Dimension::Energy | Dimension::Charge)
                 && is_modelled(old, metric) != is_modelled(new, metric)
             {
                 return Err(format!(
@@ -151,10 +151,13 @@ fn check_means(
 ) -> Option<Check> {
     let metric = budget.metric;
     let is_modelled_total = are_whole_jobs
-        && matches!(metric.dimension(), Dimension::Energy | Dimension::Percent)
+        && matches!(metric.dimension(), Dimension::Energy | Dimension::Charge | Dimension::Percent)
         && is_modelled(new, metric);
     // One floor is the mean of a whole sleep's samples.
-    let is_exact = metric.is_count() || is_modelled_total || metric == Metric::Floor;
+    let is_exact = metric.is_count()
+        || is_modelled_total
+        || metric == Metric::Floor
+        || new.has_no_noise(metric);
     let old_stats = old.and_then(|old| old.stats(metric));
     let judgement = budget.limit.judge_means(old_stats.as_deref(), &*new.stats(metric)?, is_exact);
     Some(Check { basis: new.basis(metric), ..budget.check(name, Scope::Mean, judgement) })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wiretoll_study::Status;
+use wiretoll_study::{Status, Trial};
 use wiretoll_units::show;
 
 use super::row::Row;
@@ -40,8 +40,8 @@ impl Summary<'_> {
 }
 
 fn outliers(row: &Row) -> usize {
-    // On a lossy link, a slow trial is part of the result.
-    if row.params.loss != 0.0 {
+    // With loss or jitter, a slow trial is part of the result.
+    if !row.has_steady_link() {
         return 0;
     }
     let metrics = [Metric::TIME, Metric::DEVICE_TIME, Metric::ENERGY];
@@ -67,7 +67,9 @@ fn outlier_warning(summary: &Summary) -> Option<String> {
 
 fn busy_machine_warning(summary: &Summary) -> Option<String> {
     const TOLERATED_ONE_IN: usize = 3;
-    let busy = summary.ok_trials().filter(|trial| trial.busy_machine).count();
+    // A virtual clock takes no notice.
+    let is_slowed = |trial: &&Trial| trial.busy_machine && !trial.params.lab.is_simulated();
+    let busy = summary.ok_trials().filter(is_slowed).count();
     let all = summary.ok_trials().count();
     if busy <= 1 || TOLERATED_ONE_IN * busy <= all {
         return None;

@@ -62,6 +62,18 @@ impl<'a> Row<'a> {
         self.ok.iter().find_map(|trial| metric.basis(trial))
     }
 
+    /// Whether the link leaves nothing to chance.
+    pub fn has_steady_link(&self) -> bool {
+        self.params.loss == 0.0 && self.params.jitter.is_none_or(|jitter_s| jitter_s == 0.0)
+    }
+
+    /// Whether a simulation gives the figure, so that another repeat would give much the same.
+    pub fn has_no_noise(&self, metric: Metric) -> bool {
+        self.params.lab.is_simulated()
+            && self.has_steady_link()
+            && self.basis(metric) == Some(Basis::Modelled)
+    }
+
     /// Empty for a key that does not apply.
     pub fn value(&self, key: &str) -> &str {
         self.shown.get(key).map_or("", String::as_str)

@@ -131,6 +131,19 @@ impl<'a> Summary<'a> {
         if self.has(Metric::DEVICE_TIME) { Measure::ModelledTime } else { Measure::Time }
     }
 
+    pub fn has_simulation(&self) -> bool {
+        self.rows.iter().any(|row| row.params.lab.is_simulated())
+    }
+
+    /// Whether some trial would take another time on its device than it took as it ran.
+    pub fn has_other_device_time(&self) -> bool {
+        let differs = |trial: &Trial| {
+            trial.modelled_elapsed_s.is_some()
+                && (!trial.params.lab.is_simulated() || trial.modelled_elapsed_s != trial.elapsed_s)
+        };
+        self.ok_trials().any(differs)
+    }
+
     pub fn has_tunnels(&self) -> bool {
         self.rows.iter().any(|row| row.params.is_tunnelled())
     }

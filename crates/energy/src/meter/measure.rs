@@ -6,11 +6,11 @@ use wiretoll_units::{Capacity, show};
 
 use super::curve::Metered;
 use super::idle;
-use crate::account::account;
+use crate::account::{Curve, account};
 use crate::align::{Alignment, align};
 use crate::fit::packet_runs;
 use crate::price::{ConnectionPrice, Price, battery_percent};
-use crate::timeline;
+use crate::timeline::{self, Window};
 use crate::totals::{Energy, Source};
 
 /// Less rest than this gives a doubtful idle draw.
@@ -112,6 +112,13 @@ pub fn measure(
     }
     let warnings = warnings(&curve, metering, &energy, partial.len(), rest_s);
     Ok((Price { energy, connections: prices }, warnings))
+}
+
+/// The energy above idle in these stretches of a capture, for which [`measure`] gave `energy`.
+pub fn metered_j(trace: &Trace, energy: &Energy, windows: &[Window]) -> Option<f64> {
+    let clock = energy.alignment.as_ref()?.clock();
+    let curve = Metered { idle_w: energy.idle_w?, ..Metered::new(trace, clock) };
+    Some(windows.iter().map(|window| curve.net_j(window.after_s, window.until_s)).sum())
 }
 
 fn covers(curve: &Metered, connection: &Connection) -> bool {

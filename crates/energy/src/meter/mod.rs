@@ -4,4 +4,4 @@ mod curve;
 mod idle;
 mod measure;
 
-pub use measure::{Metering, measure};
+pub use measure::{Metering, measure, metered_j};

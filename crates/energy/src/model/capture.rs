@@ -6,6 +6,7 @@ use wiretoll_units::Basis;
 
 use super::computing::Computing;
 use super::steps::Steps;
+use super::usage::{self, Traffic};
 use crate::account::{Curve, account};
 use crate::picture::{self, Level, Picture};
 use crate::price::{ConnectionPrice, Price, battery_percent};
@@ -37,8 +38,10 @@ pub(super) fn price(
     let mut net_j = of_states.net_j;
     let mut connections = Vec::with_capacity(timelines.len());
     for (timeline, mut share) in timelines.iter().zip(shares) {
+        let connection = timeline.connection;
+        let traffic = Traffic::of(connection);
         for phase in Phase::ALL {
-            let use_j = phase_use_j(profile, timeline.connection, phase, computing);
+            let use_j = usage::joules(profile, connection, phase, traffic[phase], 1.0, computing);
             share.phases_j[phase] += use_j;
             net_j += use_j;
         }
@@ -46,8 +49,9 @@ pub(super) fn price(
         connections.push(Some(price));
     }
     // Their direction is unknown, and most of them are broadcasts.
-    let others_j: f64 =
-        others.iter().map(|frame| profile.use_j(0.0, frame.bytes.into(), 0.0)).sum();
+    let others_bytes: u64 = others.iter().map(|frame| u64::from(frame.bytes)).sum();
+    let others_s = computing.frames_s(others.len() as u64, others_bytes);
+    let others_j = profile.use_j(0.0, others_bytes as f64, others_s);
     net_j += others_j;
 
     let idle_w = profile.idle_w();
@@ -68,26 +72,6 @@ pub(super) fn price(
     Price { energy, connections }
 }
 
-/// What a phase's airtime and computing add to the radio's states.
-fn phase_use_j(
-    profile: &Profile,
-    connection: &Connection,
-    phase: Phase,
-    computing: &mut Computing,
-) -> f64 {
-    // A power that was measured for the whole phase holds both already.
-    if profile.phase_w(phase, connection.security).is_some() {
-        return 0.0;
-    }
-    let computing_s = match phase {
-        Phase::Handshake => computing.handshake_s(connection),
-        Phase::Data => computing.records_s(connection),
-        _ => 0.0,
-    };
-    let cost = connection.phases[phase];
-    profile.use_j(cost.bytes_up as f64, cost.bytes_down as f64, computing_s)
-}
-
 /// The joules that follow a handshake's bytes and its client's work, whatever time they take.
 pub fn price_use(
     profile: &Profile,
@@ -99,8 +83,10 @@ pub fn price_use(
     if profile.phase_w(Phase::Handshake, connection.security).is_some() {
         return 0.0;
     }
-    let computing_s = CpuMachine::new(profile).time_for(Job::PublicKey(work));
-    profile.use_j(bytes_up, bytes_down, computing_s)
+    let mut cpu = CpuMachine::new(profile);
+    // The bytes may be a saving, and so negative.
+    let copying_s = (bytes_up + bytes_down) * cpu.time_for(Job::Frames { count: 0, bytes: 1 });
+    profile.use_j(bytes_up, bytes_down, cpu.time_for(Job::PublicKey(work)) + copying_s)
 }
 
 /// The radio's states alone.
@@ -115,18 +101,21 @@ pub fn capture_pictures(
     connections: &[Connection],
     others: &[OtherFrame],
 ) -> Vec<Picture> {
-    pictures(profile, price, &timeline::as_captured(connections), others)
+    pictures(profile, price, &timeline::as_captured(connections), others, None)
 }
 
 /// The radio's and the phases' powers over time. Airtime and computing are not drawn, so that there
-/// is no picture where they take much of the energy.
+/// is no picture where they take much of the energy. If the wake-up around `typical_s` would be
+/// lost in the whole, it is the only picture.
 pub(super) fn pictures(
     profile: &Profile,
     price: &Price,
     timelines: &[Timeline],
     others: &[OtherFrame],
+    typical_s: Option<f64>,
 ) -> Vec<Picture> {
     const LEAST_DRAWN_SHARE: f64 = 0.75;
+    const LEAST_VISIBLE_SHARE: f64 = 0.05;
     let energy = &price.energy;
     let steps = Steps::new(profile, timelines, others);
     let drawn_j = steps.net_j(energy.start_s, energy.start_s + energy.duration_s);
@@ -134,8 +123,14 @@ pub(super) fn pictures(
         return Vec::new();
     }
     let idle_w = energy.idle_w.unwrap_or(0.0);
-    picture::of_capture(price, timelines, &|from, to| Level {
+    let power = |from, to| Level {
         mean_w: idle_w + steps.net_j(from, to) / (to - from),
         peak_w: idle_w + steps.peak_w(from, to),
-    })
+    };
+    if let Some(awake) = typical_s.and_then(|time_s| steps.awake_around(time_s))
+        && awake.end - awake.start < LEAST_VISIBLE_SHARE * energy.duration_s
+    {
+        return vec![picture::of_wake_up(energy, timelines, &power, awake)];
+    }
+    picture::of_capture(price, timelines, &power)
 }

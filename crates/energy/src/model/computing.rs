@@ -1,5 +1,7 @@
 //! The jobs that a connection gives the device's CPU, and so how long it computes.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use wiretoll_device::{Cipher, CpuMachine, Job, Profile};
 use wiretoll_phases::{Connection, Security};
 
@@ -8,6 +10,16 @@ use wiretoll_phases::{Connection, Security};
 pub struct Instructions {
     pub all: f64,
     pub in_handshakes: Option<f64>,
+}
+
+/// How long a device computes for all of a trial's connections.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ComputingTimes {
+    /// For public-key operations.
+    pub handshakes_s: f64,
+    /// For encrypting and decrypting.
+    pub records_s: f64,
 }
 
 pub(super) struct Computing {
@@ -58,6 +70,24 @@ impl Computing {
 
     pub fn prices_handshakes(&self) -> bool {
         self.counted.is_some() || self.cpu.times_operations()
+    }
+
+    pub fn times(&mut self, connections: &[Connection]) -> ComputingTimes {
+        let mut times = ComputingTimes::default();
+        for connection in connections {
+            times.handshakes_s += self.handshake_s(connection);
+            times.records_s += self.records_s(connection);
+        }
+        times
+    }
+
+    /// The time to pass frames through the network stack.
+    pub fn frames_s(&mut self, count: u64, bytes: u64) -> f64 {
+        // A guest's count holds that work already.
+        if self.counted.is_some() {
+            return 0.0;
+        }
+        self.share_taken * self.cpu.time_for(Job::Frames { count, bytes })
     }
 
     /// The time of the client's public-key work.

@@ -5,7 +5,10 @@ mod computing;
 mod steps;
 mod stretch;
 mod trial;
+mod usage;
+mod warp;
+mod windows;
 
 pub use capture::{capture_pictures, price_capture, price_use, radio_j};
-pub use computing::Instructions;
-pub use trial::{PricedTrial, price_trial};
+pub use computing::{ComputingTimes, Instructions};
+pub use trial::{Pace, PricedTrial, price_trial};

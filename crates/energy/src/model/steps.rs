@@ -1,6 +1,7 @@
 //! A device's power over a capture: its radio's states, overlaid with any phases' own powers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use wiretoll_device::{Frame, Profile, RadioMachine, RadioState, Stretch};
 use wiretoll_phases::{OtherFrame, Phase, Side};
@@ -120,6 +121,15 @@ impl Steps {
     pub fn peak_w(&self, from: f64, to: f64) -> f64 {
         let steps = self.since(from).iter().take_while(|step| step.from_s < to);
         steps.map(|step| step.watts).fold(0.0, f64::max)
+    }
+
+    /// From the radio's waking before `time` to its rest after it. `None` if it is idle then.
+    pub fn awake_around(&self, time: f64) -> Option<Range<f64>> {
+        let is_idle = |step: &&Step| step.state == RadioState::Idle;
+        let (before, after) =
+            self.steps.split_at(self.steps.partition_point(|step| step.from_s <= time));
+        let waking = before.iter().rev().take_while(|step| !is_idle(step)).last()?;
+        Some(waking.from_s..after.iter().find(is_idle)?.from_s)
     }
 
     pub fn time_in_states(&self, duration_s: f64) -> BTreeMap<RadioState, f64> {

@@ -1,14 +1,26 @@
-//! Prices a lab trial, whose client ran on a faster CPU than the device's.
+//! Prices a lab trial, at the speed that the device's CPU would give it.
 
 use wiretoll_device::Profile;
 use wiretoll_phases::{Connection, Phase};
 use wiretoll_units::Basis;
 
-use super::computing::{Computing, Instructions};
-use super::{capture, stretch};
+use super::computing::{Computing, ComputingTimes, Instructions};
+use super::warp::Warp;
+use super::{capture, stretch, windows};
 use crate::picture::Picture;
 use crate::price::Price;
-use crate::timeline::{self, Timeline};
+use crate::timeline::{self, Timeline, Window};
+
+/// How fast a trial's client computed.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Faster than any device. A guest may have counted its instructions.
+    Fast(Option<Instructions>),
+    /// As the device that is priced, so that its times stand. Of a stream it took this share.
+    Own { share_taken: Option<f64> },
+    /// As another device, which computed for so long.
+    Other(ComputingTimes),
+}
 
 pub struct PricedTrial<'a> {
     pub price: Price,
@@ -16,48 +28,87 @@ pub struct PricedTrial<'a> {
     pub elapsed_s: f64,
     /// For a stream: the share of what arrived that the device has time for.
     pub share_taken: Option<f64>,
+    pub computed: ComputingTimes,
+    profile: &'a Profile,
+    computing: Computing,
+    warp: Warp,
     /// The connections in the device's time.
-    stretched: Vec<Timeline<'a>>,
+    timelines: Vec<Timeline<'a>>,
 }
 
 impl PricedTrial<'_> {
-    pub fn pictures(&self, profile: &Profile) -> Vec<Picture> {
-        capture::pictures(profile, &self.price, &self.stretched, &[])
+    /// Of a long life, only the wake-up with the last frame before `typical_s`.
+    pub fn pictures(&self, typical_s: Option<f64>) -> Vec<Picture> {
+        let last_frame_before = |time_s: f64| {
+            let time_s = self.on_device_s(time_s);
+            let marks = self.timelines.iter().flat_map(|timeline| timeline.marks.iter());
+            marks.map(|mark| mark.at_s).filter(|at_s| *at_s <= time_s).reduce(f64::max)
+        };
+        let typical_s = typical_s.and_then(last_frame_before);
+        let all = capture::pictures(self.profile, &self.price, &self.timelines, &[], typical_s);
+        all.into_iter().map(|picture| Picture { has_modelled_times: true, ..picture }).collect()
+    }
+
+    /// The device's time for a moment of the capture, once all frames of that moment have passed.
+    pub fn on_device_s(&self, time_s: f64) -> f64 {
+        self.warp.at(time_s, Phase::Close)
+    }
+
+    /// The energy above idle in these stretches of the capture.
+    pub fn joules_in(&mut self, windows: &[Window]) -> f64 {
+        windows::joules(self.profile, &self.timelines, &mut self.computing, &self.warp, windows)
     }
 }
 
-/// The client's computing is first stretched to the device's speed. A stream, which arrives over
+/// The client's computing is first brought to the device's speed. A stream, which arrives over
 /// `stream_s`, does not wait, and loses datagrams instead.
 pub fn price_trial<'a>(
-    profile: &Profile,
+    profile: &'a Profile,
     connections: &'a [Connection],
-    instructions: Option<Instructions>,
+    pace: Pace,
     stream_s: Option<f64>,
 ) -> PricedTrial<'a> {
     let mut computing = Computing::new(profile);
-    if let Some(instructions) = instructions {
+    if let Pace::Fast(Some(instructions)) = pace {
         computing.count(instructions, connections);
     }
-    let share_taken = match stream_s {
-        Some(span_s) if span_s > 0.0 => share_taken(profile, connections, &mut computing, span_s),
+    let share_taken = match (pace, stream_s) {
+        (Pace::Own { share_taken }, _) => share_taken,
+        (_, Some(span_s)) if span_s > 0.0 => {
+            share_taken(profile, connections, &mut computing, span_s)
+        }
         _ => None,
     };
     computing.share_taken = share_taken.unwrap_or(1.0);
-    let data_waits = stream_s.is_none();
-    let stretched = stretch::to_device(connections, &mut computing, data_waits);
+    // Even where no time is added, this lists the figures that the price extrapolates.
+    let computed = computing.times(connections);
 
-    let mut price = capture::price(profile, &stretched, &[], &mut computing);
+    let data_waits = stream_s.is_none();
+    let warp = match pace {
+        Pace::Own { .. } => Warp::default(),
+        Pace::Fast(_) => stretch::to_device(connections, &mut computing, None, data_waits),
+        Pace::Other(held) => {
+            stretch::to_device(connections, &mut computing, Some(held), data_waits)
+        }
+    };
+    let on_device = |connection| match pace {
+        Pace::Own { .. } => Timeline::as_captured(connection),
+        _ => Timeline::warped(connection, |time_s, phase| warp.at(time_s, phase)),
+    };
+    let timelines: Vec<_> = connections.iter().map(on_device).collect();
+
+    let mut price = capture::price(profile, &timelines, &[], &mut computing);
     if computing.prices_handshakes() {
-        let each_s = connections.iter().map(|connection| computing.handshake_s(connection));
-        price.energy.handshake_cpu_s = Some(each_s.fold(0.0, |sum, time| sum + time));
+        price.energy.handshake_cpu_s = Some(computed.handshakes_s);
     }
     price.energy.basis.insert("handshake_cpu_s".into(), Basis::Modelled);
-    for (connection, timeline) in price.connections.iter_mut().flatten().zip(&stretched) {
+    for (connection, timeline) in price.connections.iter_mut().flatten().zip(&timelines) {
         for phase in Phase::ALL {
             connection.phases[phase].modelled_duration_s = Some(timeline.phases_s[phase]);
         }
     }
-    PricedTrial { price, elapsed_s: timeline::elapsed_s(&stretched), share_taken, stretched }
+    let elapsed_s = timeline::elapsed_s(&timelines);
+    PricedTrial { price, elapsed_s, share_taken, computed, profile, computing, warp, timelines }
 }
 
 /// The share of the arriving datagrams that the device has time for, or `None` if the profile
@@ -73,10 +124,10 @@ fn share_taken(
     }
     let mut busy_s = 0.0;
     for connection in connections {
-        let Connection { packets_down, layers, security, .. } = *connection;
+        let Connection { packets_down, bytes_down, layers, security, .. } = *connection;
         let receiving_s = match &profile.receiver {
             Some(receiver) => receiver.busy_s(packets_down, layers.application, security),
-            None => 0.0,
+            None => computing.frames_s(packets_down, bytes_down),
         };
         busy_s += computing.records_s(connection) + receiving_s;
     }

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use tokio::sync::Notify;
+use wiretoll_capture::Nanos;
 use wiretoll_stacks::{Role, Stacks};
 
 use super::embedded::Embedded;
@@ -17,7 +19,7 @@ use crate::attachment::Attachment;
 use crate::governor::{self, Restore};
 use crate::job::Job;
 use crate::linux;
-use crate::machine::cpu_seconds;
+use crate::machine::{cpu_seconds, epoch_nanos};
 use crate::messages::Report;
 use crate::tunnel::{self, Tunnel};
 
@@ -105,6 +107,7 @@ impl Player {
         }
         report.key_log += &stage.take_key_log();
         report.ports = stage.take_ports();
+        report.requests_done = by_wall_clock(&stage.take_requests_done());
         Ok(report)
     }
 
@@ -115,6 +118,11 @@ impl Player {
         let report = std::mem::take(&mut self.witness).finish()?;
         Ok(Report { esp_sa: self.tunnel.remove().await?, ..report })
     }
+}
+
+fn by_wall_clock(moments: &[Instant]) -> Vec<Nanos> {
+    let (now, epoch) = (Instant::now(), epoch_nanos());
+    moments.iter().map(|moment| epoch - (now - *moment).as_nanos() as Nanos).collect()
 }
 
 fn family_cpu_seconds(processes: &[u32]) -> f64 {

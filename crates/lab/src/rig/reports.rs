@@ -56,7 +56,7 @@ impl Reports {
         if let Some(server) = server {
             measured.stream = stream_count(job, &client, server);
         }
-        measured
+        Measured { requests_done: client.requests_done, ..measured }
     }
 }
 

@@ -115,9 +115,14 @@ fn add_pair(page: &mut Page, pair: &Pair) -> bool {
     let mut table = Table::new(["figure", "old", "new", "change", "share", ""]);
     let mut has_changed = false;
     let wholes = MEASURES.map(Metric::Whole);
-    for metric in wholes.into_iter().chain([Metric::ClientCpu, Metric::Received]) {
+    let others =
+        [Metric::IntervalBytes, Metric::IntervalEnergy, Metric::ClientCpu, Metric::Received];
+    for metric in wholes.into_iter().chain(others) {
         if let Some(change) = pair.change(metric) {
-            has_changed |= change.is_real();
+            // A simulation is about the device. This machine's CPU time differs in every run.
+            let is_beside_the_point =
+                metric == Metric::ClientCpu && pair.new.params.lab.is_simulated();
+            has_changed |= change.is_real() && !is_beside_the_point;
             table.row(change_cells(pair, metric, &change));
         }
     }
@@ -156,7 +161,8 @@ fn change_cells(pair: &Pair, metric: Metric, change: &Change) -> Vec<Cell> {
         cells.extend([Cell::default(), Cell::default(), "the same".into()]);
         return cells;
     }
-    let remark = if change.margin.is_none() && dimension != Dimension::Size {
+    let is_exact = dimension == Dimension::Size || pair.new.has_no_noise(metric);
+    let remark = if change.margin.is_none() && !is_exact {
         "no repeats, so the noise is unknown"
     } else if change.is_real() {
         ""

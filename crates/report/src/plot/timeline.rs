@@ -21,7 +21,8 @@ const WAKE_UP_COLOUR: RGBColor = ORANGE;
 const SHADE_OPACITY: f64 = 0.3;
 const HEADROOM: f64 = 1.05;
 const LOWEST_TOP_W: f64 = 1e-12;
-/// Keeps the time axis in seconds, however long it is.
+/// The time axis stays in seconds, as a meter's does, until it is this long.
+const LONGEST_IN_SECONDS_S: f64 = 3.0 * 3600.0;
 const UNDER_A_MINUTE_S: f64 = 59.0;
 /// The height of each direction's band of packets, as a share of the curve's.
 const BAND_SHARE: f64 = 0.09;
@@ -51,8 +52,12 @@ impl Layout {
 
         let basis = if picture.is_modelled { Some(Basis::Modelled) } else { None };
         let power = Axis::new("power", Dimension::Power, basis).scale(top_w.max(-bottom_w));
-        let largest_s = to_s.abs().max(from_s.abs()).min(UNDER_A_MINUTE_S);
-        let time = Axis::new("time", Dimension::Time, None).scale(largest_s);
+        let mut largest_s = to_s.abs().max(from_s.abs());
+        if to_s - from_s <= LONGEST_IN_SECONDS_S {
+            largest_s = largest_s.min(UNDER_A_MINUTE_S);
+        }
+        let time_basis = if picture.has_modelled_times { Some(Basis::Modelled) } else { None };
+        let time = Axis::new("time", Dimension::Time, time_basis).scale(largest_s);
         let top = top_w / power.unit;
         let bottom = bottom_w / power.unit;
         Some(Self {

@@ -7,14 +7,16 @@ use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
 
 use super::tables::keyed_table;
-use crate::page::{Cell, Page, Table};
+use crate::page::{Cell, Page, Table, mark};
 use crate::plot::{self, Axis, Stacks};
 
 const MAX_BARS: usize = 60;
 
 pub fn add_handshake_tables(page: &mut Page, summary: &Summary, costs: PublicKeyCosts) {
     page.heading("The handshake on the link");
-    let titles = ["up", "down", "packets in all", "round trips", "median time", "95th percentile"];
+    let time = mark(summary.basis(Metric::TIME));
+    let (median, slow) = (format!("median time{time}"), format!("95th percentile{time}"));
+    let titles = ["up", "down", "packets in all", "round trips", &median, &slow];
     page.table(keyed_table(summary, titles, link_cells));
 
     page.heading("The handshake's computing");

@@ -17,14 +17,19 @@ pub fn opening(summary: &Summary, results: &Results) -> Page {
         page.lead(answer_sentences(summary, &answer));
     }
     page.heading(conditions(summary));
-    let columns = [
+    let mut columns = vec![
         Column::compared("bytes", Metric::BYTES),
-        Column::compared("time here", Metric::TIME),
-        Column::plain("on device", Metric::DEVICE_TIME),
-        Column::compared("energy", Metric::ENERGY),
-        Column::plain("battery", Metric::Battery),
+        Column::compared(time_title(summary), Metric::TIME),
     ];
+    if summary.has_other_device_time() {
+        columns.push(Column::plain("on device", Metric::DEVICE_TIME));
+    }
+    columns.push(Column::compared("energy", Metric::ENERGY));
+    columns.push(Column::plain("battery", Metric::Battery));
     page.table(means_table(summary, &columns));
+    if summary.has(Metric::Period) {
+        add_intervals(&mut page, summary);
+    }
     if summary.has_tunnels() {
         add_tunnels(&mut page, summary);
     }
@@ -103,7 +108,8 @@ fn conditions(summary: &Summary) -> String {
     if summary.shared_value("meter").is_some() && !summary.has(Metric::DEVICE_TIME) {
         parts.push("metered".into());
     } else if let Some(device) = summary.shared_value("device") {
-        parts.push(format!("priced on {device}"));
+        let is_in_loop = summary.has(Metric::DEVICE_TIME) && !summary.has_other_device_time();
+        parts.push(format!("{} on {device}", if is_in_loop { "simulated" } else { "priced" }));
     }
     let trials = summary.rows.iter().map(|row| row.ok.len()).max().unwrap_or(0);
     format!("Mean of {}: {}", show::counted(trials as u64, "trial"), parts.join(", "))
@@ -119,6 +125,29 @@ fn shared_rates(summary: &Summary) -> Vec<String> {
         return vec!["no rate limit".into()];
     }
     Vec::from_iter(summary.shared_value("rate").map(String::from))
+}
+
+/// Of a trial's time as it ran.
+pub fn time_title(summary: &Summary) -> &'static str {
+    if !summary.has_simulation() {
+        "time here"
+    } else if summary.has_other_device_time() {
+        "time as run"
+    } else {
+        "time"
+    }
+}
+
+fn add_intervals(page: &mut Page, summary: &Summary) {
+    page.heading("Each interval: a later request with its pause and its tail, in IP bytes");
+    let columns = [
+        Column::plain("period", Metric::Period),
+        Column::plain("up", Metric::IntervalBytesUp),
+        Column::plain("down", Metric::IntervalBytesDown),
+        Column::compared("energy", Metric::IntervalEnergy),
+        Column::plain("charge", Metric::IntervalCharge),
+    ];
+    page.table(means_table(summary, &columns));
 }
 
 fn add_tunnels(page: &mut Page, summary: &Summary) {

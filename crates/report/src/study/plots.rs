@@ -5,7 +5,7 @@ use wiretoll_decide::{Measure, Metric, distinct};
 use wiretoll_study::Params;
 use wiretoll_units::show::Dimension;
 
-use super::opening::fit_sentence;
+use super::opening::{fit_sentence, time_title};
 use super::tables::{Column, phase_columns};
 use crate::page::Page;
 use crate::plot::{self, Axis, Lines, Point, Stacks};
@@ -17,7 +17,7 @@ const MAX_SERIES: usize = 8;
 fn plotted(summary: &Summary) -> Vec<Column> {
     let time = match summary.device_time() {
         Measure::ModelledTime => Column::plain("time on the device", Metric::DEVICE_TIME),
-        _ => Column::plain("time here", Metric::TIME),
+        _ => Column::plain(time_title(summary), Metric::TIME),
     };
     let mut columns =
         vec![Column::plain("bytes", Metric::BYTES), time, Column::plain("energy", Metric::ENERGY)];

@@ -17,8 +17,11 @@ pub fn add_small_print(page: &mut Page, summary: &Summary) {
             "^ Emulated: one CPU runs both ends and the link, at one instruction a nanosecond.",
         );
     }
+    if let Some(note) = model_note(summary) {
+        page.note(note);
+    }
     if summary.has(Metric::DEVICE_TIME) {
-        add_model_notes(page, summary);
+        add_caveats(page, summary);
     }
     let warnings = summary.ok_trials().flat_map(|trial| &trial.warnings);
     let notes = distinct(warnings.map(|warning| warning_note(warning)));
@@ -53,11 +56,31 @@ fn legend(summary: &Summary) -> String {
     )
 }
 
-fn add_model_notes(page: &mut Page, summary: &Summary) {
-    page.note(
-        "* Modelled, not measured: the profile's CPU and radio, with the device's slower computing \
-         added.",
-    );
+fn model_note(summary: &Summary) -> Option<&'static str> {
+    let has_device = summary.has(Metric::DEVICE_TIME);
+    if has_device && summary.has_other_device_time() && summary.has_simulation() {
+        Some(
+            "* Modelled, not measured: a virtual clock, and the profile's CPU and radio. The time \
+             on the device is the time as run, brought to the speed of that CPU.",
+        )
+    } else if has_device && summary.has_simulation() {
+        Some(
+            "* Modelled, not measured: a virtual clock, on which the client waits for the \
+             profile's CPU and radio.",
+        )
+    } else if has_device {
+        Some(
+            "* Modelled, not measured: the profile's CPU and radio, with the device's slower \
+             computing added.",
+        )
+    } else if summary.has_simulation() {
+        Some("* Modelled, not measured: a virtual clock, on which computing takes no time.")
+    } else {
+        None
+    }
+}
+
+fn add_caveats(page: &mut Page, summary: &Summary) {
     let energies = || summary.rows.iter().filter_map(|row| row.ok.first()?.energy.as_ref());
     let extrapolated = energies().flat_map(|energy| &energy.extrapolated).map(String::as_str);
     let assumptions = energies().flat_map(|energy| &energy.assumptions).map(String::as_str);

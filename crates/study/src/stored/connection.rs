@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,7 +52,25 @@ pub struct ConnectionRecord {
     pub inner: Vec<ConnectionRecord>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
-    pub basis: BasisMap,
+    // A month has thousands of connections, and nearly all have the same.
+    #[serde(with = "shared")]
+    #[schemars(with = "BasisMap")]
+    pub basis: Arc<BasisMap>,
+}
+
+mod shared {
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use wiretoll_units::BasisMap;
+
+    pub fn serialize<S: Serializer>(basis: &Arc<BasisMap>, to: S) -> Result<S::Ok, S::Error> {
+        BasisMap::serialize(basis, to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Arc<BasisMap>, D::Error> {
+        BasisMap::deserialize(from).map(Arc::new)
+    }
 }
 
 impl From<Priced> for ConnectionRecord {
@@ -97,21 +116,21 @@ impl ConnectionRecord {
             handshake: connection.handshake.map(|seen| HandshakeRecord::new(seen, messages_j)),
             inner: connection.inner.into_iter().map(|inner| Self::new(inner, None)).collect(),
             doubts: connection.doubts,
-            basis,
+            basis: basis.into(),
         }
     }
 
-    /// The same, with its times marked as an emulated CPU's.
-    pub fn emulated(self) -> Self {
-        let mut basis = self.basis;
+    /// The same, with its times marked as those of an emulated CPU or of a virtual clock.
+    pub fn timed_as(self, times: Basis) -> Self {
+        let mut basis = Arc::unwrap_or_clone(self.basis);
         for field in ["duration_s", "rtt_s", "waits"] {
-            basis.insert(field.into(), Basis::Emulated);
+            basis.insert(field.into(), times);
         }
         for phase in Phase::ALL {
-            basis.insert(phase_field(phase, "duration_s"), Basis::Emulated);
+            basis.insert(phase_field(phase, "duration_s"), times);
         }
-        let inner = self.inner.into_iter().map(Self::emulated).collect();
-        Self { basis, inner, ..self }
+        let inner = self.inner.into_iter().map(|inner| inner.timed_as(times)).collect();
+        Self { basis: basis.into(), inner, ..self }
     }
 
     pub fn end_s(&self) -> f64 {
@@ -216,6 +235,9 @@ pub struct HandshakeRecord {
     pub session_issued: Option<bool>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub early_data: bool,
+    /// Some of DTLS's records carried a connection id.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub connection_id: bool,
     /// The alert that ended a failed handshake.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alert: Option<Cow<'static, str>>,
@@ -243,6 +265,7 @@ impl HandshakeRecord {
             session_offered: handshake.session_offered,
             session_issued: handshake.session_issued,
             early_data: handshake.early_data,
+            connection_id: handshake.connection_id,
             alert: handshake.alert,
             waits: handshake.waits,
         }

@@ -7,6 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use wiretoll_device::Profile;
+
 use crate::spec::{Spec, Work};
 use crate::study::Variant;
 
@@ -41,8 +43,7 @@ impl Inputs {
         let mut inputs = Self::default();
         for (what, profile) in [("device", &variant.profile), ("phone", &variant.phone)] {
             if let Some(profile) = profile {
-                let digest = wiretoll_crypto::sha256_hex(profile.figures.as_bytes());
-                inputs.profiles.insert(what.into(), digest.unwrap_or_default());
+                inputs.profiles.insert(what.into(), profile_digest(profile));
             }
         }
         let mut add = |what: String, path: &Path, may_be_output: bool| {
@@ -88,6 +89,10 @@ impl Inputs {
         }
         Ok(self.digests())
     }
+}
+
+pub fn profile_digest(profile: &Profile) -> String {
+    wiretoll_crypto::sha256_hex(profile.figures.as_bytes()).unwrap_or_default()
 }
 
 /// The first input that a trial recorded, and that is now missing or different.

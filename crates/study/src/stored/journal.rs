@@ -48,7 +48,8 @@ impl Journal {
             };
             journal.whole_bytes += line.len() as u64;
             journal.lacks_line_feed = !is_ended;
-            let Some(trial) = trial else { continue };
+            let Some(mut trial) = trial else { continue };
+            trial.compact();
 
             if let Some(what) = conflict(inputs.entry(trial.variant).or_default(), &trial.inputs) {
                 let reason = format!("its {what} differs from that of its case's earlier trials");

@@ -16,8 +16,10 @@ pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecor
 pub use error::FolderError;
 pub use figures::{Figure, replace_figures};
 pub use folder::{Folder, file_name};
-pub use inputs::Digests;
+pub use inputs::{Digests, profile_digest};
 pub use params::Params;
-pub use record::{CpuTimes, Environment, Phone, Status, StreamCount, Timing, Trial};
+pub use record::{
+    CpuTimes, Environment, PerInterval, Phone, RequestEnds, Status, StreamCount, Timing, Trial,
+};
 pub use recording::{Compared, Recording, WholeCapture, WholeTrace};
 pub use results::Results;

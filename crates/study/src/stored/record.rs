@@ -1,10 +1,11 @@
 //! What a result folder records: a line for each trial, and the machine that ran them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wiretoll_energy::Energy;
+use wiretoll_energy::{ComputingTimes, Energy};
 use wiretoll_phases::{Key, Operation};
 use wiretoll_units::BasisMap;
 
@@ -42,6 +43,15 @@ pub struct Trial {
     pub cpu_s: Option<CpuTimes>,
     pub energy_j: Option<f64>,
     pub energy: Option<Energy>,
+    /// With several `requests` and an `interval`: what each costs once the device is running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_interval: Option<PerInterval>,
+    /// What `per_interval` rests on, besides the capture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests_ended: Option<RequestEnds>,
+    /// In a simulation with a device: how long that device's computing held the client.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computed_in_loop: Option<ComputingTimes>,
     /// For an imported trace: the draw in its deepest sleep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub floor_w: Option<f64>,
@@ -75,9 +85,48 @@ impl Trial {
         self.connections.iter().filter(|connection| !self.is_look_up(connection))
     }
 
+    /// Gives back the memory that its connections do not need, as a report holds every trial.
+    pub fn compact(&mut self) {
+        self.connections.shrink_to_fit();
+        let mut distinct = BTreeSet::new();
+        for connection in &mut self.connections {
+            if let Some(same) = distinct.get(&connection.basis) {
+                connection.basis = Arc::clone(same);
+            } else {
+                distinct.insert(Arc::clone(&connection.basis));
+            }
+            if let Some(handshake) = &mut connection.handshake {
+                handshake.messages.shrink_to_fit();
+            }
+        }
+    }
+
     pub fn planned(&self) -> Planned {
         Planned { variant: self.variant, repeat: self.repeat }
     }
+}
+
+/// The mean over the second and later requests, each with the pause before it and the radio's tail
+/// after it. A kept connection's last close is left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PerInterval {
+    /// The pause and the request together.
+    pub period_s: f64,
+    pub ip_bytes_up: f64,
+    pub ip_bytes_down: f64,
+    /// Above the sleep floor, like the charge.
+    pub energy_j: Option<f64>,
+    pub charge_c: Option<f64>,
+}
+
+/// When the client ended some of its requests, counted from the capture's first frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RequestEnds {
+    pub first_s: f64,
+    pub before_last_s: f64,
+    pub last_s: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

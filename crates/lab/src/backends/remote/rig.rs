@@ -135,7 +135,10 @@ impl Real {
                  so that this capture and its times are the server's"
             )
         });
-        let measured = reports.measured(job, KernelWork::default());
+        let mut measured = reports.measured(job, KernelWork::default());
+        for time in &mut measured.requests_done {
+            *time += offset;
+        }
         Ok(RigReply::Done(Measured { samples, warning, ..measured }))
     }
 }

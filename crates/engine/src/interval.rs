@@ -1,0 +1,117 @@
+//! What one more request costs a device that is already running: a trial's `per_interval`.
+//!
+//! The capture gives the bytes and the energy. Only the client can say when its requests ended,
+//! since an encrypted keep-alive looks like a request.
+
+use wiretoll_capture::{Nanos, seconds};
+use wiretoll_energy::Window;
+use wiretoll_phases::{Connection, PerSide, Summary};
+use wiretoll_study::{Params, PerInterval, RequestEnds, Trial};
+use wiretoll_units::Basis;
+
+/// What the client sends this soon after a request's end still belongs to the request. It waits
+/// twice as long before it closes a kept connection.
+const AT_ONCE_S: f64 = 0.001;
+
+/// `None` for a trial without pauses between requests.
+pub(crate) fn ends(params: &Params, done: &[Nanos], summary: &Summary) -> Option<RequestEnds> {
+    let has_pauses = params.interval.is_some_and(|interval_s| interval_s > 0.0);
+    if !has_pauses || done.len() != params.requests? as usize {
+        return None;
+    }
+    let [.., before_last, last] = *done else { return None };
+    let started = summary.started?;
+    let in_capture = |time: Nanos| seconds(time - started);
+    Some(RequestEnds {
+        first_s: in_capture(done[0]),
+        before_last_s: in_capture(before_last),
+        last_s: in_capture(last),
+    })
+}
+
+/// The part of a capture that holds the second and later requests.
+pub(crate) struct Intervals {
+    pub windows: Vec<Window>,
+    ends: RequestEnds,
+    count: f64,
+}
+
+/// The energy of all of [`Intervals::windows`].
+#[derive(Clone, Copy)]
+pub(crate) struct Spent {
+    pub net_j: f64,
+    pub volts: Option<f64>,
+    pub basis: Option<Basis>,
+}
+
+impl Intervals {
+    /// The windows last a whole number of periods, so that a tail that reaches into the next
+    /// period is counted once.
+    pub fn of(trial: &Trial) -> Option<Self> {
+        let ends = trial.requests_ended?;
+        let params = &trial.params;
+        let count = params.requests.filter(|requests| *requests > 1)? - 1;
+        // Late ACKs and the radio's tail follow a request. They are its own until halfway to
+        // whatever the client does next.
+        let quiet_s = params.interval?.min(params.keep_alive.unwrap_or(f64::INFINITY));
+        let aftermath_s = (quiet_s / 2.0).max(AT_ONCE_S);
+        let after_s = ends.first_s + aftermath_s;
+
+        let windows = if params.reconnect == Some(true) {
+            vec![Window { after_s, until_s: ends.last_s + aftermath_s }]
+        } else {
+            // The close takes the place of the last request's aftermath, so that the one before
+            // stands in for it.
+            let stand_in = Window {
+                after_s: ends.before_last_s + AT_ONCE_S,
+                until_s: ends.before_last_s + aftermath_s,
+            };
+            vec![Window { after_s, until_s: ends.last_s + AT_ONCE_S }, stand_in]
+        };
+        Some(Self { windows, ends, count: count.into() })
+    }
+
+    /// `clock` turns the capture's time into the device's.
+    pub fn means(
+        &self,
+        connections: &[Connection],
+        clock: impl Fn(f64) -> f64,
+        spent: Option<Spent>,
+    ) -> PerInterval {
+        let mut ip_bytes = PerSide::<u64>::default();
+        for mark in connections.iter().flat_map(|connection| &connection.timeline) {
+            for _ in self.windows.iter().filter(|window| window.holds(mark.at_s)) {
+                ip_bytes[mark.from] += u64::from(mark.bytes - mark.link_bytes);
+            }
+        }
+        PerInterval {
+            period_s: (clock(self.ends.last_s) - clock(self.ends.first_s)) / self.count,
+            ip_bytes_up: ip_bytes.client as f64 / self.count,
+            ip_bytes_down: ip_bytes.server as f64 / self.count,
+            energy_j: spent.map(|spent| spent.net_j / self.count),
+            charge_c: spent.and_then(|spent| Some(spent.net_j / spent.volts? / self.count)),
+        }
+    }
+}
+
+/// `run` with these figures in place of any earlier. `period` is the basis of their time.
+pub(crate) fn with_means(
+    mut run: Trial,
+    means: PerInterval,
+    period: Option<Basis>,
+    spent: Option<Spent>,
+) -> Trial {
+    let energy = spent.and_then(|spent| spent.basis);
+    let fields = [
+        ("per_interval.period_s", period),
+        ("per_interval.energy_j", energy),
+        ("per_interval.charge_c", energy),
+    ];
+    for (field, basis) in fields {
+        match basis {
+            Some(basis) => run.basis.insert(field.into(), basis),
+            None => run.basis.remove(field),
+        };
+    }
+    Trial { per_interval: Some(means), ..run }
+}
