@@ -125,7 +125,10 @@ impl Attempt<'_> {
             }
             None => verify(spec, &connections, &summary),
         };
-        record.reason = verdict.err();
+        match verdict {
+            Ok(warning) => record.warnings.extend(warning),
+            Err(reason) => record.reason = Some(reason),
+        }
 
         let profile = self.variant().profile.as_ref();
         let mut priced = match trace {

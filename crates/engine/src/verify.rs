@@ -8,32 +8,37 @@ use wiretoll_study::{Credential, Proof, Protocol, Resume, Spec, Tls};
 
 const NO_HANDSHAKE: &str = "the wire shows no complete handshake";
 
-/// An error is the reason for which the trial fails.
+/// An error is the reason for which the trial fails. One that passes may have a warning.
 pub(crate) fn verify(
     spec: &Spec,
     connections: &[Connection],
     summary: &Summary,
-) -> Result<(), String> {
+) -> Result<Option<String>, String> {
     if spec.protection.is_tunnel() {
-        return verify_tunnel(spec.protection.kind(), connections, summary);
+        verify_tunnel(spec.protection.kind(), connections, summary)?;
+        return Ok(None);
     }
     if spec.work.stream().is_some() {
-        return Ok(());
+        return Ok(None);
     }
     if spec.work.has_foreign_client() || spec.work.url().is_some() {
-        return verify_foreign(spec, connections);
+        verify_foreign(spec, connections)?;
+        return Ok(None);
     }
     let connections = own_connections(spec, connections)?;
     verify_count(spec, connections.len() as u64)?;
     verify_bodies(spec, &connections)?;
-    for connection in connections {
+    for connection in &connections {
         match spec.protection.tls() {
             Some(tls) => verify_tls(spec, tls, connection)?,
             None if matches!(connection.security, Security::None | Security::Unknown) => {}
             None => agree("security", "none", Some(connection.security.name()))?,
         }
     }
-    Ok(())
+    match spec.protection.tls() {
+        Some(tls) => verify_resumption(spec, tls.resume, &connections),
+        None => Ok(None),
+    }
 }
 
 /// Without the look-ups of names, and the handshakes that the client gave up and began again.
@@ -45,10 +50,17 @@ fn own_connections<'a>(spec: &Spec, all: &'a [Connection]) -> Result<Vec<&'a Con
             return Err("dns was asked for, but the wire shows no look-up".into());
         }
     }
-    if spec.has_handshake() && spec.work.perseveres_on(&spec.route) {
+    if spec.has_handshake() && may_be_cut(spec) {
         own.retain(|connection| complete_handshake(connection).is_some());
     }
     Ok(own)
+}
+
+/// A path that forgets flows or loses frames, and a real one, may force the client to start again.
+fn may_be_cut(spec: &Spec) -> bool {
+    spec.route.nat_timeout_s.is_some()
+        || spec.work.perseveres_on(&spec.route)
+        || spec.place.lab.is_real()
 }
 
 fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
@@ -58,11 +70,7 @@ fn verify_count(spec: &Spec, found: u64) -> Result<(), String> {
     {
         expected *= u64::from(transfer.requests);
     }
-    // A path that forgets flows or loses frames, and a real one, may force more.
-    let may_have_more = spec.route.nat_timeout_s.is_some()
-        || spec.work.perseveres_on(&spec.route)
-        || spec.place.lab.is_real();
-    if found < expected || (found > expected && !may_have_more) {
+    if found < expected || (found > expected && !may_be_cut(spec)) {
         return Err(format!("its capture has {found} connections, not {expected}"));
     }
     Ok(())
@@ -129,21 +137,20 @@ fn verify_tls(spec: &Spec, tls: &Tls, connection: &Connection) -> Result<(), Str
     let on_the_wire =
         if spec.work.protocol() == Some(Protocol::Http3) { Security::Quic } else { asked };
     let version = format!("{} {}", asked.name().to_uppercase(), tls.version.name());
-    let resumes = tls.resume != Resume::None;
+    let is_resumed = connection.resumed == Some(true);
     agree("security", on_the_wire.name(), Some(connection.security.name()))?;
     agree("version", version, connection.version.map(|agreed| agreed.name()))?;
     agree("cipher_suite", tls.suite.name, connection.cipher_suite.map(|agreed| agreed.name()))?;
-    agree("resumed =", resumes, connection.resumed)?;
     let handshake = complete_handshake(connection).ok_or(NO_HANDSHAKE)?;
-    agree("early data =", tls.resume == Resume::ZeroRtt, Some(handshake.early_data))?;
+    agree("connection_id =", tls.connection_id, Some(handshake.connection_id))?;
 
     // A resumed handshake shows no certificates, and before TLS 1.3 no group.
     if let Some(group) = tls.group
-        && (!resumes || connection.group.is_some())
+        && (!is_resumed || connection.group.is_some())
     {
         agree("group", group.name(), connection.group.map(|agreed| agreed.name()))?;
     }
-    if resumes {
+    if is_resumed {
         return Ok(());
     }
     agree("mutual =", tls.proof.is_mutual(), connection.mutual)?;
@@ -156,6 +163,48 @@ fn verify_tls(spec: &Spec, tls: &Tls, connection: &Connection) -> Result<(), Str
     let leaf = sent.first().and_then(|leaf| leaf.key);
     agree("certificate", Credential::Key(key), leaf.map(Credential::Key))?;
     agree("chain =", chain + u32::from(send_root), Some(sent.len()))
+}
+
+/// The first connections must resume as asked. A later one need not, as its ticket may have
+/// expired in the pause, or have been used up by a handshake that was lost.
+fn verify_resumption(
+    spec: &Spec,
+    resume: Resume,
+    connections: &[&Connection],
+) -> Result<Option<String>, String> {
+    let resumes = resume != Resume::None;
+    let as_asked = |connection: &Connection| {
+        let early_data = connection.handshake.as_ref().map(|handshake| handshake.early_data);
+        agree("resumed =", resumes, connection.resumed)?;
+        agree("early data =", resume == Resume::ZeroRtt, early_data)
+    };
+    let interval_s = spec.work.transfer().map_or(0.0, |transfer| transfer.interval_s);
+    let first_s = connections.iter().map(|connection| connection.start_s).fold(f64::MAX, f64::min);
+    let is_lossy = spec.work.perseveres_on(&spec.route);
+    let mut lapsed = Vec::new();
+    for connection in connections {
+        let Err(reason) = as_asked(connection) else { continue };
+        let has_slept = interval_s > 0.0 && connection.start_s >= first_s + interval_s;
+        lapsed.push(connection);
+        if !resumes || !(has_slept || is_lossy) || lapsed.len() == connections.len() {
+            return Err(reason);
+        }
+    }
+    let full = lapsed.iter().filter(|connection| connection.resumed != Some(true)).count();
+    Ok(lapse_warning(full, lapsed.len() - full, connections.len()))
+}
+
+/// Of `all` connections, some had a `full` handshake, and some were resumed but sent no early data.
+fn lapse_warning(full: usize, late: usize, all: usize) -> Option<String> {
+    let what = match (full, late) {
+        (0, 0) => return None,
+        (_, 0) => format!("{full} of {all} connections were not resumed"),
+        (0, _) => format!("{late} of {all} connections were resumed without early data"),
+        _ => format!(
+            "{full} of {all} connections were not resumed, and {late} more sent no early data"
+        ),
+    };
+    Some(format!("{what}, as happens when a ticket expires or is lost; the figures include them"))
 }
 
 fn complete_handshake(connection: &Connection) -> Option<&Handshake> {
@@ -185,7 +234,7 @@ mod tests {
     use crate::request::Request;
 
     /// Its INDEX.tsv has this capture as TLS 1.2 with ECDHE, ECDSA and one certificate.
-    fn verdict(settings: &[&str]) -> Result<(), String> {
+    fn verdict(settings: &[&str]) -> Result<Option<String>, String> {
         let study = "security = 'tls'\nsize = '10 B'\ngroup = 'secp256r1'\n\
                      cipher_suite = 'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'";
         let flags: Vec<String> = settings.iter().map(|flag| flag.to_string()).collect();
@@ -198,7 +247,7 @@ mod tests {
 
     #[test]
     fn a_capture_passes_only_for_the_trial_that_it_shows() {
-        assert_eq!(verdict(&[]), Ok(()));
+        assert_eq!(verdict(&[]), Ok(None));
         let others = [
             ("connections=2", "1 connections, not 2"),
             ("size=1MB", "of the 1000000 that were sent"),

@@ -95,7 +95,7 @@ impl Stage {
         self.ports.take()
     }
 
-    /// When the client's first lane ended each of its requests, and so began its pause.
+    /// When a client that pauses between its requests had ended each, on all of its connections.
     pub fn take_requests_done(&self) -> Vec<Instant> {
         self.requests_done.take()
     }

@@ -16,6 +16,8 @@ const TRIES: u32 = 10;
 const COMPUTING_S: f64 = 600.0;
 /// Longer than any trial, and still a time that a clock can count to.
 const LONGEST_TRY_S: f64 = 1e9;
+/// Sets a kept connection's close apart from its last request, even on a link without any delay.
+const BEFORE_LAST_CLOSE: Duration = Duration::from_millis(2);
 
 /// The same requests on every connection at once.
 pub async fn run(stage: &Stage) -> Result<()> {
@@ -26,12 +28,25 @@ pub async fn run(stage: &Stage) -> Result<()> {
         None if trial.has_early_data() => 1,
         None => 0,
     };
-    let lanes = (0..trial.work.connections()).map(|index| {
-        let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
-        let lane = Lane::new(stage, index % trial.work.servers(), None);
-        Lane { is_timed: index == 0, ..lane }.run(exchanges)
-    });
-    try_join_all(lanes).await?;
+    let lanes = (0..trial.work.connections())
+        .map(|index| Lane::new(stage, index % trial.work.servers(), None));
+    if requests > 1 && trial.interval_s() > 0.0 {
+        return report_regularly(stage, lanes.collect(), requests).await;
+    }
+    let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
+    try_join_all(lanes.map(|lane| lane.run(exchanges.clone()))).await?;
+    Ok(())
+}
+
+/// A device wakes once for all of its connections, and rests when the last is done.
+async fn report_regularly(stage: &Stage, mut lanes: Vec<Lane<'_>>, requests: u32) -> Result<()> {
+    let exchange = Exchange::of(&stage.trial);
+    for index in 0..requests as usize {
+        try_join_all(lanes.iter_mut().map(|lane| lane.take_turn(index, &exchange))).await?;
+        stage.note_request_done();
+    }
+    stage.clock().sleep(BEFORE_LAST_CLOSE).await;
+    try_join_all(lanes.iter_mut().map(Lane::close)).await?;
     Ok(())
 }
 
@@ -40,36 +55,37 @@ pub struct Lane<'a> {
     stage: &'a Stage,
     host: u32,
     session: Option<Session>,
-    /// Whether the stage is told when each of its requests is done.
-    is_timed: bool,
 }
 
 impl<'a> Lane<'a> {
     /// It starts on the session, if there is one.
     pub fn new(stage: &'a Stage, host: u32, session: Option<Session>) -> Self {
-        Self { stage, host, session, is_timed: false }
+        Self { stage, host, session }
     }
 
     pub async fn run(mut self, exchanges: impl ExactSizeIterator<Item = Exchange>) -> Result<()> {
-        let trial = &self.stage.trial;
-        let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
         if exchanges.len() == 0 {
             self.connect().await?;
         }
         for (index, exchange) in exchanges.enumerate() {
-            if index > 0 {
-                self.rest().await;
-            }
-            let is_kept = index > 0 && !reconnects;
-            self.deliver(&exchange, is_kept).await?;
-            if reconnects {
-                self.close().await?;
-            }
-            if self.is_timed {
-                self.stage.note_request_done();
-            }
+            self.take_turn(index, &exchange).await?;
         }
         self.close().await
+    }
+
+    /// One request, with the pause before it if it is not the first.
+    async fn take_turn(&mut self, index: usize, exchange: &Exchange) -> Result<()> {
+        let trial = &self.stage.trial;
+        let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
+        if index > 0 {
+            self.rest().await;
+        }
+        let is_kept = index > 0 && !reconnects;
+        self.deliver(exchange, is_kept).await?;
+        if reconnects {
+            self.close().await?;
+        }
+        Ok(())
     }
 
     /// After a failure a device drops its connection, and starts again on a new one.
