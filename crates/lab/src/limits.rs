@@ -6,6 +6,7 @@ use std::time::Duration;
 use wiretoll_study::{Protocol, Spec};
 use wiretoll_units::show;
 
+use crate::end::embedded::WINDOW_BYTES;
 use crate::end::kernel::{LONGEST_KEEP_ALIVE, keep_alive_period};
 
 /// Whose TCP the client has.
@@ -40,6 +41,44 @@ pub fn check_keep_alive(spec: &Spec, tcp: Tcp) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// The first of the keys that set up TCP, if the spec has any.
+fn tcp_key(spec: &Spec) -> Option<&'static str> {
+    let tcp = spec.route.tcp;
+    let keys = [("initial_window", tcp.initial_window), ("mss", tcp.mss), ("window", tcp.window)];
+    let (key, _) = keys.into_iter().find(|(_, value)| value.is_some())?;
+    Some(key)
+}
+
+/// Refuses the settings of TCP that a lab with an emulated link cannot make.
+pub fn check_tcp_keys(spec: &Spec, tcp: Tcp) -> Result<(), String> {
+    let Some(key) = tcp_key(spec) else { return Ok(()) };
+    if spec.protection.is_tunnel() {
+        return Err(format!("{key} cannot be set inside a tunnel; leave it out of this case"));
+    }
+    if tcp == Tcp::Kernel {
+        return Ok(());
+    }
+    if spec.route.tcp.initial_window.is_some() {
+        return Err("the embedded lab cannot set initial_window; use --set lab=sim".into());
+    }
+    if spec.route.tcp.window > Some(WINDOW_BYTES as u32) {
+        return Err(format!(
+            "the embedded lab's window is at most {WINDOW_BYTES} B; use --set lab=sim"
+        ));
+    }
+    Ok(())
+}
+
+/// On a real network, TCP is as the machines at its ends have it.
+pub fn refuse_tcp_keys(spec: &Spec) -> Result<(), String> {
+    match tcp_key(spec) {
+        Some(key) => Err(format!(
+            "{key} cannot be set on a real network; leave it out, or run with --set lab=sim"
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Says so if the keep-alives ran at another period than the spec's.

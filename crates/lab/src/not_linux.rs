@@ -24,6 +24,10 @@ pub fn configure_end(_: Role, _: u32, _: u32) -> Result<()> {
     bail!(WHY)
 }
 
+pub fn configure_tcp(_: Role, _: wiretoll_study::TcpChoice) -> Result<()> {
+    bail!(WHY)
+}
+
 pub fn sharpen_timers() {}
 
 pub fn esp_in_udp(_: u16) -> Result<std::net::UdpSocket> {

@@ -12,6 +12,7 @@ use futures_util::future::LocalBoxFuture;
 use socket2::{SockRef, Socket, TcpKeepalive};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use wiretoll_stacks::{Accepted, Connected, Patience, Role, Wire};
+use wiretoll_study::TcpChoice;
 
 use super::tcp::{Tcp, on_free_port};
 use crate::job::Job;
@@ -37,6 +38,8 @@ pub(super) struct Kernel {
     is_isolated: bool,
     /// What an isolated end's interface is set up for.
     interface: Option<Interface>,
+    /// And its route.
+    choice: TcpChoice,
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
@@ -55,6 +58,7 @@ impl Kernel {
             role,
             is_isolated: false,
             interface: None,
+            choice: TcpChoice::default(),
             listener: None,
             opened: RefCell::default(),
             patience: None,
@@ -108,6 +112,10 @@ impl Tcp for Kernel {
         if self.is_isolated && self.interface != Some(wanted) {
             self.interface = Some(wanted);
             linux::configure_end(self.role, wanted.mtu, wanted.servers)?;
+        }
+        if self.is_isolated && self.choice != job.spec.route.tcp {
+            linux::configure_tcp(self.role, job.spec.route.tcp)?;
+            self.choice = job.spec.route.tcp;
         }
         self.patience = job.patience;
         // The last trial's listener holds the port.

@@ -3,7 +3,7 @@
 
 mod chromium;
 mod clock;
-mod embedded;
+pub mod embedded;
 pub mod kernel;
 mod orders;
 mod player;

@@ -11,16 +11,20 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use netlink::Netlink;
+use netlink_packet_route::route::RouteMetric;
 use rustix::thread::{CpuSet, UnshareFlags};
 pub use sys::{end_with_parent, esp_in_udp, process_cpu_seconds, yield_to_all};
 pub use tap::Tap;
 use wiretoll_stacks::{Role, host_address};
+use wiretoll_study::TcpChoice;
 
 use crate::port::Port;
 
 /// The interface's name inside an end's namespace.
 const END_INTERFACE: &str = "eth0";
 const LOOPBACK_MTU: u32 = 65_536;
+/// Without options.
+const TCP_IP_HEADERS_LEN: u32 = 40;
 const TIMER_SLACK_NANOS: u64 = 1000;
 
 /// Root needs no user namespace. Anyone else becomes root of a new one, so that the ends, which
@@ -93,6 +97,22 @@ pub fn configure_end(role: Role, mtu: u32, servers: u32) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Sets these on the end's route, where they bind any program's connections. What the choice
+/// leaves open is the kernel's default again.
+pub fn configure_tcp(role: Role, choice: TcpChoice) -> Result<()> {
+    let mut metrics = Vec::from_iter(choice.initial_window.map(RouteMetric::InitCwnd));
+    if role == Role::Client {
+        if let Some(mss) = choice.mss {
+            // One bounds what it receives, and the other what it sends.
+            metrics.extend([RouteMetric::Advmss(mss), RouteMetric::Mtu(mss + TCP_IP_HEADERS_LEN)]);
+        }
+        metrics.extend(choice.window.map(RouteMetric::Window));
+    }
+    let mut netlink = Netlink::open()?;
+    let index = netlink.index(END_INTERFACE)?;
+    netlink.set_route(index, role.address(), metrics).context("the route's TCP cannot be set")
 }
 
 /// A daemon's CPU time with that of its living children, as pppd is xl2tpd's.

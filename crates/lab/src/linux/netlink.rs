@@ -13,6 +13,10 @@ use netlink_packet_route::link::{
 use netlink_packet_route::neighbour::{
     NeighbourAddress, NeighbourAttribute, NeighbourMessage, NeighbourState,
 };
+use netlink_packet_route::route::{
+    RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteMetric, RouteProtocol,
+    RouteScope, RouteType,
+};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 
@@ -94,6 +98,30 @@ impl Netlink {
             NeighbourAttribute::LinkLayerAddress(mac.into()),
         ];
         self.request(RouteNetlinkMessage::NewNeighbour(message), NLM_F_CREATE | NLM_F_REPLACE)
+    }
+
+    /// Replaces the route to the lab's network with one that has just these metrics.
+    pub fn set_route(
+        &mut self,
+        index: u32,
+        own: Ipv4Addr,
+        metrics: Vec<RouteMetric>,
+    ) -> Result<()> {
+        let network = Ipv4Addr::from_bits(own.to_bits() & !(u32::MAX >> PREFIX_LEN));
+        let mut message = RouteMessage::default();
+        message.header.address_family = AddressFamily::Inet;
+        message.header.destination_prefix_length = PREFIX_LEN;
+        message.header.table = RouteHeader::RT_TABLE_MAIN;
+        message.header.protocol = RouteProtocol::Kernel;
+        message.header.scope = RouteScope::Link;
+        message.header.kind = RouteType::Unicast;
+        message.attributes = vec![
+            RouteAttribute::Destination(RouteAddress::Inet(network)),
+            RouteAttribute::PrefSource(RouteAddress::Inet(own)),
+            RouteAttribute::Oif(index),
+            RouteAttribute::Metrics(metrics),
+        ];
+        self.request(RouteNetlinkMessage::NewRoute(message), NLM_F_CREATE | NLM_F_REPLACE)
     }
 
     fn request(&mut self, message: RouteNetlinkMessage, flags: u16) -> Result<()> {

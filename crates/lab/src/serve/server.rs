@@ -11,6 +11,7 @@ use crate::end::choose_stack;
 use crate::end::kernel::LONGEST_KEEP_ALIVE;
 use crate::environment::environment;
 use crate::job::Job;
+use crate::limits;
 
 /// Its servers are those that this lab has.
 const LAB: LabKind = LabKind::Host;
@@ -33,6 +34,7 @@ pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
         Some(calls) if !asked.protection.is_tunnel() && asked.work.url().is_none() => calls,
         _ => return Err("serve offers HTTP, MQTT and CoAP, plain or with TLS or DTLS".into()),
     };
+    limits::refuse_tcp_keys(asked)?;
     let patience = patience(variant)?;
     let mut spec = asked.unshaped();
     spec.work = Work::Command(OwnClient {

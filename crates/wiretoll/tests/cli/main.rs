@@ -26,6 +26,7 @@ mod resuming;
 mod serve;
 mod sim;
 mod studies;
+mod tcp;
 mod traces;
 mod tunnels;
 mod typed_values;

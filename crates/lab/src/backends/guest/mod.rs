@@ -59,6 +59,7 @@ impl Backend for Guest {
     fn resolve(&mut self, asked: &Spec, study: &[&Spec]) -> Result<Spec, String> {
         needs::client(asked)?;
         limits::check_keep_alive(asked, Tcp::Kernel)?;
+        limits::check_tcp_keys(asked, Tcp::Kernel)?;
         needs::tunnel(asked)?;
         check_hardware(asked)?;
         if let Err(lack) = self.check_tunnel(asked) {

@@ -4,6 +4,7 @@
 mod kernel_clock;
 mod path;
 mod rig;
+mod window;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -96,6 +97,7 @@ impl Backend for Process {
         }
         needs::client(asked)?;
         limits::check_keep_alive(asked, tcp(asked))?;
+        limits::check_tcp_keys(asked, tcp(asked))?;
         needs::tunnel(asked)?;
         if asked.place.aes_ni.is_some() {
             return Err("only the guest lab can switch AES-NI; use --set lab=guest".into());

@@ -7,6 +7,7 @@ use anyhow::Result;
 use wiretoll_link::{Nanos, Node, Path};
 use wiretoll_stacks::{Role, layout};
 
+use super::window::WindowLimit;
 use crate::captures::Captures;
 use crate::job::Job;
 use crate::machine::{MICROSECOND, MILLISECOND, epoch_nanos, steady_nanos};
@@ -19,6 +20,7 @@ const RETRY_AFTER: Nanos = 50 * MICROSECOND;
 pub struct RecordedPath {
     path: Path,
     captures: Captures,
+    window_limit: Option<WindowLimit>,
     /// When the run began, by the steady clock. The path's times count from there.
     steady_start: Nanos,
     /// The same moment by the wall clock.
@@ -30,6 +32,7 @@ impl RecordedPath {
         Self {
             path: Path::new(layout(&job.spec.route), job.seed),
             captures: Captures::new(job),
+            window_limit: job.spec.route.tcp.window.map(WindowLimit::new),
             steady_start: steady_nanos(),
             epoch_start: epoch_nanos(),
         }
@@ -46,6 +49,10 @@ impl RecordedPath {
             // The wall clock may be stepped, so only a stamp's age is used.
             time -= (epoch_nanos() - stamp).clamp(0, LONGEST_WAIT);
         }
+        let frame = match &mut self.window_limit {
+            Some(limit) if from == Role::Client => limit.apply(frame),
+            _ => frame,
+        };
         self.captures.record(from, self.epoch_start + time, frame);
         self.path.offer(time, node(from), frame);
     }

@@ -52,6 +52,7 @@ impl Backend for Remote {
     fn resolve(&mut self, asked: &Spec, _study: &[&Spec]) -> Result<Spec, String> {
         needs::client(asked)?;
         limits::check_keep_alive(asked, Tcp::Kernel)?;
+        limits::refuse_tcp_keys(asked)?;
         check_network(asked)?;
         // A device judges its own CPU and gauge.
         if !has_meter_on_device(asked) {

@@ -23,6 +23,7 @@ use crate::job::Job;
 use connection::Connection;
 use device::Device;
 pub use device::claim_inherited_link;
+pub use stack::WINDOW_BYTES;
 use stack::{Shared, Stack, drive};
 
 pub struct Embedded {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use smoltcp::iface::{Config, Interface, SocketHandle, SocketSet};
 use smoltcp::socket::tcp::{self, State};
 use smoltcp::time::Instant;
-use smoltcp::wire::{HardwareAddress, IpCidr};
+use smoltcp::wire::{HardwareAddress, IPV4_HEADER_LEN, IpCidr, TCP_HEADER_LEN};
 use tokio::sync::Notify;
 use wiretoll_phases::Side;
 use wiretoll_stacks::ADDRESSES;
@@ -19,7 +19,8 @@ use super::device::Device;
 use crate::job::Job;
 use crate::machine::{MICROSECOND, epoch_nanos, steady_nanos};
 
-const WINDOW_BYTES: usize = 256 << 10;
+/// The size of each buffer, and so the largest window.
+pub const WINDOW_BYTES: usize = 256 << 10;
 const PREFIX_BITS: u8 = 24;
 /// The client's ports are the upper half.
 const FIRST_PORT: u16 = 32_768;
@@ -64,6 +65,7 @@ pub struct Stack {
     /// Sockets that their users have let go of.
     released: Vec<SocketHandle>,
     server_port: u16,
+    window_bytes: usize,
     connections: u16,
     reconnects: bool,
 }
@@ -93,6 +95,7 @@ impl Stack {
             spare: Vec::new(),
             released: Vec::new(),
             server_port: 0,
+            window_bytes: WINDOW_BYTES,
             connections: 0,
             reconnects: false,
         }
@@ -104,6 +107,16 @@ impl Stack {
         self.spare.clear();
         self.released.clear();
         self.device.mtu = spec.route.link.mtu as usize;
+        self.window_bytes = WINDOW_BYTES;
+        if self.side == Side::Client {
+            // smoltcp takes its segment size from the MTU, and its window from the buffer.
+            if let Some(mss) = spec.route.tcp.mss {
+                self.device.mtu = mss as usize + IPV4_HEADER_LEN + TCP_HEADER_LEN;
+            }
+            if let Some(window) = spec.route.tcp.window {
+                self.window_bytes = window as usize;
+            }
+        }
         self.server_port = job.server(0).port();
         self.interface = interface(self.side, &mut self.device);
         self.reconnects = spec.work.transfer().is_some_and(|transfer| transfer.reconnect)
@@ -173,8 +186,8 @@ impl Stack {
 
     fn add_spare(&mut self) -> Result<()> {
         // Zeroes would be left for the trial to fault in.
-        let buffer = || tcp::SocketBuffer::new(vec![1; WINDOW_BYTES]);
-        let mut socket = tcp::Socket::new(buffer(), buffer());
+        let buffer = |bytes| tcp::SocketBuffer::new(vec![1; bytes]);
+        let mut socket = tcp::Socket::new(buffer(self.window_bytes), buffer(WINDOW_BYTES));
         socket.set_nagle_enabled(false);
         socket.set_congestion_control(tcp::CongestionControl::Reno);
         // With timestamps, headers are as long as Linux's.
