@@ -28,6 +28,8 @@ pub fn configure_tcp(_: Role, _: wiretoll_study::TcpChoice) -> Result<()> {
     bail!(WHY)
 }
 
+pub fn prefer_cubic(_: &socket2::Socket) {}
+
 pub fn sharpen_timers() {}
 
 pub fn esp_in_udp(_: u16) -> Result<std::net::UdpSocket> {

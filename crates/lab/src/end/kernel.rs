@@ -39,7 +39,8 @@ pub(super) struct Kernel {
     /// What an isolated end's interface is set up for.
     interface: Option<Interface>,
     /// And its route.
-    choice: TcpChoice,
+    choice: Option<TcpChoice>,
+    is_in_tunnel: bool,
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
@@ -58,7 +59,8 @@ impl Kernel {
             role,
             is_isolated: false,
             interface: None,
-            choice: TcpChoice::default(),
+            choice: None,
+            is_in_tunnel: false,
             listener: None,
             opened: RefCell::default(),
             patience: None,
@@ -79,6 +81,9 @@ impl Kernel {
 
     fn wire(&self, stream: TcpStream) -> Result<Wire> {
         stream.set_nodelay(true)?;
+        if self.is_in_tunnel {
+            linux::prefer_cubic(&SockRef::from(&stream));
+        }
         if let Some(patience) = self.patience {
             let probing = TcpKeepalive::new()
                 .with_time(keep_alive_period(patience.idle))
@@ -113,10 +118,11 @@ impl Tcp for Kernel {
             self.interface = Some(wanted);
             linux::configure_end(self.role, wanted.mtu, wanted.servers)?;
         }
-        if self.is_isolated && self.choice != job.spec.route.tcp {
+        if self.is_isolated && self.choice != Some(job.spec.route.tcp) {
             linux::configure_tcp(self.role, job.spec.route.tcp)?;
-            self.choice = job.spec.route.tcp;
+            self.choice = Some(job.spec.route.tcp);
         }
+        self.is_in_tunnel = job.spec.protection.is_tunnel();
         self.patience = job.patience;
         // The last trial's listener holds the port.
         self.listener = None;

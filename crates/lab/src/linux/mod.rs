@@ -22,6 +22,7 @@ use crate::port::Port;
 
 /// The interface's name inside an end's namespace.
 const END_INTERFACE: &str = "eth0";
+const CONGESTION_CONTROL: &str = "cubic";
 const LOOPBACK_MTU: u32 = 65_536;
 /// Without options.
 const TCP_IP_HEADERS_LEN: u32 = 40;
@@ -61,7 +62,8 @@ fn tune() {
         ("ipv6/conf/default/disable_ipv6", "1"),
         // No trial may learn from the one before.
         ("ipv4/tcp_no_metrics_save", "1"),
-        ("ipv4/tcp_congestion_control", "cubic"),
+        // A host with another default may forbid this, so `configure_tcp` sets it too.
+        ("ipv4/tcp_congestion_control", CONGESTION_CONTROL),
         ("ipv4/tcp_tw_reuse", "1"),
     ];
     for (name, value) in settings {
@@ -112,7 +114,17 @@ pub fn configure_tcp(role: Role, choice: TcpChoice) -> Result<()> {
     }
     let mut netlink = Netlink::open()?;
     let index = netlink.index(END_INTERFACE)?;
+    let cubic = [RouteMetric::CcAlgo(CONGESTION_CONTROL.into())];
+    if netlink.set_route(index, role.address(), [&metrics[..], &cubic].concat()).is_ok() {
+        return Ok(());
+    }
+    // A kernel that was built without CUBIC keeps its own.
     netlink.set_route(index, role.address(), metrics).context("the route's TCP cannot be set")
+}
+
+/// For a connection inside a tunnel, whose route is not the end's own.
+pub fn prefer_cubic(socket: &socket2::Socket) {
+    socket.set_tcp_congestion(CONGESTION_CONTROL.as_bytes()).ok();
 }
 
 /// A daemon's CPU time with that of its living children, as pppd is xl2tpd's.
