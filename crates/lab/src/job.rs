@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use wiretoll_device::Profile;
 use wiretoll_stacks::{Patience, Role, TlsSetup, host_address, host_name};
 use wiretoll_study::{
-    Calls, LabKind, Library, Link, Protection, Resume, Spec, Stream, Transfer, WebPage, Work,
+    Calls, LabKind, Library, Link, Protection, Resume, Spec, Stack, Stream, Transfer, WebPage, Work,
 };
 
 use crate::meter::is_sensor;
@@ -74,7 +74,8 @@ impl Job {
     /// One to each server, unless each connection needs a ticket of its own, as in rustls.
     fn rehearsed_connections(&self) -> u32 {
         let work = &self.spec.work;
-        let is_rustls = self.tls.iter().any(|tls| tls.stack == Library::Rustls.name());
+        let stack = self.spec.protection.tls().and_then(|tls| tls.stack.as_ref());
+        let is_rustls = stack == Some(&Stack::Named(Library::Rustls));
         if self.resumes() && is_rustls { work.connections() } else { work.servers() }
     }
 
