@@ -25,6 +25,7 @@ mod reports;
 mod resuming;
 mod serve;
 mod sim;
+mod sim_seeds;
 mod studies;
 mod tcp;
 mod traces;
