@@ -13,10 +13,14 @@ const OLD_CHECKSUM: &str = "2fdbd15978db1dec7592cf8864094bcf6f7a101d7f84af15c242
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=shim");
     let source = wiretoll_sources::folder_of("mbedtls-rs-sys", "0.3.1").join("mbedtls");
-    build(&source)?.compile("wiretoll_mbedtls");
+    let mut files = c_files(&source.join("library"))?;
+    files.retain(|file| !file.ends_with("ecp.c"));
+    build(&source)?.files(files).file("shim/current/curves.c").compile("wiretoll_mbedtls");
 
     if env::var_os("CARGO_FEATURE_OLD").is_some() {
-        let mut old = build(&old_source())?;
+        let source = old_source();
+        let mut old = build(&source)?;
+        old.files(c_files(&source.join("library"))?);
         let header = rename::header(old.get_files(), "old_")?;
         old.flag("-include").flag(header).compile("wiretoll_mbedtls_old");
     }
@@ -32,14 +36,14 @@ fn old_source() -> PathBuf {
     wiretoll_sources::folder_of_unlocked("mbedtls-sys-auto", "2.28.15", OLD_CHECKSUM).join("vendor")
 }
 
+/// The shim and the options, for the library in `source`.
 fn build(source: &Path) -> io::Result<cc::Build> {
-    let library = source.join("library");
     let mut build = cc::Build::new();
-    build.includes([Path::new("shim"), &source.join("include"), &library]);
+    build.includes([Path::new("shim"), &source.join("include"), &source.join("library")]);
     build.define("MBEDTLS_USER_CONFIG_FILE", "\"options.h\"");
     // Its CPU time is measured, so it is optimised in every profile.
     build.opt_level(2).debug(false).warnings(false);
-    build.files(c_files(&library)?).files(c_files(Path::new("shim"))?);
+    build.files(c_files(Path::new("shim"))?);
     Ok(build)
 }
 

@@ -9,6 +9,7 @@
 
 mod config;
 mod connection;
+mod curves;
 mod ffi;
 mod library;
 mod port;

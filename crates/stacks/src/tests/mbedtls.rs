@@ -5,7 +5,7 @@ use std::time::Duration;
 use wiretoll_phases::Key;
 use wiretoll_phases::Side::{Client, Server};
 use wiretoll_study::Library::Mbedtls;
-use wiretoll_study::{Proof, Protocol, Resume, Stack, Tls, Version};
+use wiretoll_study::{GroupChoice, Proof, Protocol, Resume, Stack, Tls, Version};
 
 use super::simulated::{
     FIRST_TIMEOUT, FULL_1_2, FULL_1_3, HOUR_S, RESUMED_1_3, flights, get, mutual, seeded, steps,
@@ -38,6 +38,20 @@ fn one_seed_gives_the_same_bytes_in_threads_that_run_at_once() {
         });
         assert!(first == again && first == seeded(1, play), "{protocol:?}");
         assert!(first != other, "{protocol:?}");
+    }
+}
+
+#[test]
+fn a_simulation_runs_every_curve_that_a_real_thread_does() {
+    const SECP384R1: u16 = 24;
+    const SECP521R1: u16 = 25;
+    const X448: u16 = 30;
+    for (group, key) in [(SECP384R1, SECP521R1), (SECP521R1, SECP384R1), (X448, SECP384R1)] {
+        let group = Some(GroupChoice::Registered(group));
+        let tls = Tls { group, proof: mutual(Key::Curve(key)), ..tls_1_3(Mbedtls) };
+        let trial = secured(get(Protocol::Http1), tls);
+        let hello = |played: Played| played.whole().lengths(Client)[0];
+        assert_eq!(seeded(1, || hello(run(&trial))), hello(run(&trial)));
     }
 }
 
