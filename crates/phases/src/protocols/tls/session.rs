@@ -9,7 +9,7 @@ use super::work::Tally;
 use super::{alert, kind, messages};
 use crate::algorithms::version::SSL_3_0;
 use crate::ledger::Ledger;
-use crate::{Dir, Exchange, Handshake, Message, PerSide, Side, Suite};
+use crate::{Authentication, Dir, Exchange, Handshake, Message, PerSide, Side, Suite};
 
 const USUAL_MESSAGES: usize = 10;
 const DTLS_MESSAGE_HEADER_LEN: usize = 12;
@@ -49,6 +49,8 @@ pub(crate) struct Session {
     pub(super) alpn: Option<String>,
     /// A bit for each message type that a side has sent.
     sent: PerSide<u32>,
+    /// In DTLS a ServerKeyExchange may come before the messages that say how to read it.
+    held_key_exchange: Option<Vec<u8>>,
 }
 
 impl Session {
@@ -130,6 +132,9 @@ impl Session {
         }
         self.list(side, kind, Some(self.header_len() + body.len), time);
         let bytes = body.captured;
+        if kind == kind::CLIENT_KEY_EXCHANGE {
+            self.read_held_key_exchange();
+        }
         let out = &mut self.described;
         match (side, kind) {
             (Side::Client, kind::CLIENT_HELLO) => {
@@ -138,6 +143,9 @@ impl Session {
             (Side::Server, kind::SERVER_HELLO) => self.server_hello(Hello::of_server(bytes)),
             (Side::Server, kind::ENCRYPTED_EXTENSIONS) => self.alpn = encrypted_alpn(bytes),
             (Side::Server, kind::NEW_SESSION_TICKET) => out.session_issued = Some(true),
+            (Side::Server, kind::SERVER_KEY_EXCHANGE) if self.flavour == Flavour::Dtls => {
+                self.held_key_exchange = Some(bytes.to_vec())
+            }
             (Side::Server, kind::SERVER_KEY_EXCHANGE) => {
                 self.tally.server_key_exchange(bytes, self.suite, out)
             }
@@ -154,6 +162,9 @@ impl Session {
             (_, kind::FINISHED) => self.finished[dir] = Some(time),
             _ => {}
         }
+        if self.knows_suite_and_signer() {
+            self.read_held_key_exchange();
+        }
         self.is_full |= matches!(
             kind,
             kind::CERTIFICATE
@@ -163,6 +174,18 @@ impl Session {
         );
         let has_chain = kind == kind::CERTIFICATE && body.len > LONGEST_EMPTY_CHAIN;
         self.mutual |= side == Side::Client && (has_chain || kind == kind::CERTIFICATE_VERIFY);
+    }
+
+    fn knows_suite_and_signer(&self) -> bool {
+        let Some(suite) = self.suite else { return false };
+        matches!(suite.authentication, Authentication::Psk | Authentication::Anonymous)
+            || self.sent.server & bit(kind::CERTIFICATE) != 0
+    }
+
+    fn read_held_key_exchange(&mut self) {
+        if let Some(body) = self.held_key_exchange.take() {
+            self.tally.server_key_exchange(&body, self.suite, &mut self.described);
+        }
     }
 
     pub fn ssl2_client_hello(&mut self, dir: Dir, body: View, time: Nanos) {
