@@ -12,6 +12,7 @@ mod gate;
 mod handshakes;
 mod lab;
 mod limits;
+mod long_lives;
 mod many;
 mod mbedtls;
 mod new_keys;

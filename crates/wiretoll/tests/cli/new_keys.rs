@@ -8,7 +8,7 @@ use crate::common::*;
 
 /// Those of the labs with an emulated link and UDP that can run here.
 fn labs() -> Vec<&'static str> {
-    if has_kernel_lab() { vec!["lab=kernel"] } else { vec![] }
+    if has_kernel_lab() { vec!["lab=sim", "lab=kernel"] } else { vec!["lab=sim"] }
 }
 
 /// A study's trials, which must all be `ok`, in the order of its parameter sets.
@@ -223,4 +223,62 @@ fn each_new_connection_follows_a_look_up_which_counts_as_connecting() {
         // TCP, TLS 1.3 and the request.
         assert!(mean("with", "round_trip_s") >= 3.0 * 0.020);
     }
+}
+
+#[test]
+fn jitter_spreads_round_trips_around_rtt() {
+    if !has("tshark") {
+        return;
+    }
+    let study = "lab = 'sim'\nprotocol = 'coap'\nsize = '10 B'\nrequests = 2000\n\
+                 rtt = '200 ms'\njitter = '50 ms'";
+    let run = Run::of(study, &[]);
+    let times = run.times(0, "coap");
+    let trips: Vec<f64> = times.chunks(2).map(|pair| pair[1] - pair[0]).collect();
+    assert!(trips.iter().all(|trip| (0.1..=0.3).contains(trip)));
+    let mean = trips.iter().sum::<f64>() / 2000.0;
+    let variance = trips.iter().map(|trip| (trip - mean).powi(2)).sum::<f64>() / 2000.0;
+    assert_near(mean, 0.2, 0.02, "the mean");
+    // Two even draws, each with a third of the jitter's square.
+    assert_near(variance, 2.0 * 0.05 * 0.05 / 3.0, 0.1, "the variance");
+}
+
+#[test]
+fn losses_come_in_runs_and_are_the_same_for_the_cases_of_a_repeat() {
+    if !has("tshark") {
+        return;
+    }
+    // A datagram leaves every millisecond, so that a gap's length tells how many were lost.
+    let study = "lab = 'sim'\nworkload = 'stream'\ndatagram = 125\nsend_rate = '1 Mbit/s'\n\
+                 duration = '20 s'\nrtt = '20 ms'\nloss = '10%'\nloss_burst = 4\n\
+                 jitter = ['0 s', '0.1 ms']";
+    let run = Run::of(study, &["repeats=2"]);
+    let runs = |index| -> Vec<f64> {
+        let times = run.times(index, "udp");
+        times.windows(2).map(|pair| (1e3 * (pair[1] - pair[0])).round() - 1.0).collect()
+    };
+    let mut lost = runs(0);
+    assert_eq!(lost, runs(2));
+    assert_ne!(lost, runs(1));
+    lost.retain(|run| *run > 0.0);
+    let all: f64 = lost.iter().sum();
+    assert_near(all / 20_000.0, 0.1, 0.15, "the loss");
+    assert_near(all / lost.len() as f64, 4.0, 0.15, "the mean run");
+}
+
+#[test]
+fn a_lost_non_message_is_not_resent_and_a_lost_query_is() {
+    if !has("tshark") {
+        return;
+    }
+    let study = "lab = 'sim'\nprotocol = 'coap'\nworkload = 'post'\nsize = '120 B'\n\
+                 confirmable = false\nrequests = 1000\nloss = '20%'";
+    let run = Run::of(study, &[]);
+    assert_eq!(run.count(0, "coap.code == 2"), 1000);
+    assert_near(run.count(0, "coap.code == 68") as f64, 1000.0 * 0.8 * 0.8, 0.08, "the answers");
+
+    let run = Run::of(study, &["dns=true", "reconnect=true"]);
+    assert_eq!(run.count(0, "dns.a"), 1000);
+    let queries = run.count(0, "dns.flags.response == 0");
+    assert_near(queries as f64, 1000.0 / (0.8 * 0.8), 0.08, "the queries");
 }
