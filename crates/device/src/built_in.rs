@@ -11,10 +11,18 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "lg-g-watch-r",
     "ipaq-5550",
     "esp32",
+    "esp32-c3",
+    "esp32-c6",
     "nrf9160",
     "nrf9160-nb-iot",
+    "sara-n211",
     "cortex-m4",
     "wifi-phone",
     "lte-phone",
     "3g-phone",
 );
+
+/// The text of the one with this name, in any letter case.
+pub fn built_in(name: &str) -> Option<&'static str> {
+    BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, text)| *text)
+}

@@ -5,17 +5,24 @@
 //! the caller's clock. They know nothing of captures, and only [`Profile::find`] reads a file.
 
 mod built_in;
+mod conditions;
 mod cpu;
+mod layers;
 mod load;
 mod parse;
 mod profile;
 mod radio;
 mod reference;
 mod software;
+mod unknowns;
 
 pub use built_in::BUILT_IN;
+pub use conditions::{
+    Conditions, Coverage, DrxCycle, Join, KEYS, Key, Setting, Sleep, Stated, Technology,
+};
 pub use cpu::{Cipher, CpuMachine, Job};
 pub use parse::ProfileError;
 pub use profile::Profile;
-pub use radio::{Frame, RadioMachine, RadioState, Stretch};
+pub use radio::{Activity, Behaviour, Frame, RadioMachine, RadioState, Stretch};
 pub use software::{Library, Tcp, TcpKind};
+pub use unknowns::Unknown;

@@ -1,9 +1,13 @@
 //! A profile's text to a profile that can be priced with.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use wiretoll_units::{Draw, Either};
+use wiretoll_units::Either;
 
+use crate::built_in::built_in;
+use crate::conditions::Conditions;
+use crate::layers;
 use crate::profile::Profile;
 
 const FORMAT: i64 = 1;
@@ -45,17 +49,46 @@ impl Profile {
             );
             return Err(ProfileError::new(file, message));
         }
-        let mut profile: Self = toml::from_str(text).map_err(located)?;
-        profile.figures = list_figures(&table);
+        // Only the text has lines to point at. What it lacks, its base or its radios may have.
+        let is_layered = table.contains_key("base") || table.contains_key("radios");
+        if let Err(error) = toml::from_str::<Self>(text)
+            && !(is_layered && error.message().starts_with("missing field"))
+        {
+            return Err(located(error));
+        }
+        let table = with_built_in_base(table).map_err(|why| ProfileError::new(file, why))?;
+        for kind in layers::radio_kinds(&table) {
+            Self::build(&table, Some(&kind), file)?;
+        }
+        Self::build(&table, None, file)
+    }
+
+    /// The same device on its radio of this kind, if it has one among its `radios`.
+    pub fn on_radio(&self, kind: &str) -> Option<Self> {
+        if !layers::radio_kinds(&self.table).iter().any(|own| own == kind) {
+            return None;
+        }
+        let other = Self::build(&self.table, Some(kind), &self.name).ok()?;
+        let mut other = other.under(self.conditions().clone());
+        other.name.clone_from(&self.name);
+        Some(other)
+    }
+
+    fn build(table: &toml::Table, kind: Option<&str>, file: &str) -> Result<Self, ProfileError> {
+        let refused = |message: String| ProfileError::new(file, message);
+        let picked = layers::with_radio_picked(table.clone(), kind);
+        let mut profile: Self =
+            picked.try_into().map_err(|error: toml::de::Error| refused(one_line(&error)))?;
+        profile.figures = list_figures(table);
+        profile.table = Arc::new(table.clone());
         if profile.name.is_empty() {
             profile.name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into();
         }
-        let refused = |message| ProfileError::new(file, message);
         check(&profile).map_err(refused)?;
         if let Some(bluetooth) = profile.on_bluetooth() {
             check(&bluetooth).map_err(refused)?;
         }
-        Ok(profile)
+        Ok(profile.under(Conditions::default()))
     }
 
     /// `text` with the figure at a dotted key, such as `radio.tail.time`, set to `value`.
@@ -82,47 +115,54 @@ impl Profile {
     }
 }
 
-fn check(profile: &Profile) -> Result<(), &'static str> {
-    let has_current = draws(profile).any(|draw| matches!(draw, Either::Electric(_)));
-    if has_current && profile.voltage().is_none() {
-        return Err("a draw is given as a current, but no voltage is; \
-                    add voltage = \"3.7 V\" under [radio]");
-    }
-    if profile.battery.is_some() && profile.battery_j().is_none_or(|joules| joules <= 0.0) {
-        return Err("the battery needs a capacity above zero, and with mAh its voltage; \
-                    add voltage = \"3.7 V\" under [battery]");
-    }
-    if rates(profile).any(|rate| rate <= 0.0) {
-        return Err("a rate is zero; give the real one or leave the entry out");
-    }
-    profile.tcp.check()
+fn one_line(error: &toml::de::Error) -> String {
+    error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn draws(profile: &Profile) -> impl Iterator<Item = Draw> {
-    let Profile { radio, phases, cpu, .. } = profile;
-    let all = [
-        radio.idle,
-        Some(radio.active),
-        radio.promotion.as_ref().map(|state| state.power),
-        radio.tail.as_ref().map(|tail| tail.power),
-        radio.transmit.as_ref().map(|airtime| airtime.power),
-        radio.receive.as_ref().map(|airtime| airtime.power),
-        phases.connect,
-        phases.handshake,
-        phases.data,
-        phases.secure_data,
-        phases.close,
-        cpu.as_ref().and_then(|cpu| cpu.power),
-    ];
-    all.into_iter().flatten()
+/// A base that is a file has been put in by [`Profile::find`].
+fn with_built_in_base(table: toml::Table) -> Result<toml::Table, String> {
+    let Some(name) = table.get("base").and_then(toml::Value::as_str) else { return Ok(table) };
+    let Some(text) = built_in(name) else {
+        return Err(format!(
+            "base \"{name}\" is no built-in device; `wiretoll devices` lists them"
+        ));
+    };
+    let base = with_built_in_base(toml::from_str(text).map_err(|error| one_line(&error))?)?;
+    Ok(layers::on_base(table, base))
+}
+
+fn check(profile: &Profile) -> Result<(), String> {
+    profile.radio.check()?;
+    let Profile { phases, cpu, battery, .. } = profile;
+    let mut draws = vec![phases.connect, phases.handshake, phases.data, phases.secure_data];
+    draws.extend([phases.close, cpu.as_ref().and_then(|cpu| cpu.power)]);
+    let has_current = profile.radio.has_current()
+        || draws.iter().any(|draw| matches!(draw, Some(Either::Electric(_))));
+    let usable = battery.as_ref().and_then(|battery| battery.usable);
+    let self_discharge = battery.as_ref().and_then(|battery| battery.self_discharge);
+    let fault = if has_current && profile.voltage().is_none() {
+        "a draw is given as a current, but no voltage is; add voltage = \"3.7 V\" under [radio]"
+    } else if usable.is_some_and(|share| share.0 <= 0.0 || share.0 > 1.0) {
+        "battery.usable must be above 0% and at most 100%"
+    } else if self_discharge.is_some_and(|share| share.0 > 1.0) {
+        "battery.self_discharge is a share of the capacity each year, and at most 100%"
+    } else if battery.is_some() && profile.battery_j().is_none_or(|joules| joules <= 0.0) {
+        "the battery needs a capacity above zero, and with mAh its voltage; \
+         add voltage = \"3.7 V\" under [battery]"
+    } else if rates(profile).any(|rate| rate <= 0.0) {
+        "a rate is zero; give the real one or leave the entry out"
+    } else {
+        return Ok(profile.tcp.check()?);
+    };
+    Err(fault.into())
 }
 
 /// Every figure that something is divided by.
 fn rates(profile: &Profile) -> impl Iterator<Item = f64> {
     let Profile { radio, cpu, receiver, .. } = profile;
     let single = [
-        radio.transmit.as_ref().map(|airtime| airtime.rate.0),
-        radio.receive.as_ref().map(|airtime| airtime.rate.0),
+        radio.transmit.rate.map(|rate| rate.0),
+        radio.receive.rate.map(|rate| rate.0),
         cpu.as_ref().and_then(|cpu| cpu.clock).map(|clock| clock.0),
         cpu.as_ref().and_then(|cpu| cpu.copy).map(|rate| rate.0),
         receiver.as_ref().and_then(|receiver| receiver.rate).map(|rate| rate.0),
@@ -131,26 +171,13 @@ fn rates(profile: &Profile) -> impl Iterator<Item = f64> {
     single.into_iter().flatten().chain(ciphers)
 }
 
-/// A sorted line for each figure, without the profile's prose.
-fn list_figures(profile: &toml::Table) -> String {
-    const PROSE: [&str; 5] = ["format", "name", "description", "sources", "assumptions"];
-    fn add(key: &str, value: &toml::Value, lines: &mut Vec<String>) {
-        match value {
-            toml::Value::Table(parts) => {
-                for (name, part) in parts {
-                    add(&format!("{key}.{name}"), part, lines);
-                }
-            }
-            toml::Value::String(text) => lines.push(format!("{key}={}\n", text.replace(' ', ""))),
-            other => lines.push(format!("{key}={other}\n")),
-        }
-    }
-    let mut lines = Vec::new();
-    for (key, value) in profile {
-        if !PROSE.contains(&key.as_str()) {
-            add(key, value, &mut lines);
-        }
-    }
+/// A sorted line for each figure.
+fn list_figures(table: &toml::Table) -> String {
+    let line = |(key, value): (String, toml::Value)| match value {
+        toml::Value::String(text) => format!("{key}={}\n", text.replace(' ', "")),
+        other => format!("{key}={other}\n"),
+    };
+    let mut lines: Vec<_> = layers::figures(table).into_iter().map(line).collect();
     lines.sort();
     lines.concat()
 }

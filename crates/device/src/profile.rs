@@ -2,12 +2,15 @@
 //! on its tables and keys are the schema's too.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wiretoll_phases::{Key, Operation, Phase, Security};
-use wiretoll_units::{BitRate, ByteRate, Bytes, Capacity, Draw, Either, Hertz, Seconds, Volts};
+use wiretoll_units::{ByteRate, Capacity, Draw, Fraction, Hertz, Seconds, Volts};
 
+use crate::conditions::Conditions;
+use crate::radio::{Behaviour, Radio, Supply};
 use crate::software::{Count, Library, Tcp};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -15,6 +18,9 @@ use crate::software::{Count, Library, Tcp};
 pub struct Profile {
     #[serde(default, rename = "format")]
     _format: u32,
+    /// The profile that gives all that this one leaves out: a built-in one, or a file.
+    #[serde(default, rename = "base")]
+    _base: String,
     #[serde(default)]
     pub name: String,
     #[serde(default)]
@@ -23,6 +29,10 @@ pub struct Profile {
     pub stack: Option<Library>,
     pub battery: Option<Battery>,
     pub radio: Radio,
+    /// By their kind, the radios that a link may pick. Each gives what `radio` leaves out.
+    #[serde(default, rename = "radios")]
+    #[schemars(with = "BTreeMap<String, BTreeMap<String, serde_json::Value>>")]
+    _radios: BTreeMap<String, toml::Table>,
     /// A second radio, for a relay or a Bluetooth link.
     pub bluetooth: Option<Radio>,
     #[serde(default)]
@@ -31,6 +41,8 @@ pub struct Profile {
     pub receiver: Option<Receiver>,
     #[serde(default)]
     pub tcp: Tcp,
+    /// The share by which a price may be off either way, where it was checked on the board itself.
+    pub error: Option<Fraction>,
     /// From a figure's dotted key, or its table's, to where it was published or measured.
     #[serde(default)]
     pub sources: BTreeMap<String, String>,
@@ -40,6 +52,13 @@ pub struct Profile {
     /// Every figure as it was typed, in a fixed order. Two files with the same price alike.
     #[serde(skip)]
     pub figures: String,
+    /// What it was read from, with its base's figures and all of its radios.
+    #[serde(skip)]
+    pub(crate) table: Arc<toml::Table>,
+    #[serde(skip)]
+    conditions: Conditions,
+    #[serde(skip)]
+    behaviour: Behaviour,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -47,53 +66,10 @@ pub struct Profile {
 pub struct Battery {
     capacity: Capacity,
     voltage: Option<Volts>,
-}
-
-/// Every power but `idle` is what the state draws above `idle`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Radio {
-    #[serde(default)]
-    pub kind: String,
-    /// The supply's voltage, for draws that are given as currents.
-    voltage: Option<Volts>,
-    pub idle: Option<Draw>,
-    pub promotion: Option<State>,
-    pub active: Draw,
-    /// How long the radio stays active after each packet.
-    #[serde(default)]
-    pub hold: Seconds,
-    pub transmit: Option<Airtime>,
-    pub receive: Option<Airtime>,
-    pub tail: Option<Tail>,
-    /// The device tells the network when it is done, so that no tail follows a closed exchange.
-    #[serde(default)]
-    pub early_release: bool,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct State {
-    pub time: Seconds,
-    pub power: Draw,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Tail {
-    pub time: Seconds,
-    pub power: Draw,
-    /// As in 3G's FACH: bursts up to these sizes are sent without becoming active.
-    pub carries_up: Option<Bytes>,
-    pub carries_down: Option<Bytes>,
-}
-
-/// What sending or receiving at `rate` adds to the active draw.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Airtime {
-    pub power: Draw,
-    pub rate: BitRate,
+    /// The share of the capacity that the device can draw.
+    pub usable: Option<Fraction>,
+    /// The share of the capacity that it loses each year by itself.
+    pub self_discharge: Option<Fraction>,
 }
 
 /// The whole device's draw during a phase, where a study measured just that.
@@ -158,10 +134,34 @@ pub enum CipherFamily {
 }
 
 impl Profile {
+    /// The same device under these conditions. Keys that its radio does not have are dropped.
+    pub fn under(&self, conditions: Conditions) -> Self {
+        let stated = conditions.stated.for_radio(&self.radio);
+        let conditions = Conditions { stated, ..conditions };
+        let behaviour = Behaviour::of(&self.radio, &conditions, self.voltage().unwrap_or(0.0));
+        Self { conditions, behaviour, ..self.clone() }
+    }
+
+    pub fn conditions(&self) -> &Conditions {
+        &self.conditions
+    }
+
+    /// What its radio does under its conditions.
+    pub fn behaviour(&self) -> &Behaviour {
+        &self.behaviour
+    }
+
+    /// The same device with other figures for its radio.
+    pub fn with_radio(&self, change: impl FnOnce(&mut Radio)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed.radio);
+        changed.under(self.conditions.clone())
+    }
+
     /// The same device with its Bluetooth radio, if it has one.
     pub fn on_bluetooth(&self) -> Option<Self> {
-        if let Some(radio) = &self.bluetooth {
-            Some(Self { radio: radio.clone(), ..self.without_phase_powers() })
+        if let Some(bluetooth) = &self.bluetooth {
+            Some(self.without_phase_powers().with_radio(|radio| *radio = bluetooth.clone()))
         } else if ["bluetooth", "ble"].contains(&self.radio.kind.as_str()) {
             Some(self.clone())
         } else {
@@ -174,24 +174,10 @@ impl Profile {
         Self { phases: PhasePowers::default(), ..self.clone() }
     }
 
-    /// The profile at its worst and at its best, if coverage or an assumption about its radio
-    /// matters. The radio's timers are doubled and halved, and poor coverage has a tenth of the
-    /// rate.
+    /// The profile at its worst and at its best, by the one unknown that is listed first.
     pub fn extremes(&self) -> Option<[Self; 2]> {
-        const POOR_COVERAGE: f64 = 0.1;
-        let is_cellular = ["lte-m", "nb-iot", "lte", "3g"].contains(&self.radio.kind.as_str());
-        let is_assumed = self.assumptions.keys().any(|key| key.starts_with("radio"));
-        if !is_cellular && !is_assumed {
-            return None;
-        }
-        let mut worst = self.clone();
-        worst.radio.scale_timers(2.0);
-        if is_cellular {
-            worst.radio.scale_rates(POOR_COVERAGE);
-        }
-        let mut best = self.clone();
-        best.radio.scale_timers(0.5);
-        Some([worst, best])
+        let ends = self.unknowns().into_iter().next()?.ends;
+        Some([ends.last()?.clone(), ends.first()?.clone()])
     }
 
     pub fn voltage(&self) -> Option<f64> {
@@ -200,14 +186,11 @@ impl Profile {
     }
 
     pub fn watts(&self, draw: Draw) -> f64 {
-        match draw {
-            Either::Plain(watts) => watts.0,
-            Either::Electric(amps) => amps.0 * self.voltage().unwrap_or(0.0),
-        }
+        Supply { volts: self.voltage().unwrap_or(0.0) }.watts(draw)
     }
 
     pub fn idle_w(&self) -> Option<f64> {
-        self.radio.idle.map(|draw| self.watts(draw))
+        self.behaviour.idle_w
     }
 
     /// The whole device's draw during that phase, if somebody measured just that.
@@ -229,33 +212,27 @@ impl Profile {
     pub fn use_j(&self, bytes_up: f64, bytes_down: f64, computing_s: f64) -> f64 {
         let computing = self.cpu.as_ref().and_then(|cpu| cpu.power);
         let computing_w = computing.map_or(0.0, |draw| self.watts(draw));
-        bytes_up * self.byte_j(&self.radio.transmit)
-            + bytes_down * self.byte_j(&self.radio.receive)
-            + computing_s * computing_w
+        bytes_up * self.behaviour.byte_j.client
+            + bytes_down * self.behaviour.byte_j.server
+            + computing_s * computing_w * self.conditions.skew.computing
     }
 
-    fn byte_j(&self, airtime: &Option<Airtime>) -> f64 {
-        airtime.as_ref().map_or(0.0, |airtime| self.watts(airtime.power) * 8.0 / airtime.rate.0)
-    }
-
+    /// What the device can draw from it.
     pub fn battery_j(&self) -> Option<f64> {
+        let usable = self.battery.as_ref()?.usable.map_or(1.0, |share| share.0);
+        Some(usable * self.capacity_j()?)
+    }
+
+    /// What the battery loses by itself.
+    pub fn self_discharge_w(&self) -> f64 {
+        const YEAR_S: f64 = 365.25 * 86_400.0;
+        let share = self.battery.as_ref().and_then(|battery| battery.self_discharge);
+        share.map_or(0.0, |share| share.0) * self.capacity_j().unwrap_or(0.0) / YEAR_S
+    }
+
+    fn capacity_j(&self) -> Option<f64> {
         let battery = self.battery.as_ref()?;
         battery.capacity.joules(battery.voltage.map(|volts| volts.0))
-    }
-}
-
-impl Radio {
-    fn scale_timers(&mut self, factor: f64) {
-        self.hold.0 *= factor;
-        if let Some(tail) = &mut self.tail {
-            tail.time.0 *= factor;
-        }
-    }
-
-    fn scale_rates(&mut self, factor: f64) {
-        for airtime in [&mut self.transmit, &mut self.receive].into_iter().flatten() {
-            airtime.rate.0 *= factor;
-        }
     }
 }
 

@@ -56,7 +56,7 @@ pub struct Tcp {
 }
 
 /// A whole number from 1 to 256.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "TypedCount")]
 pub struct Count(pub u32);
 

@@ -7,17 +7,19 @@
 //! ```
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use etherparse::{Ethernet2Header, Ipv4HeaderSlice, UdpHeader};
-use wiretoll_device::{Frame, Profile, RadioMachine};
+use wiretoll_device::Profile;
 use wiretoll_link::Nanos;
-use wiretoll_phases::{Security, Side};
-use wiretoll_stacks::Processor;
+use wiretoll_phases::{PerSide, Security, Side};
+use wiretoll_stacks::Hardware;
 use wiretoll_study::Spec;
 
-use crate::clock::{Time, nearest_nanos, seconds};
+use crate::clock::Time;
 use crate::cpu::Cpu;
+use crate::radio::{Passage, Radio};
 
 /// A datagram of a stream is dropped if it finds so many frames waiting for the CPU.
 const LONGEST_BACKLOG: usize = 64;
@@ -26,19 +28,13 @@ pub struct Device<'a> {
     profile: &'a Profile,
     cpu: Arc<Cpu>,
     /// `None` in a stream, for which the radio has woken beforehand.
-    radio: Option<Radio<'a>>,
+    radio: Option<Radio>,
     /// Frames that the CPU is working on, or that wait for it.
     outbound: VecDeque<Timed>,
     inbound: VecDeque<Timed>,
-    /// Frames that wait for the radio, in either direction.
-    at_radio: VecDeque<Crossing>,
+    /// Frames that wait for the radio, by their sender.
+    at_radio: PerSide<VecDeque<Vec<u8>>>,
     stream: Option<Dropping>,
-}
-
-struct Radio<'a> {
-    machine: RadioMachine<'a>,
-    /// The end of the promotion that is under way.
-    awake_at: Option<Nanos>,
 }
 
 struct Timed {
@@ -62,20 +58,21 @@ struct Dropping {
 impl<'a> Device<'a> {
     pub fn new(profile: &'a Profile, spec: &Spec, time: &Time) -> Self {
         let is_stream = spec.work.stream().is_some();
-        let radio = Radio { machine: RadioMachine::new(profile), awake_at: None };
         Self {
             profile,
             cpu: Arc::new(Cpu::new(profile, spec.place.cores, time)),
-            radio: if is_stream { None } else { Some(radio) },
+            radio: if is_stream { None } else { Some(Radio::new(profile, time)) },
             outbound: VecDeque::new(),
             inbound: VecDeque::new(),
-            at_radio: VecDeque::new(),
+            at_radio: PerSide::default(),
             stream: if is_stream { Some(Dropping::default()) } else { None },
         }
     }
 
-    pub fn processor(&self) -> Arc<dyn Processor> {
-        self.cpu.clone()
+    pub fn hardware(&self) -> Hardware {
+        let radio =
+            self.radio.clone().map(|radio| Rc::new(radio) as Rc<dyn wiretoll_stacks::Radio>);
+        Hardware { processor: Some(self.cpu.clone()), radio }
     }
 
     /// Takes a frame from the client.
@@ -86,13 +83,13 @@ impl<'a> Device<'a> {
 
     /// Takes a frame from the link.
     pub fn arrive(&mut self, frame: Vec<u8>) {
-        self.at_radio.push_back(Crossing { from: Side::Server, frame });
+        self.at_radio.server.push_back(frame);
     }
 
     /// The client had closed all its connections, so that a radio with early release has let go.
     pub fn end_exchange(&mut self) {
-        if let Some(radio) = &mut self.radio {
-            radio.machine.end_exchange();
+        if let Some(radio) = &self.radio {
+            radio.end_exchange();
         }
     }
 
@@ -100,15 +97,24 @@ impl<'a> Device<'a> {
     /// [`Self::take_in`].
     pub fn cross(&mut self, now: Nanos) -> Option<Crossing> {
         while let Some(Timed { frame, .. }) = self.outbound.pop_front_if(|next| next.done <= now) {
-            self.at_radio.push_back(Crossing { from: Side::Client, frame });
+            self.at_radio.client.push_back(frame);
         }
-        let next = self.at_radio.front()?;
-        if let Some(radio) = &mut self.radio
-            && !radio.carry(now, next)
-        {
-            return None;
+        for from in [Side::Client, Side::Server] {
+            while let Some(next) = self.at_radio[from].front() {
+                let passage = match &self.radio {
+                    Some(radio) => radio.carry(from, next.len()),
+                    None => Passage::Crosses,
+                };
+                if passage == Passage::Waits {
+                    break;
+                }
+                let frame = self.at_radio[from].pop_front()?;
+                if passage == Passage::Crosses {
+                    return Some(Crossing { from, frame });
+                }
+            }
         }
-        self.at_radio.pop_front()
+        None
     }
 
     /// Gives the CPU a frame that has crossed from the link.
@@ -138,7 +144,7 @@ impl<'a> Device<'a> {
 
     /// `None` if it holds no frame.
     pub fn next_due(&self) -> Option<Nanos> {
-        let awake_at = self.radio.as_ref().and_then(|radio| radio.awake_at);
+        let awake_at = self.radio.as_ref().and_then(Radio::next_due);
         let fronts = [self.outbound.front(), self.inbound.front()];
         fronts.into_iter().flatten().map(|next| next.done).chain(awake_at).min()
     }
@@ -149,21 +155,6 @@ impl<'a> Device<'a> {
             return None;
         }
         self.stream.as_ref().map(|dropping| dropping.datagrams)
-    }
-}
-
-impl Radio<'_> {
-    /// Returns false while it is waking up.
-    fn carry(&mut self, now: Nanos, crossing: &Crossing) -> bool {
-        let now_s = seconds(now);
-        let waking = nearest_nanos(self.machine.ready_at(now_s) - now_s);
-        if *self.awake_at.get_or_insert(now + waking) > now {
-            return false;
-        }
-        self.awake_at = None;
-        let bytes = crossing.frame.len() as u64;
-        self.machine.frame(Frame { at_s: now_s, bytes, from: crossing.from, is_last: false });
-        true
     }
 }
 

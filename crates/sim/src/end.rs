@@ -13,7 +13,7 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::Notify;
 use tokio::task::LocalSet;
-use wiretoll_stacks::{Clock, Processor, Role, Stacks, Stage, Supplies, Timer, Trial, play, tls};
+use wiretoll_stacks::{Clock, Hardware, Role, Stacks, Stage, Supplies, Timer, Trial, play, tls};
 use wiretoll_study::StreamCount;
 
 use crate::clock::Time;
@@ -44,21 +44,21 @@ pub struct Parts<'a> {
     pub role: Role,
     pub trial: Trial,
     pub host: Host,
-    pub processor: Option<Arc<dyn Processor>>,
+    pub hardware: Hardware,
     /// Kept from an earlier run, with their sessions.
     pub stacks: &'a mut Stacks,
 }
 
 impl End {
     pub fn new(parts: Parts, time: &Time, cpu_clock: CpuClock) -> Result<Self> {
-        let Parts { role, trial, host, processor, stacks } = parts;
+        let Parts { role, trial, host, hardware, stacks } = parts;
         let host = Rc::new(host);
         let clock = Arc::new(EndClock { time: time.clone(), cpu_clock, spent: Mutex::default() });
         let supplies = Supplies {
             network: host.clone(),
             clock: clock.clone(),
             random: Rc::new(Seeded),
-            processor,
+            hardware,
         };
         let stage = Rc::new(Stage::new(trial, role, supplies, stacks)?);
         let stop = Rc::new(Notify::new());

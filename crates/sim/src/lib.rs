@@ -31,6 +31,7 @@ mod device;
 mod end;
 mod host;
 mod order;
+mod radio;
 mod seeded;
 mod simulator;
 mod tcp_settings;

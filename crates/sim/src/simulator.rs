@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use wiretoll_device::Profile;
 use wiretoll_link::{Path, nanos};
-use wiretoll_stacks::{Random, Role, Stacks, layout, tls};
+use wiretoll_stacks::{Hardware, Random, Role, Stacks, layout, tls};
 
 use crate::clock::Time;
 use crate::device::Device;
@@ -111,7 +111,10 @@ impl Cast {
                 role,
                 trial: trial.clone(),
                 host: Host::new(role, trial, tcp, time, seed)?,
-                processor: if role == Role::Client { device.map(Device::processor) } else { None },
+                hardware: match device {
+                    Some(device) if role == Role::Client => device.hardware(),
+                    _ => Hardware::default(),
+                },
                 stacks: &mut self.stacks[role as usize],
             };
             let end = End::new(parts, time, self.cpu_clock)?;

@@ -38,8 +38,8 @@ pub use security::Security;
 pub use site::{LOADED_TITLE, ROOT_PATH};
 pub use stage::{Stacks, Stage};
 pub use supplies::{
-    Accepted, Binding, Clock, Connected, Datagrams, Network, Processor, QuicSocket, Random,
-    Supplies, Timer,
+    Accepted, Binding, Clock, Connected, Datagrams, Hardware, Network, Processor, QuicSocket,
+    Radio, Random, Supplies, Timer,
 };
 pub use tls::TlsSetup;
 pub use trial::{Host, Patience, Trial};

@@ -72,7 +72,7 @@ impl Stage {
         for setup in stage.trial.hosts.iter().filter_map(|host| host.tls.as_ref()) {
             stage.stacks.push(known.get(setup, side, &*stage.supplies.random)?);
         }
-        if stage.supplies.processor.is_some()
+        if stage.supplies.hardware.processor.is_some()
             && let Some(setup) = stage.trial.tls()
         {
             stage.plan = Some(Arc::new(Plan::of(setup)?));
@@ -144,11 +144,18 @@ impl Stage {
         self.stacks.get(host as usize).map(Rc::as_ref)
     }
 
+    /// Waits until a device that has paused can speak again.
+    pub(crate) async fn wake(&self, has_closed_all: bool) {
+        if let Some(radio) = &self.supplies.hardware.radio {
+            self.clock().sleep_until(radio.wake(has_closed_all)).await;
+        }
+    }
+
     /// A new connection's share of the CPU, if this end is a slow device with TLS to run.
     pub(crate) fn new_thread(&self) -> Option<Arc<Thread>> {
-        let Supplies { processor, clock, .. } = self.supplies.clone();
+        let Supplies { hardware, clock, .. } = self.supplies.clone();
         let cipher = Cipher::Suite(CipherSuite::Tls(self.trial.tls()?.suite));
-        Some(Thread::new(processor?, clock, self.plan.clone()?, cipher))
+        Some(Thread::new(hardware.processor?, clock, self.plan.clone()?, cipher))
     }
 
     /// Runs the handshake, if this end has one, and books its CPU time.

@@ -4,6 +4,7 @@
 
 mod basis;
 mod either;
+mod level;
 mod parse;
 mod quantity;
 mod scale;
@@ -12,6 +13,7 @@ mod words;
 
 pub use basis::{Basis, BasisMap};
 pub use either::{Capacity, Draw, Either};
+pub use level::Dbm;
 pub use parse::QuantityError;
 pub use quantity::{
     Amps, BitRate, ByteRate, Bytes, Coulombs, Fraction, Hertz, Joules, Ohms, Seconds, Volts, Watts,

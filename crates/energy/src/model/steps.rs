@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use wiretoll_device::{Frame, Profile, RadioMachine, RadioState, Stretch};
+use wiretoll_device::{Activity, Frame, Profile, RadioMachine, RadioState, Stretch};
 use wiretoll_phases::{OtherFrame, Phase, Side};
 
 use crate::account::{Curve, strictly_between};
@@ -53,7 +53,7 @@ struct Edge {
 
 impl Steps {
     pub fn new(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> Self {
-        let mut radio = RadioMachine::new(profile);
+        let mut radio = RadioMachine::new(profile.behaviour());
         for frame in frames_in_order(timelines, others) {
             radio.frame(frame);
         }
@@ -75,7 +75,7 @@ impl Steps {
 
         let rank = |index: usize| Rank {
             is_measured: index >= first_measured,
-            state: stretches[index].state,
+            state: stretches[index].state(),
             watts_bits: stretches[index].watts.to_bits(),
             index,
         };
@@ -205,7 +205,7 @@ fn add_phase_powers(profile: &Profile, timeline: &Timeline, stretches: &mut Vec<
             if let [from_s, .., to_s] = *run
                 && to_s > from_s
             {
-                stretches.push(Stretch { from_s, to_s, state: RadioState::Active, watts });
+                stretches.push(Stretch { from_s, to_s, activity: Activity::Listen, watts });
             }
         }
     }

@@ -60,7 +60,7 @@ impl Prepared {
             network: Rc::new(Sockets { tcp: tcp.clone(), listening, name_server }),
             clock: Arc::new(RealClock),
             random: Rc::new(RealRandom),
-            processor: None,
+            hardware: Default::default(),
         };
         let stage = Stage::new(trial_of(&job), role, supplies, stacks)?;
         Ok(Self { job, stage })

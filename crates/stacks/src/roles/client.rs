@@ -137,6 +137,7 @@ impl<'a> Lane<'a> {
         {
             while clock.now() + every < until {
                 clock.sleep(every).await;
+                self.stage.wake(false).await;
                 // The next request finds out that it is broken.
                 if in_time(self.stage, session.ping()).await.is_err() {
                     break;
@@ -144,6 +145,7 @@ impl<'a> Lane<'a> {
             }
         }
         clock.sleep_until(until).await;
+        self.stage.wake(self.session.is_none()).await;
     }
 }
 

@@ -19,6 +19,7 @@ pub use stream::STREAM_CLIENT_PORT;
 /// Plays the stage's role. A server or a phone answers until `stop`, which must come once the
 /// client is done. Only a stream returns a count.
 pub async fn play(stage: &Stage, stop: impl Future<Output = ()>) -> Result<Option<StreamCount>> {
+    stage.wake(true).await;
     match (stage.role.side(), &stage.trial.work) {
         (Side::Server, Work::Stream(stream)) => {
             return Ok(Some(stream::send(stage, stream).await?));

@@ -147,7 +147,7 @@ fn stage(trial: &Trial, role: Role, world: &World) -> Stage {
         network: Rc::new(Sockets::new(world, role.side())),
         clock: Arc::new(world.clone()),
         random: Rc::new(Fixed),
-        processor: None,
+        hardware: Default::default(),
     };
     Stage::new(trial.clone(), role, supplies, &mut Stacks::default()).unwrap()
 }
