@@ -1,10 +1,9 @@
-//! The machine, by arithmetic on round figures.
+//! A radio with only the four states.
 
 use wiretoll_phases::Side;
 
-use super::*;
-use crate::Profile;
 use crate::RadioState::{self, Active, Promotion, Tail};
+use crate::{Frame, Profile, RadioMachine, Stretch};
 
 /// It takes 2 s at 3 W to wake, holds 4 W for 1 s, and has a tail of 8 s at 1 W.
 fn profile(of_tail: &str, of_radio: &str) -> Profile {
