@@ -185,6 +185,25 @@ fn rustls_resumes_every_one_of_many_parallel_connections() {
 }
 
 #[test]
+fn a_quic_flight_that_overtakes_its_lost_hello_is_read_in_order() {
+    // On this link that happens in about one handshake in 50.
+    let scratch = Scratch::new();
+    let study = "lab = 'sim'\nrepeats = 1\nprotocol = 'http/3'\nsize = '100 B'\nrtt = '4 s'\n\
+        loss = '30%'\nchain = 2\nrequests = 400\nreconnect = true\ninterval = '1 min'";
+    scratch.run(study, &[]).ok();
+    let trial = &scratch.trials()[0];
+    let analysis = analyze(scratch.capture(trial), &[]);
+    let is_complete = |connection: &&Value| connection["handshake"]["complete"] == true;
+    let complete: Vec<_> = connections(&analysis).iter().filter(is_complete).collect();
+    assert!(complete.len() >= 400);
+    for connection in complete {
+        let messages = &connection["handshake"]["messages"];
+        assert_eq!(messages[1]["type"], "ServerHello", "{messages}");
+        assert_eq!(messages[2]["type"], "EncryptedExtensions", "{messages}");
+    }
+}
+
+#[test]
 fn the_hybrid_key_shares_are_1184_and_1088_bytes_longer() {
     let scratch = Scratch::new();
     scratch.run("post-quantum", &["repeats=1", "link=none", "loss=0%"]).ok();

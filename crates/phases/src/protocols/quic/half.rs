@@ -20,6 +20,8 @@ pub(super) struct Space {
     crypto: Pieces,
     /// How much of `crypto` has gone to `messages`.
     read: usize,
+    /// While it is, `crypto` only gathers.
+    is_held: bool,
     messages: MessageReader,
 }
 
@@ -105,9 +107,22 @@ impl Space {
     /// Returns how many of the bytes are new.
     fn crypto(&mut self, offset: u64, data: &[u8], each: impl FnMut(u8, View)) -> u64 {
         let fresh = self.crypto.insert(offset, View::whole(data)).min(data.len() as u64);
+        self.read_messages(each);
+        fresh
+    }
+
+    /// Holds the messages back, or else passes on those that have gathered.
+    pub fn hold(&mut self, is_held: bool, each: impl FnMut(u8, View)) {
+        self.is_held = is_held;
+        self.read_messages(each);
+    }
+
+    fn read_messages(&mut self, each: impl FnMut(u8, View)) {
+        if self.is_held {
+            return;
+        }
         let unread = self.crypto.prefix().skip(self.read).unwrap_or_default();
         self.read += unread.len;
         self.messages.feed(unread, each);
-        fresh
     }
 }

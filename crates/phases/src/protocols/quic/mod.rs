@@ -158,6 +158,9 @@ impl Quic {
         certificates: &mut CertificateCache,
     ) -> Phase {
         let dir = packet.dir;
+        if level == Level::Handshake {
+            self.keep_hello_first(packet, certificates);
+        }
         let contents = self.halves[dir].read_frames(level, frames, |kind, body| {
             self.session.message(dir, kind, body, packet.time, certificates);
         });
@@ -181,6 +184,17 @@ impl Quic {
             None if self.halves[1 - dir].pinged => Phase::Idle,
             None => Phase::Data,
         }
+    }
+
+    /// If the ServerHello is lost, the rest of its flight arrives before it. Those messages count
+    /// from the next Handshake packet that follows the hello, or that the client sends.
+    fn keep_hello_first(&mut self, packet: Datagram, certificates: &mut CertificateCache) {
+        let Some(client) = self.session.client else { return };
+        let server = 1 - client;
+        let is_ahead = packet.dir == server && self.session.choice.is_none();
+        self.halves[server].spaces[Level::Handshake as usize].hold(is_ahead, |kind, body| {
+            self.session.message(server, kind, body, packet.time, certificates);
+        });
     }
 
     fn sealed(
