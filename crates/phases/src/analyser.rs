@@ -7,6 +7,7 @@ use wiretoll_capture::{
 };
 
 use crate::flows::Flows;
+use crate::moves::ConnectionIds;
 use crate::protocols::CertificateCache;
 use crate::shared::{Inside, Shared};
 use crate::time::SECOND;
@@ -34,6 +35,7 @@ impl Analyser {
             options,
             keys,
             certificates: CertificateCache::default(),
+            connection_ids: ConnectionIds::default(),
             scratch: Vec::new(),
             depth: 0,
             waiting_bytes: 0,

@@ -15,6 +15,8 @@ pub(crate) struct Flow {
     pub ledger: Ledger,
     reader: Reader,
     foreign: Foreign,
+    /// Once one end has moved to another address or port: the one that has stayed.
+    stayed: Option<Dir>,
 }
 
 enum Reader {
@@ -38,12 +40,16 @@ impl Flow {
             ledger: Ledger::new(packet.envelope.time, options),
             reader,
             foreign: Foreign::default(),
+            stayed: None,
         }
     }
 
     /// Ports only decide on one host, because IKE changes them on the way.
     #[inline]
     fn direction(&self, packet: &Packet) -> Dir {
+        if let Some(stayed) = self.stayed {
+            return if packet.source == self.ends[stayed] { stayed } else { 1 - stayed };
+        }
         let [first, second] = self.ends;
         let is_reply = if first.address == second.address {
             packet.source.port != first.port
@@ -51,6 +57,11 @@ impl Flow {
             packet.source.address != first.address
         };
         Dir::from(is_reply)
+    }
+
+    /// Notes that the sender of `packet` has moved. The flow keeps the ends that it began with.
+    pub fn follow(&mut self, packet: &Packet) {
+        self.stayed = self.ends.iter().position(|end| *end == packet.destination);
     }
 
     /// Whether `packet` opens another connection between the same ends.

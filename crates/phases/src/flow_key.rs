@@ -31,6 +31,16 @@ impl FlowKey {
         Self { lower: spi.into(), higher: 0, rest: u128::MAX }
     }
 
+    /// The id under which `receiver` knows a DTLS session.
+    pub fn connection_id(receiver: Endpoint, id: &[u8]) -> Self {
+        const MARK: u128 = 1 << (u128::BITS - 1);
+        let receiver = FlatEnd::of(receiver);
+        // An id of more than 16 bytes is folded.
+        let folded = id.iter().fold(0, |sum: u128, byte| sum.rotate_left(8) ^ u128::from(*byte));
+        let rest = MARK | (id.len() as u128) << u32::BITS | u128::from(receiver.family_and_port);
+        Self { lower: receiver.address, higher: folded, rest }
+    }
+
     /// The key under which bare ESP between a packet's hosts arrives.
     pub fn esp_beside(packet: &Packet) -> Self {
         let [a, b] = [packet.source, packet.destination].map(|end| Endpoint { port: 0, ..end });

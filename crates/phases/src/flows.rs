@@ -48,6 +48,13 @@ impl Flows {
     fn slot_for(&mut self, packet: &Packet) -> Slot {
         let key = FlowKey::of(packet);
         let mut known = self.table.find(&key);
+        // The ports go first, as some servers give every session the same id.
+        if known.is_none()
+            && let Some(slot) = self.shared.connection_ids.find(packet, |id| self.table.find(&id))
+        {
+            self.follow(slot, key, packet);
+            return slot;
+        }
         if let Some(slot) = known
             && self.table.flow(slot).is_some_and(|flow| flow.is_replaced_by(packet))
         {
@@ -71,6 +78,13 @@ impl Flows {
             self.end(stale);
         }
         self.table.open(key, Box::new(Flow::new(packet, &self.shared.options)))
+    }
+
+    fn follow(&mut self, slot: Slot, key: FlowKey, packet: &Packet) {
+        self.table.rekey(key, slot);
+        if let Some(flow) = self.table.flow(slot) {
+            flow.follow(packet);
+        }
     }
 
     /// The flow in which this IKE exchange began on other ports.
@@ -114,6 +128,9 @@ impl Sink for Flows {
             while let Some(lingered) = self.table.next_lingered() {
                 self.end(lingered);
             }
+        }
+        if let Some(id) = self.shared.connection_ids.take_new() {
+            self.table.alias(id, slot);
         }
     }
 

@@ -19,6 +19,7 @@ mod flow_key;
 mod flows;
 mod keys;
 mod ledger;
+mod moves;
 mod named;
 mod options;
 mod protocols;

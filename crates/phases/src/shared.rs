@@ -2,6 +2,7 @@
 
 use wiretoll_capture::{Envelope, Hosts, Packet, View};
 
+use crate::moves::ConnectionIds;
 use crate::protocols::CertificateCache;
 use crate::{Connection, Keys, Options};
 
@@ -9,6 +10,7 @@ pub(crate) struct Shared {
     pub options: Options,
     pub keys: Keys,
     pub certificates: CertificateCache,
+    pub connection_ids: ConnectionIds,
     /// Holds the plaintext of the record being read.
     pub scratch: Vec<u8>,
     /// How many tunnels lie around these flows.

@@ -27,6 +27,8 @@ struct Held {
     flow: Box<Flow>,
     key: FlowKey,
     aliases: Vec<FlowKey>,
+    /// Its key before its latest move, for the answers that were under way.
+    former_key: Option<Box<FlowKey>>,
     /// Counts flows as they open, to tell this one from the slot's later tenants.
     serial: u64,
     lingers: bool,
@@ -77,8 +79,14 @@ impl Table {
             self.slots.push(None);
             self.slots.len() - 1
         });
-        self.slots[slot] =
-            Some(Held { flow, key, aliases: Vec::new(), serial: self.opened, lingers: false });
+        self.slots[slot] = Some(Held {
+            flow,
+            key,
+            aliases: Vec::new(),
+            former_key: None,
+            serial: self.opened,
+            lingers: false,
+        });
         self.by_key.insert(key, slot);
         self.latest = Some((key, slot));
         slot
@@ -100,16 +108,33 @@ impl Table {
 
     pub fn remove(&mut self, slot: Slot) -> Option<Box<Flow>> {
         let held = self.slots[slot].take()?;
-        for key in [held.key].into_iter().chain(held.aliases) {
-            if let Entry::Occupied(entry) = self.by_key.entry(key)
-                && *entry.get() == slot
-            {
-                entry.remove();
-            }
+        let former_key = held.former_key.map(|key| *key);
+        for key in [held.key].into_iter().chain(held.aliases).chain(former_key) {
+            self.forget(key, slot);
         }
-        self.latest = None;
         self.free.push(slot);
         Some(held.flow)
+    }
+
+    /// Gives the flow in `slot` the key of its new address.
+    pub fn rekey(&mut self, key: FlowKey, slot: Slot) {
+        let Some(held) = &mut self.slots[slot] else { return };
+        let former_key = std::mem::replace(&mut held.key, key);
+        if let Some(oldest) = held.former_key.replace(former_key.into()) {
+            self.forget(*oldest, slot);
+        }
+        self.latest = None;
+        self.by_key.insert(key, slot);
+    }
+
+    /// Unless the key has since gone to another flow.
+    fn forget(&mut self, key: FlowKey, slot: Slot) {
+        if let Entry::Occupied(entry) = self.by_key.entry(key)
+            && *entry.get() == slot
+        {
+            entry.remove();
+        }
+        self.latest = None;
     }
 
     /// Notes that a flow has closed.

@@ -23,6 +23,7 @@ mod wireguard;
 
 pub use application::{Application, Protocol};
 pub(crate) use channel::Channel;
+pub(crate) use dtls::from_connection_id;
 pub(crate) use foreign::Foreign;
 pub(crate) use ipsec::{CopyWatch, ike_initiator};
 pub use security::Security;

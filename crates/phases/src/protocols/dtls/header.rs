@@ -118,6 +118,12 @@ pub(super) fn has_id(record: &[u8]) -> bool {
     }
 }
 
+/// A DTLS 1.2 record's bytes from its connection id on, if it has one.
+#[inline]
+pub(crate) fn from_connection_id(record: &[u8]) -> Option<&[u8]> {
+    if record.first() == Some(&content::CONNECTION_ID) { record.get(ID_AT..) } else { None }
+}
+
 /// The first fragment of a ClientHello.
 pub(super) struct HelloStart<'a> {
     pub message_number: u16,

@@ -9,6 +9,7 @@ mod protected;
 use std::ops::Range;
 
 use fragments::Fragments;
+pub(crate) use header::from_connection_id;
 use header::{Framing, HelloStart, Unified, epoch, has_id, is_plaintext, starts_with_record};
 use opener::Opener;
 use protected::Protected;
@@ -69,6 +70,7 @@ struct Half {
     has_just_changed: bool,
     /// Behind a connection id, its Finished was longer than it needed to be.
     pads: bool,
+    has_shown_id: bool,
 }
 
 impl Half {
@@ -95,7 +97,7 @@ impl Reader for Dtls {
     fn datagram(
         &mut self,
         datagram: Datagram,
-        _: &Packet,
+        packet: &Packet,
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) {
@@ -114,6 +116,7 @@ impl Reader for Dtls {
             let bytes = record.payload.captured;
             self.halves[dir].has_just_changed = bytes.first() == Some(&content::CHANGE_CIPHER_SPEC);
             self.session.described.connection_id |= has_id(bytes);
+            self.note_id(record, packet, shared);
             self.enter(record, reading, ledger);
             rest = rest.after(record.payload.len);
         }
@@ -177,6 +180,18 @@ impl Dtls {
         let receiver =
             if self.session.client? == dir { &self.session.choice } else { &self.session.offer };
         receiver.as_ref()?.connection_id
+    }
+
+    /// Lets the flow be found by the first id in each direction.
+    fn note_id(&mut self, record: Datagram, packet: &Packet, shared: &mut Shared) {
+        if !self.halves[record.dir].has_shown_id
+            && let Some(from_id) = from_connection_id(record.payload.captured)
+            && let Some(len @ 1..) = self.id_len(record.dir)
+            && let Some(id) = from_id.get(..len)
+        {
+            self.halves[record.dir].has_shown_id = true;
+            shared.connection_ids.note(packet, id);
+        }
     }
 
     fn enter(&mut self, record: Datagram, reading: Reading, ledger: &mut Ledger) {
