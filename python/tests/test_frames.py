@@ -45,6 +45,15 @@ def test_run_and_load_give_the_summary_and_the_trials(results):
     assert dict(rows) == dict(means)
 
 
+def test_each_interval_is_in_the_summary_and_in_the_trials(tmp_path):
+    study = tmp_path / "day.toml"
+    study.write_text("lab = 'sim'\nrepeats = 1\nprotocol = 'coap'\nsize = '100 B'\nrtt = '1 s'")
+    results = wiretoll.run(study, tmp_path / "out", requests=3, interval="15 min")
+    assert results.set_index("metric")["mean"]["per_interval.period_s"] == pytest.approx(901)
+    trials = wiretoll.load(tmp_path / "out", trials=True)
+    assert list(trials["per_interval.period_s"]) == pytest.approx([901])
+
+
 def test_the_example_draws_its_figure(root, tmp_path):
     example = root / "python/examples/file_sizes.py"
     subprocess.run([sys.executable, example, tmp_path / "figure.png", "2"], check=True)

@@ -9,11 +9,14 @@ use wiretoll_phases::{Connection, Mark, PerPhase, Phase, Silence, Span, spans_be
 pub struct Window {
     pub after_s: f64,
     pub until_s: f64,
+    /// As if the connections had stayed open.
+    pub skips_close: bool,
 }
 
 impl Window {
-    pub fn holds(&self, time_s: f64) -> bool {
-        self.after_s < time_s && time_s <= self.until_s
+    pub fn holds(&self, mark: &Mark) -> bool {
+        let is_skipped = self.skips_close && mark.phase == Phase::Close;
+        self.after_s < mark.at_s && mark.at_s <= self.until_s && !is_skipped
     }
 }
 
@@ -65,6 +68,11 @@ impl<'a> Timeline<'a> {
     /// With only some of its packets.
     pub fn keeping(self, is_kept: impl Fn(&Mark) -> bool) -> Self {
         Self { marks: self.marks.iter().copied().filter(is_kept).collect(), ..self }
+    }
+
+    pub(crate) fn without_close(mut self) -> Self {
+        self.spans.retain(|span| span.phase != Phase::Close);
+        self.keeping(|mark| mark.phase != Phase::Close)
     }
 
     pub(crate) fn end_s(&self) -> f64 {

@@ -6,7 +6,7 @@
 use wiretoll_capture::{Nanos, seconds};
 use wiretoll_energy::Window;
 use wiretoll_phases::{Connection, PerSide, Summary};
-use wiretoll_study::{Params, PerInterval, RequestEnds, Trial};
+use wiretoll_study::{Params, PerInterval, Protocol, RequestEnds, Trial, Workload};
 use wiretoll_units::Basis;
 
 /// What the client sends this soon after a request's end still belongs to the request. It waits
@@ -57,16 +57,20 @@ impl Intervals {
         let aftermath_s = (quiet_s / 2.0).max(AT_ONCE_S);
         let after_s = ends.first_s + aftermath_s;
 
+        let whole = Window { after_s, until_s: ends.last_s + aftermath_s, skips_close: false };
         let windows = if params.reconnect == Some(true) {
-            vec![Window { after_s, until_s: ends.last_s + aftermath_s }]
+            vec![whole]
+        } else if count == 1 && shows_own_aftermath(trial) {
+            vec![Window { skips_close: true, ..whole }]
         } else {
-            // The close takes the place of the last request's aftermath, so that the one before
-            // stands in for it.
+            // The close swallows the last request's ACKs, and a meter cannot leave it out. So the
+            // aftermath of the request before stands in.
             let stand_in = Window {
                 after_s: ends.before_last_s + AT_ONCE_S,
                 until_s: ends.before_last_s + aftermath_s,
+                ..whole
             };
-            vec![Window { after_s, until_s: ends.last_s + AT_ONCE_S }, stand_in]
+            vec![Window { until_s: ends.last_s + AT_ONCE_S, ..whole }, stand_in]
         };
         Some(Self { windows, ends, count: count.into() })
     }
@@ -80,7 +84,7 @@ impl Intervals {
     ) -> PerInterval {
         let mut ip_bytes = PerSide::<u64>::default();
         for mark in connections.iter().flat_map(|connection| &connection.timeline) {
-            for _ in self.windows.iter().filter(|window| window.holds(mark.at_s)) {
+            for _ in self.windows.iter().filter(|window| window.holds(mark)) {
                 ip_bytes[mark.from] += u64::from(mark.bytes - mark.link_bytes);
             }
         }
@@ -92,6 +96,17 @@ impl Intervals {
             charge_c: spent.and_then(|spent| Some(spent.net_j / spent.volts? / self.count)),
         }
     }
+}
+
+/// Whether the last request's aftermath, less the close, is better than the first one's. That one
+/// follows a handshake, with QUIC's probes of the path and a radio that is awake already.
+fn shows_own_aftermath(trial: &Trial) -> bool {
+    let is_in_datagrams = matches!(trial.params.protocol, Some(Protocol::Coap | Protocol::Http3));
+    // At QoS 0 an upload is done before the radio has woken to send it.
+    let is_sent_later = trial.params.qos == Some(0)
+        && trial.params.workload == Workload::Post
+        && trial.computed_in_loop.is_some();
+    trial.trace.is_none() && !trial.params.is_tunnelled() && (is_in_datagrams || is_sent_later)
 }
 
 /// `run` with these figures in place of any earlier. `period` is the basis of their time.

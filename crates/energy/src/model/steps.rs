@@ -163,7 +163,10 @@ impl Curve for Steps {
     }
 
     fn rest_after(&self, time: f64, limit: f64) -> f64 {
-        let rest = self.since(time).iter().find(|step| {
+        // A connection's end is a sum, and may be rounded to just before its last frame. If that
+        // frame woke the radio, its promotion would then seem to be the next one.
+        const ROUNDING_S: f64 = 1e-6;
+        let rest = self.since(time + ROUNDING_S).iter().find(|step| {
             step.from_s >= limit || matches!(step.state, RadioState::Idle | RadioState::Promotion)
         });
         rest.map_or(time, |step| step.from_s.clamp(time, limit))

@@ -18,15 +18,20 @@ pub(super) fn joules(
     warp: &Warp,
     windows: &[Window],
 ) -> f64 {
-    let steps = Steps::new(profile, timelines, &[]);
     let on_device_s = |time_s: f64| warp.at(time_s, Phase::Close);
     let mut net_j = 0.0;
     for window in windows {
+        let steps = if window.skips_close {
+            let open: Vec<_> = timelines.iter().cloned().map(Timeline::without_close).collect();
+            Steps::new(profile, &open, &[])
+        } else {
+            Steps::new(profile, timelines, &[])
+        };
         net_j += steps.net_j(on_device_s(window.after_s), on_device_s(window.until_s));
         for timeline in timelines {
             let connection = timeline.connection;
             let all = Traffic::by_headers(&connection.timeline);
-            let marks = connection.timeline.iter().filter(|mark| window.holds(mark.at_s));
+            let marks = connection.timeline.iter().filter(|mark| window.holds(mark));
             let inside = Traffic::by_headers(marks);
             for phase in Phase::ALL {
                 if inside[phase].frames > 0 {

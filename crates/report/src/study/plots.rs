@@ -2,6 +2,7 @@
 
 use wiretoll_decide::study::{EnergyOnTime, Row, Summary};
 use wiretoll_decide::{Measure, Metric, distinct};
+use wiretoll_phases::Phase;
 use wiretoll_study::Params;
 use wiretoll_units::show::Dimension;
 
@@ -54,10 +55,22 @@ pub fn add_phase_plots(page: &mut Page, summary: &Summary) {
 
 fn phase_panel(summary: &Summary, rows: &[&Row], title: &str, measure: Measure) -> Stacks {
     let parts = phase_columns(measure);
-    let bar = |row: &&Row| parts.iter().map_while(|part| row.mean(part.metric)).collect();
+    let is_time = measure.dimension() == Dimension::Time;
+    // The pauses between requests would dwarf everything else.
+    let skips_idle = is_time && summary.has(Metric::Period);
+    let length = |row: &Row, part: &Column| {
+        let is_skipped = skips_idle && part.metric == Metric::Of(Phase::Idle, measure);
+        if is_skipped { Some(0.0) } else { row.mean(part.metric) }
+    };
+    let bar = |row: &&Row| parts.iter().map_while(|part| length(row, part)).collect();
     let has_several = rows.iter().any(|row| row.mean(Metric::Connections) > Some(1.0));
-    let is_summed = has_several && measure.dimension() == Dimension::Time;
-    let title = if is_summed { "connections' time, summed" } else { title };
+    let title = if skips_idle {
+        "time without idle"
+    } else if is_time && has_several {
+        "connections' time, summed"
+    } else {
+        title
+    };
     Stacks {
         axis: Axis::new(title, measure.dimension(), summary.basis(parts[0].metric)),
         bars: rows.iter().map(bar).collect(),
