@@ -38,7 +38,9 @@ fn modelled(trial: &Trial, connections: &[Connection]) -> Option<Vec<Picture>> {
     let profile = Profile::load(trial.params.device.as_deref()?).ok()?;
     if trial.modelled_elapsed_s.is_some() {
         let stream_s = trial.stream.map(|stream| stream.span_s);
-        let pace = pricing::pace(trial, Loop::AsRecorded);
+        let in_loop =
+            if trial.ran_on_priced_device() { Loop::ThisDevice } else { Loop::AsRecorded };
+        let pace = pricing::pace(trial, in_loop);
         let typical_s = trial.requests_ended.map(|ends| ends.before_last_s);
         return Some(price_trial(&profile, connections, pace, stream_s).pictures(typical_s));
     }

@@ -35,6 +35,7 @@ fn priced_on(profile: &Profile, recorded: &Trial, folder: &Path) -> Result<Trial
         if recorded.inputs.get("device") == Some(&profile_digest(profile)) {
             in_loop = Loop::ThisDevice;
         } else {
+            run.inputs.remove("device");
             run.warnings.push(other_device_warning(&recorded.params, profile));
         }
     }

@@ -135,13 +135,10 @@ impl<'a> Summary<'a> {
         self.rows.iter().any(|row| row.params.lab.is_simulated())
     }
 
-    /// Whether some trial would take another time on its device than it took as it ran.
+    /// Whether some trial was priced for a device that did not set its pace.
     pub fn has_other_device_time(&self) -> bool {
-        let differs = |trial: &Trial| {
-            trial.modelled_elapsed_s.is_some()
-                && (!trial.params.lab.is_simulated() || trial.modelled_elapsed_s != trial.elapsed_s)
-        };
-        self.ok_trials().any(differs)
+        self.ok_trials()
+            .any(|trial| trial.modelled_elapsed_s.is_some() && !trial.ran_on_priced_device())
     }
 
     pub fn has_tunnels(&self) -> bool {

@@ -101,6 +101,11 @@ impl Trial {
         }
     }
 
+    /// Whether it was simulated with the very device that its price is for.
+    pub fn ran_on_priced_device(&self) -> bool {
+        self.computed_in_loop.is_some() && self.inputs.contains_key("device")
+    }
+
     pub fn planned(&self) -> Planned {
         Planned { variant: self.variant, repeat: self.repeat }
     }

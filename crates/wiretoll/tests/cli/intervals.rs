@@ -170,6 +170,7 @@ fn a_simulated_trial_is_priced_at_its_own_times_which_are_marked() {
     }
     let again =
         wiretoll(&["report", &scratch.path("out"), "--device", &scratch.path("board.toml")]);
+    assert!(again.out.contains("simulated on"));
     assert!(!again.out.contains("time here") && !again.prose().contains("timers fired"));
 }
 
@@ -191,7 +192,7 @@ fn another_device_s_computing_takes_the_place_of_the_original_s() {
         assert_near(more_j, (0.1 + 0.01) * more_s, 1e-6, check);
     }
     let report = wiretoll(&["report", &scratch.path("out"), "--device", "nrf9160"]).ok();
-    assert!(report.prose().contains("timers fired"));
+    assert!(report.prose().contains("timers fired") && report.out.contains("priced on nrf9160"));
 }
 
 #[test]
