@@ -218,3 +218,22 @@ fn serve_follows_only_a_newer_record_and_keeps_the_session_in_one_trial() {
     assert_eq!(BTreeSet::from_iter(ports).len(), 5);
     assert_eq!(tshark(&capture, "udp.srcport == 5684", &["frame.number"]).len(), 3 + 3 + 1);
 }
+
+#[test]
+fn one_seed_gives_the_same_captures_on_a_lossy_link() {
+    // On this MTU a lost datagram lets a ServerKeyExchange come before its ServerHello.
+    let study = "repeats = 2\nlab = 'sim'\nseed = 5\nstack = 'mbedtls'\nsize = '1 kB'\n\
+        requests = 10\ninterval = '5 min'\nreconnect = true\nrtt = '200 ms'\nloss = '10%'\n\
+        [[case]]\nname = 'tls'\nsecurity = 'tls'\nresume = ['none', '0-rtt']\n\
+        [[case]]\nname = 'dtls'\nsecurity = 'dtls'\nmtu = 400\nconnection_id = [false, true]";
+    let captures = |settings: &[&str]| {
+        let scratch = Scratch::new();
+        scratch.run(study, settings).ok();
+        let read = |trial: &Value| std::fs::read(scratch.capture(trial)).unwrap();
+        BTreeSet::from_iter(scratch.trials().iter().map(read))
+    };
+    let first = captures(&[]);
+    assert_eq!(first.len(), 8);
+    assert!(first == captures(&[]));
+    assert!(first.is_disjoint(&captures(&["seed=6"])));
+}
