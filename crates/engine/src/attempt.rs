@@ -36,6 +36,7 @@ impl Attempt<'_> {
             case: self.variant().case.clone(),
             variant: self.planned.variant,
             params: Params::from(spec),
+            stated: self.variant().settings.clone(),
             repeat: self.planned.repeat,
             busy_machine: wiretoll_lab::is_busy(),
             ..Trial::default()

@@ -1,6 +1,7 @@
 //! The power over time that a result folder's report shows.
 
-use wiretoll_device::Profile;
+use std::path::Path;
+
 use wiretoll_energy::{Metering, Picture, price_capture, price_trial};
 use wiretoll_phases::{Connection, Security};
 use wiretoll_study::{Results, Trial};
@@ -32,10 +33,12 @@ pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
 
 /// `None` where the profile of that name is not what priced the trial.
 fn modelled(trial: &Trial, connections: &[Connection]) -> Option<Vec<Picture>> {
-    if !trial.params.figures.is_empty() || trial.params.is_on_bluetooth() {
+    if trial.params.is_on_bluetooth() {
         return None;
     }
-    let profile = Profile::load(trial.params.device.as_deref()?).ok()?;
+    let settings = trial.settings();
+    let profile = settings.load(trial.params.device.as_deref()?, Path::new("")).ok()?;
+    let profile = settings.fit(&profile).ok()?.profile;
     if trial.modelled_elapsed_s.is_some() {
         let stream_s = trial.stream.map(|stream| stream.span_s);
         let in_loop =

@@ -16,7 +16,7 @@ pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error
         priced.compact();
         let params = Params {
             device: Some(profile.name.clone()),
-            figures: Default::default(),
+            device_keys: Default::default(),
             ..priced.params
         };
         Ok(Trial { params, ..priced })

@@ -129,6 +129,7 @@ fn record(
         case: variant.case.clone(),
         variant: index,
         params: stored(&variant.spec, served),
+        stated: variant.settings.clone(),
         repeat: planned.repeat,
         status: if call.failure.is_some() { Status::Failed } else { Status::Ok },
         reason: call.failure.take(),

@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use wiretoll_device::Profile;
 
+use crate::settings::Settings;
 use crate::spec::Spec;
 
 #[derive(Debug)]
@@ -31,6 +32,9 @@ pub struct Study {
 pub struct Variant {
     pub case: String,
     pub spec: Spec,
+    /// What the study states of the keys that its price depends on.
+    pub settings: Settings,
+    /// On the radio that its link picks, and under those settings.
     pub profile: Option<Profile>,
     pub phone: Option<Profile>,
     /// Whether `timeout` is the study's own, and not the default for a trial in the lab.
@@ -98,7 +102,10 @@ impl Study {
             let repeats = ours.spec.repeats;
             let mut updated = Spec { repeats, ..theirs.spec.clone() };
             updated.place.prefer = ours.spec.place.prefer;
-            ours.case == theirs.case && theirs.spec.repeats <= repeats && ours.spec == updated
+            ours.case == theirs.case
+                && ours.settings.radio_keys().eq(theirs.settings.radio_keys())
+                && theirs.spec.repeats <= repeats
+                && ours.spec == updated
         };
         self.name == earlier.name
             && self.variants.len() == earlier.variants.len()

@@ -65,7 +65,7 @@ impl Technology {
         [Self::LteM, Self::NbIot].into_iter().find(|technology| technology.name() == kind)
     }
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::LteM => "lte-m",
             Self::NbIot => "nb-iot",

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use toml_edit::{Document, DocumentMut, Item, TableLike, TomlError, Value};
 
-use super::keys::{FIGURE, check_key, normal};
+use super::keys::{NETWORK, check_key, normal};
 use super::mistake::{Mistake, Origin};
 use crate::format::FORMAT;
+use crate::settings::FIGURE;
 
 /// Keys of the study as a whole, which a case cannot have.
 const HEAD_KEYS: &[&str] = &["format", "name", "description", "published", "case"];
@@ -156,7 +157,7 @@ impl Reader<'_> {
         tables.ok_or_else(|| self.origin(item.span()).mistake(remedy))
     }
 
-    /// `prefix` is the dotted path of a table within `profile`.
+    /// `prefix` is the dotted path of a table within `profile`, or `network.`.
     fn add_settings(
         &self,
         table: &dyn TableLike,
@@ -171,7 +172,7 @@ impl Reader<'_> {
             }
             let inner_prefix = format!("{key}.");
             if let Some(inner) = item.as_table_like()
-                && inner_prefix.starts_with(FIGURE)
+                && (inner_prefix.starts_with(FIGURE) || inner_prefix == NETWORK)
             {
                 self.add_settings(inner, &inner_prefix, &[], settings)?;
                 continue;

@@ -6,6 +6,7 @@ use super::commas;
 use super::file::{Setting, StudyFile};
 use super::keys::{check_key, normal};
 use super::mistake::{Mistake, Origin};
+use crate::settings::is_radio_key;
 
 /// These have commas and quotes of their own, and so never make a list.
 const KEYS_TAKEN_WHOLE: [&str; 3] = ["meter", "command", "url"];
@@ -45,6 +46,10 @@ impl StudyFile {
 
     /// The index of the case that `target` starts with, if any, and the key.
     fn split_target(&self, target: &str) -> (Option<usize>, String) {
+        // A case may be named `network`.
+        if is_radio_key(&normal(target)) {
+            return (None, normal(target));
+        }
         for (index, case) in self.cases.iter().enumerate() {
             if let Some(key) = target.strip_prefix(&format!("{}.", case.name)) {
                 return (Some(index), normal(key));
@@ -87,10 +92,11 @@ fn as_item(values: &[String]) -> Item {
 
 /// A key for every case goes to the top of the file, and out of the cases.
 fn write_setting(root: &mut Table, only_case: Option<usize>, key: &str, item: Item) {
-    if let Some(index) = only_case {
-        if let Some(case) = case_tables(root).into_iter().nth(index) {
-            set_key(case, key, item);
-        }
+    // A study without cases has its only one at the top.
+    if let Some(index) = only_case
+        && let Some(case) = case_tables(root).into_iter().nth(index)
+    {
+        set_key(case, key, item);
         return;
     }
     set_key(root, key, item);

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use wiretoll_units::{BitRate, Bytes, Seconds, did_you_mean};
 
 use crate::format::FORMAT;
+use crate::settings::FIGURE;
 use crate::spec::{Accel, Client, Ike, Keep, LINKS, Mode, Protocol, Resume, Via, Workload};
 use crate::study::Published;
 
-/// A key that starts with this sets a figure of the device's profile.
-pub(super) const FIGURE: &str = "profile.";
+/// The keys that start with this may also be written as a table.
+pub(super) const NETWORK: &str = "network.";
 pub(super) const SECURITIES: [&str; 5] = ["none", "tls", "dtls", "ipsec", "wireguard"];
 pub(super) const PREFERENCES: [&str; 2] = ["none", "sim"];
 
@@ -144,7 +145,8 @@ pub(super) fn normal(key: &str) -> String {
 
 /// `also` are further keys that may have been meant.
 pub(super) fn check_key(key: &str, also: &[&str]) -> Result<(), String> {
-    let names: Vec<_> = KEYS.iter().map(|key| key.name).collect();
+    let mut names: Vec<_> = KEYS.iter().map(|key| key.name).collect();
+    names.extend(wiretoll_device::KEYS.iter().map(|key| key.name));
     if names.contains(&key) || key.starts_with(FIGURE) {
         return Ok(());
     }
@@ -167,10 +169,21 @@ pub fn study_schema() -> Value {
 fn case_schema() -> Value {
     let mut properties = json!({});
     for key in KEYS {
-        let one = (key.schema)();
-        let list = json!({ "type": "array", "minItems": 1, "items": one });
-        properties[key.name] = json!({ "description": key.meaning, "anyOf": [one, list] });
+        properties[key.name] = one_or_list((key.schema)(), key.meaning);
     }
+    let mut network = json!({});
+    for key in wiretoll_device::KEYS {
+        properties[key.name] = one_or_list(radio_value(key.name), key.meaning);
+        if let Some(inner) = key.name.strip_prefix(NETWORK) {
+            network[inner] = properties[key.name].clone();
+        }
+    }
+    properties["network"] = json!({
+        "type": "object",
+        "description": "what the operator or the access point decides",
+        "properties": network,
+        "additionalProperties": false,
+    });
     properties["name"] = of::<String>();
     properties["profile"] =
         json!({ "type": "object", "description": "figures of the device's profile" });
@@ -180,4 +193,22 @@ fn case_schema() -> Value {
         "patternProperties": { "^profile\\.": {} },
         "additionalProperties": false,
     })
+}
+
+fn one_or_list(one: Value, meaning: &str) -> Value {
+    let list = json!({ "type": "array", "minItems": 1, "items": one });
+    json!({ "description": meaning, "anyOf": [one, list] })
+}
+
+fn radio_value(key: &str) -> Value {
+    match key {
+        "sleep" => json!({ "enum": ["psm", "edrx", "off", "light", "modem", "deep"] }),
+        "network.coverage" => json!({ "enum": ["good", "fair", "edge"] }),
+        "network.join" => json!({ "enum": ["scan", "stored"] }),
+        "network.rai" | "network.dhcp" => flag(),
+        "network.dtim" => count(),
+        "network.tx_power" => loose(),
+        "network.drx_cycle" => json!({ "anyOf": [of::<Seconds>(), { "enum": ["none", "off"] }] }),
+        _ => of::<Seconds>(),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use wiretoll_device::Coverage;
 use wiretoll_units::show::Dimension;
 use wiretoll_units::{BitRate, Fraction, Seconds};
 
@@ -18,11 +19,15 @@ const MTUS: RangeInclusive<u32> = 128..=9000;
 const LONGEST_QUEUE: u32 = 100_000;
 const DEFAULT_PHONE: &str = "wifi-phone";
 
-pub(super) fn link(choice: &Choice) -> Result<Link, Mistake> {
-    let mut link = Link::default();
+pub(super) fn preset(choice: &Choice) -> Result<Option<&'static Preset>, Mistake> {
     let name = choice.word("link", &link_names())?;
-    if let Some(preset) = LINKS.iter().find(|preset| Some(preset.name) == name) {
-        take_speed(&mut link, preset);
+    Ok(LINKS.iter().find(|preset| Some(preset.name) == name))
+}
+
+pub(super) fn link(choice: &Choice, coverage: Coverage) -> Result<Link, Mistake> {
+    let mut link = Link::default();
+    if let Some(preset) = preset(choice)? {
+        take_speed(&mut link, preset, coverage);
         link.mtu = preset.mtu;
     }
     read_rates(choice, &mut link)?;
@@ -41,14 +46,18 @@ pub(super) fn link(choice: &Choice) -> Result<Link, Mistake> {
 }
 
 fn read_rates(choice: &Choice, link: &mut Link) -> Result<(), Mistake> {
-    link.rate_bps = rate_bps(choice, "rate", link.rate_bps)?;
+    if choice.has("rate") {
+        link.rate_bps = rate_bps(choice, "rate", None)?;
+        link.own_rates = None;
+    }
     if !choice.has("rate_up") && !choice.has("rate_down") {
         return Ok(());
     }
-    let up_bps = rate_bps(choice, "rate_up", link.rate_bps)?;
-    let down_bps = rate_bps(choice, "rate_down", link.rate_bps)?;
+    let up_bps = rate_bps(choice, "rate_up", link.rates().up_bps)?;
+    let down_bps = rate_bps(choice, "rate_down", link.rates().down_bps)?;
     if up_bps.is_none() && down_bps.is_none() {
         link.rate_bps = None;
+        link.own_rates = None;
     } else {
         link.own_rates = Some(Rates { up_bps, down_bps });
     }
@@ -102,9 +111,13 @@ fn loss_burst(text: &str) -> Result<f64, String> {
     }
 }
 
-fn take_speed(link: &mut Link, preset: &Preset) {
+fn take_speed(link: &mut Link, preset: &Preset, coverage: Coverage) {
+    let rates = preset.rates_bps(coverage);
     link.preset = Some(preset.name.into());
-    link.rate_bps = Some(preset.rate_bps);
+    link.rate_bps = Some(rates.server);
+    if rates.client != rates.server {
+        link.own_rates = Some(Rates { up_bps: Some(rates.client), down_bps: Some(rates.server) });
+    }
     link.rtt_s = preset.rtt_s;
 }
 
@@ -113,7 +126,7 @@ fn take_speed(link: &mut Link, preset: &Preset) {
 pub(super) fn relay(choice: &Choice, link: &mut Link) -> Relay {
     let mut relay = Relay {
         phone: choice.text("phone").unwrap_or(DEFAULT_PHONE).into(),
-        rate_bps: Some(Preset::WIFI.rate_bps),
+        rate_bps: Some(Preset::WIFI.rates_bps(Coverage::Good).server),
         own_rates: None,
         rtt_s: Preset::WIFI.rtt_s,
         jitter_s: 0.0,
@@ -127,6 +140,6 @@ pub(super) fn relay(choice: &Choice, link: &mut Link) -> Relay {
     }
     relay.own_rates = link.own_rates.take();
     relay.jitter_s = std::mem::take(&mut link.jitter_s);
-    take_speed(link, &Preset::BLUETOOTH);
+    take_speed(link, &Preset::BLUETOOTH, Coverage::Good);
     relay
 }

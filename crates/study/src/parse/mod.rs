@@ -3,6 +3,7 @@
 
 mod choice;
 mod commas;
+mod device;
 mod doubts;
 mod file;
 mod flags;
@@ -11,6 +12,7 @@ mod link;
 mod mistake;
 mod resolve;
 mod route;
+mod settings;
 mod study;
 mod suites;
 mod timeout;
@@ -20,4 +22,5 @@ mod work;
 
 pub use keys::{is_security_key, study_schema};
 pub use mistake::StudyError;
+pub use settings::Fitted;
 pub use study::BUILT_IN;

@@ -1,10 +1,11 @@
 //! From one value for each key to a trial's spec. Every value is read even where it does not apply,
 //! so that a mistake in it always shows.
 
+use wiretoll_device::Coverage;
 use wiretoll_phases::Security;
 
 use super::choice::Choice;
-use super::keys::{FIGURE, PREFERENCES};
+use super::keys::PREFERENCES;
 use super::mistake::Mistake;
 use super::{route, timeout, tls, work};
 use crate::spec::{
@@ -18,7 +19,7 @@ const MAX_REST_S: f64 = 3600.0;
 const MAX_CORES: u32 = 256;
 const DEFAULT_ESP: &str = "aes128gcm16";
 
-pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
+pub(super) fn resolve(choice: &Choice, device: Option<DeviceChoice>) -> Result<Spec, Mistake> {
     let mut place = lab(choice)?;
     place.listen = choice.parsed("listen")?;
     let repeats = choice.count("repeats", 1..=MAX_REPEATS)?.unwrap_or(DEFAULT_REPEATS);
@@ -30,7 +31,8 @@ pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
     if preferred == Some(LabKind::Sim.name()) && place.lab == LabKind::Auto {
         place.prefer = Some(LabKind::Sim);
     }
-    let route = route::resolve(choice, &mut work, security)?;
+    let coverage = device.as_ref().and_then(|device| device.in_force.coverage);
+    let route = route::resolve(choice, &mut work, security, coverage.unwrap_or(Coverage::Good))?;
     place.aes_ni = choice.stated_flag("aes_ni")?;
     place.cores = choice.count("cores", 1..=MAX_CORES)?;
     place.governor = choice.unless_none("governor").map(str::to_lowercase);
@@ -52,7 +54,7 @@ pub(super) fn resolve(choice: &Choice) -> Result<Spec, Mistake> {
         protection,
         route,
         place,
-        device: device(choice),
+        device,
         meter: choice.unless_none("meter").map(|name| MeterChoice { name: name.into(), rest_s }),
         keep,
         baseline: choice.text("baseline").map(Into::into),
@@ -78,14 +80,6 @@ fn lab(choice: &Choice) -> Result<Place, Mistake> {
         return Err(choice.mistake(&["lab"], remedy));
     }
     Ok(Place { lab, remote, ..Place::default() })
-}
-
-fn device(choice: &Choice) -> Option<DeviceChoice> {
-    let figures = choice.values.iter().filter(|(key, _)| key.starts_with(FIGURE));
-    Some(DeviceChoice {
-        name: choice.unless_none("device")?.into(),
-        figures: figures.map(|(key, value)| (key.to_string(), value.text.into())).collect(),
-    })
 }
 
 fn ipsec(choice: &Choice, security: Security) -> Result<Ipsec, Mistake> {

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use wiretoll_device::Coverage;
 use wiretoll_phases::Security;
 
 use super::choice::{Choice, MAX_TIME_S};
@@ -26,8 +27,9 @@ pub(super) fn resolve(
     choice: &Choice,
     work: &mut Work,
     security: Security,
+    coverage: Coverage,
 ) -> Result<Route, Mistake> {
-    let mut link = link(choice)?;
+    let mut link = link(choice, coverage)?;
     if work.protocol() == Some(Protocol::Http3) && link.mtu < SMALLEST_QUIC_MTU {
         let message =
             format!("QUIC needs an mtu of at least {SMALLEST_QUIC_MTU}; raise it or use http/2");

@@ -6,9 +6,9 @@ use wiretoll_files::read_text;
 use wiretoll_units::{did_you_mean, show};
 
 use super::file::{Case, StudyFile};
-use super::keys::FIGURE;
 use super::mistake::{Mistake, Origin, StudyError};
 use super::variants::multiply;
+use crate::settings::{FIGURE, is_radio_key};
 use crate::study::{Study, Variant};
 
 const MAX_TRIALS: u64 = 1_000_000;
@@ -80,9 +80,7 @@ fn read(text: &str, file: &str, folder: &Path, flags: &[String]) -> Result<Study
     }
     check_baselines(&typed.cases)?;
     check_size(&variants)?;
-    if let Some(doubt) = unused_figure(&typed.cases, &variants) {
-        doubts.push(doubt);
-    }
+    doubts.extend(unused_keys(&typed.cases, &variants));
     let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
     let name = typed.name.clone().unwrap_or(stem.into());
     Ok(Study {
@@ -120,12 +118,25 @@ fn check_size(variants: &[Variant]) -> Result<(), Mistake> {
     )))
 }
 
-/// A profile's figure that changes nothing, since no case has a device.
-fn unused_figure(cases: &[Case], variants: &[Variant]) -> Option<Mistake> {
-    if variants.iter().any(|variant| variant.profile.is_some()) {
-        return None;
+/// The keys about a device that apply to no case.
+fn unused_keys(cases: &[Case], variants: &[Variant]) -> Vec<Mistake> {
+    let has_device = variants.iter().any(|variant| variant.profile.is_some());
+    let mut unused = Vec::new();
+    for (key, setting) in cases.iter().flat_map(|case| &case.settings) {
+        let is_used = || variants.iter().any(|variant| variant.settings.has(key));
+        if !has_device && (key.starts_with(FIGURE) || is_radio_key(key)) {
+            let message = format!("{key} changes nothing without a profile; set device");
+            return vec![setting.origin.mistake(message)];
+        }
+        if is_radio_key(key) && !is_used() {
+            let doubt = setting.origin.mistake(format!(
+                "{key} = {} changes nothing, since no case's radio has it",
+                setting.values.join(", ")
+            ));
+            if !unused.contains(&doubt) {
+                unused.push(doubt);
+            }
+        }
     }
-    let mut settings = cases.iter().flat_map(|case| &case.settings);
-    let (key, setting) = settings.find(|(key, _)| key.starts_with(FIGURE))?;
-    Some(setting.origin.mistake(format!("{key} changes nothing without a profile; set device")))
+    unused
 }

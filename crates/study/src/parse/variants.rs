@@ -1,17 +1,21 @@
 //! Multiplies a case's lists out into variants.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use wiretoll_device::Profile;
+use wiretoll_device::{Coverage, Profile};
 use wiretoll_units::show;
 
 use super::choice::{Choice, Typed};
+use super::device;
 use super::doubts::doubts_about;
 use super::file::Case;
-use super::keys::FIGURE;
+use super::link::link;
 use super::mistake::{Mistake, Origin};
 use super::resolve::resolve;
+use super::settings::Fitted;
+use crate::settings::Settings;
 use crate::spec::{DeviceChoice, Relay};
 use crate::study::Variant;
 
@@ -33,26 +37,56 @@ pub(super) fn multiply(
         )));
     }
     let mut seen = HashSet::new();
+    let mut devices = Devices::default();
     for number in 0..count {
         let choice = choice(case, folder, number);
-        let spec = resolve(&choice)?;
-        for doubt in doubts_about(&choice, &spec) {
+        let variant = variant(&case.name, &choice, &mut devices)?;
+        let mut new_doubts = doubts_about(&choice, &variant.spec);
+        if let Some(profile) = &variant.profile
+            && variant.spec.route.relay().is_none()
+        {
+            new_doubts.extend(device::doubts(&choice, profile));
+        }
+        for doubt in new_doubts {
             if !doubts.contains(&doubt) {
                 doubts.push(doubt);
             }
         }
         // A list of a key that does not apply to this case gives the same spec again.
-        if seen.insert(format!("{spec:?}")) {
-            variants.push(Variant {
-                case: case.name.clone(),
-                profile: spec.device.as_ref().map(|device| profile(&choice, device)).transpose()?,
-                phone: spec.route.relay().map(|relay| phone(&choice, relay)).transpose()?,
-                sets_timeout: choice.has("timeout"),
-                spec,
-            });
+        if seen.insert(format!("{:?}", variant.spec)) {
+            let phone = variant.spec.route.relay().map(|relay| phone(&choice, relay));
+            variants.push(Variant { phone: phone.transpose()?, ..variant });
         }
     }
     Ok(())
+}
+
+/// Without its phone. The device comes first, since its radio's coverage shapes the link.
+fn variant(case: &str, choice: &Choice, devices: &mut Devices) -> Result<Variant, Mistake> {
+    // A mistake in these shows with its place, and also where they do not apply.
+    device::stated(choice)?;
+    link(choice, Coverage::Good)?;
+
+    let mut settings = Settings::among(choice)?;
+    let mut device = None;
+    let mut profile = None;
+    if let Some(name) = choice.unless_none("device") {
+        let fitted = devices.fitted(choice, name, settings)?.clone();
+        settings = fitted.settings;
+        profile = Some(fitted.profile);
+        let figures = settings.figures();
+        device = Some(DeviceChoice { name: name.into(), figures, in_force: fitted.in_force });
+    } else {
+        settings = settings.without_device();
+    }
+    Ok(Variant {
+        case: case.into(),
+        spec: resolve(choice, device)?,
+        settings,
+        profile,
+        phone: None,
+        sets_timeout: choice.has("timeout"),
+    })
 }
 
 /// `number` counts through the combinations, with the last key changing fastest.
@@ -72,20 +106,25 @@ fn phone(choice: &Choice, relay: &Relay) -> Result<Profile, Mistake> {
         .map_err(|error| choice.mistake(&["phone"], error))
 }
 
-fn profile(choice: &Choice, device: &DeviceChoice) -> Result<Profile, Mistake> {
-    let blame_device = |error| choice.mistake(&["device"], error);
-    let mut text = Profile::find(&device.name, choice.folder).map_err(blame_device)?;
-    let mut profile = Profile::parse(&text, &device.name).map_err(blame_device)?;
-    for (index, (key, value)) in device.figures.iter().enumerate() {
-        let blame = |message| choice.mistake(&[key], format!("{key}: {message}"));
-        text = Profile::with_figure(&text, &key[FIGURE.len()..], value).map_err(blame)?;
-        let is_last = index + 1 == device.figures.len();
-        match Profile::parse(&text, &device.name) {
-            Ok(changed) => profile = changed,
-            // A new table is whole only once all of its figures are in.
-            Err(error) if !is_last && error.message.contains("missing field") => {}
-            Err(error) => return Err(blame(error.message)),
+/// Many variants share a device, which is read only once.
+#[derive(Default)]
+struct Devices(BTreeMap<(String, Settings), Fitted>);
+
+impl Devices {
+    fn fitted(
+        &mut self,
+        choice: &Choice,
+        name: &str,
+        settings: Settings,
+    ) -> Result<&Fitted, Mistake> {
+        match self.0.entry((name.into(), settings)) {
+            Entry::Occupied(known) => Ok(known.into_mut()),
+            Entry::Vacant(new) => {
+                let (_, settings) = new.key();
+                let profile = device::load(choice, name)?;
+                let fitted = settings.fit(&profile).map_err(|why| choice.mistake(&[], why))?;
+                Ok(new.insert(fitted))
+            }
         }
     }
-    Ok(profile)
 }

@@ -3,6 +3,7 @@
 mod credential;
 mod esp;
 mod place;
+mod preset;
 mod protection;
 mod route;
 mod whole;
@@ -12,8 +13,9 @@ mod work;
 pub use credential::Credential;
 pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
 pub use place::{LabKind, Place};
+pub use preset::{LINKS, Preset};
 pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, Tls};
-pub use route::{LINKS, Link, Preset, Rates, Relay, Route, TcpChoice, Way};
+pub use route::{Link, Rates, Relay, Route, TcpChoice, Way};
 pub use whole::{DeviceChoice, MeterChoice, Spec};
 pub use words::{
     Accel, Client, Ike, Keep, Library, Mode, Protocol, Qos, Resume, Version, Via, Workload,

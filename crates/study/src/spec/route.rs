@@ -36,7 +36,7 @@ pub struct Link {
     pub preset: Option<String>,
     /// Of frames, in each direction. `None` is unlimited.
     pub rate_bps: Option<f64>,
-    /// These take the place of `rate_bps`, if the study sets either.
+    /// These take the place of `rate_bps`, if the study sets either or the preset's differ.
     pub own_rates: Option<Rates>,
     pub rtt_s: f64,
     /// The most by which a frame's delay differs from half of `rtt_s`.
@@ -67,41 +67,6 @@ pub struct Relay {
     pub own_rates: Option<Rates>,
     pub rtt_s: f64,
     pub jitter_s: f64,
-}
-
-pub struct Preset {
-    pub name: &'static str,
-    pub rate_bps: f64,
-    pub rtt_s: f64,
-    pub mtu: u32,
-}
-
-const fn preset(name: &'static str, rate_bps: f64, rtt_s: f64, mtu: u32) -> Preset {
-    Preset { name, rate_bps, rtt_s, mtu }
-}
-
-/// Each figure's source is in `docs/studies.md`.
-pub const LINKS: &[Preset] = &[
-    preset("ethernet", 100e6, 0.001, 1500),
-    Preset::WIFI,
-    preset("802.11b", 6.1e6, 0.004, 1500),
-    Preset::BLUETOOTH,
-    preset("ble", 305e3, 0.060, 1280),
-    preset("3g", 1.6e6, 0.300, 1500),
-    preset("lte", 12e6, 0.070, 1500),
-    preset("lte-m", 180e3, 0.2, 1280),
-    preset("lte-m-poor", 10e3, 2.0, 1280),
-    preset("nb-iot", 26e3, 1.6, 1280),
-    preset("nb-iot-poor", 2e3, 5.0, 1280),
-];
-
-impl Preset {
-    pub const WIFI: Self = preset("wifi", 2.6e6, 0.020, 1500);
-    pub const BLUETOOTH: Self = preset("bluetooth", 1448.5e3, 0.040, 1500);
-
-    pub fn is_bluetooth(name: Option<&str>) -> bool {
-        matches!(name, Some("bluetooth" | "ble"))
-    }
 }
 
 impl Default for Link {

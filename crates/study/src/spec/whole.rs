@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
+use wiretoll_device::Stated;
 
 use super::place::{LabKind, Place};
 use super::protection::{Proof, Protection};
@@ -37,6 +38,8 @@ pub struct DeviceChoice {
     pub name: String,
     /// The `profile.*` keys and their values, as typed.
     pub figures: BTreeMap<String, String>,
+    /// Each key that its radio has, as stated or else as the field has it.
+    pub in_force: Stated,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

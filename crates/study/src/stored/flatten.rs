@@ -1,9 +1,12 @@
 //! From a spec to the flat keys that a result folder stores.
 
+use serde_json::Value;
+use wiretoll_device::Setting;
+
 use super::params::Params;
 use crate::spec::{
-    Calls, Credential, Objects, Place, Proof, Protection, Protocol, Route, Spec, Target, Tls,
-    Version, Via, Way, Work,
+    Calls, Credential, DeviceChoice, Objects, Place, Proof, Protection, Protocol, Route, Spec,
+    Target, Tls, Version, Via, Way, Work,
 };
 
 impl From<&Spec> for Params {
@@ -21,10 +24,7 @@ impl From<&Spec> for Params {
         params.set_route(&spec.route);
         params.set_place(&spec.place);
         if let Some(device) = &spec.device {
-            params.device = Some(device.name.clone());
-            for (key, value) in &device.figures {
-                params.figures.insert(key.clone(), value.as_str().into());
-            }
+            params.set_device(device);
         }
         if let Some(meter) = &spec.meter {
             params.meter = Some(meter.name.clone());
@@ -35,6 +35,24 @@ impl From<&Spec> for Params {
 }
 
 impl Params {
+    /// In place of any earlier device.
+    pub fn set_device(&mut self, device: &DeviceChoice) {
+        self.device = Some(device.name.clone());
+        self.device_keys.clear();
+        for (key, value) in &device.figures {
+            self.device_keys.insert(key.clone(), value.as_str().into());
+        }
+        for (key, setting) in device.in_force.settings() {
+            let value: Value = match setting {
+                Setting::Seconds(number) | Setting::Dbm(number) => number.into(),
+                Setting::Count(count) => count.into(),
+                Setting::Flag(flag) => flag.into(),
+                Setting::Word(word) => word.into(),
+            };
+            self.device_keys.insert(key.into(), value);
+        }
+    }
+
     fn set_work(&mut self, work: &Work) {
         self.workload = work.kind();
         self.connections = work.connections();

@@ -109,9 +109,10 @@ pub struct Params {
     pub repeats: u32,
     pub seed: u64,
     pub timeout: f64,
-    /// Figures of the device's profile that the study sets, as typed.
+    /// The `profile.*` figures that the study sets, as typed, and `sleep` and each `network.*` key
+    /// that the device's radio has, whether stated or filled in. `network.tx_power` is in dBm.
     #[serde(flatten)]
-    pub figures: BTreeMap<String, Value>,
+    pub device_keys: BTreeMap<String, Value>,
 }
 
 impl Params {
@@ -154,6 +155,13 @@ impl Params {
             "rate" | "rate_up" | "rate_down" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
             "rtt" | "duration" | "interval" | "rest" | "timeout" | "phone_rtt" | "nat_timeout"
             | "keep_alive" | "jitter" => Some(Dimension::Time),
+            "network.inactivity"
+            | "network.drx_cycle"
+            | "network.drx_on"
+            | "network.drx_inactivity"
+            | "network.active_time"
+            | "network.tau"
+            | "network.edrx" => Some(Dimension::Time),
             _ => None,
         }
     }
@@ -184,6 +192,7 @@ fn show(key: &str, value: &Value) -> String {
     }
     match (value.as_f64(), Params::dimension(key)) {
         (Some(share), _) if key == "loss" => Dimension::Percent.exact(100.0 * share),
+        (Some(dbm), _) if key == "network.tx_power" => format!("{dbm} dBm"),
         (Some(frames), _) if key == "loss_burst" => frames.to_string(),
         (Some(number), Some(dimension)) => dimension.exact(number),
         _ => value.to_string(),

@@ -12,6 +12,7 @@ use wiretoll_units::BasisMap;
 use super::connection::ConnectionRecord;
 use super::inputs::Digests;
 use super::params::Params;
+use crate::settings::{FIGURE, Settings};
 use crate::study::Planned;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,9 @@ pub struct Trial {
     /// Numbers the study's parameter sets, in the file's order.
     pub variant: usize,
     pub params: Params,
+    /// What was stated, as typed, of the keys that a price depends on. The rest was filled in.
+    #[serde(default, skip_serializing_if = "Settings::is_empty")]
+    pub stated: Settings,
     pub repeat: u32,
     pub status: Status,
     pub reason: Option<String>,
@@ -78,6 +82,35 @@ impl Trial {
     /// Whether this connection of its own is a look-up that the key `dns` asked for.
     pub fn is_look_up(&self, connection: &ConnectionRecord) -> bool {
         self.params.dns == Some(true) && connection.is_chatter()
+    }
+
+    /// What its price depends on. Older records have only their `params` to tell that.
+    pub fn settings(&self) -> Settings {
+        if !self.stated.is_empty() {
+            return self.stated.clone();
+        }
+        let Params { link, rate, rtt, device_keys, .. } = &self.params;
+        let mut settings = Settings::default();
+        for (key, value) in device_keys {
+            if let Some(text) = value.as_str()
+                && key.starts_with(FIGURE)
+            {
+                settings = settings.with(key, text);
+            }
+        }
+        if let Some(link) = link {
+            settings = settings.with("link", link);
+        }
+        let Params { rate_up, rate_down, .. } = self.params;
+        for (key, rate) in [("rate", *rate), ("rate_up", rate_up), ("rate_down", rate_down)] {
+            if let Some(rate_bps) = rate {
+                settings = settings.with(key, &format!("{rate_bps} bit/s"));
+            }
+        }
+        if *rtt > 0.0 {
+            settings = settings.with("rtt", &format!("{rtt} s"));
+        }
+        settings
     }
 
     /// Without those look-ups.
