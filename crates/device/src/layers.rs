@@ -47,6 +47,14 @@ pub fn with_radio_picked(mut table: Table, kind: Option<&str>) -> Table {
     table
 }
 
+/// Has `cpu.library` name this one.
+pub fn with_library(mut table: Table, name: &str) -> Table {
+    if let Some(Value::Table(cpu)) = table.get_mut("cpu") {
+        cpu.insert("library".into(), name.into());
+    }
+    table
+}
+
 /// Drops the notes on the other radios, and has those on this one begin with `radio`.
 fn notes_for(kind: &str, notes: Table) -> Table {
     let own = format!("radios.{kind}");

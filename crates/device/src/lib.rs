@@ -12,7 +12,6 @@ mod load;
 mod parse;
 mod profile;
 mod radio;
-mod reference;
 mod software;
 mod unknowns;
 

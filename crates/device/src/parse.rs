@@ -60,7 +60,11 @@ impl Profile {
         for kind in layers::radio_kinds(&table) {
             Self::build(&table, Some(&kind), file)?;
         }
-        Self::build(&table, None, file)
+        let profile = Self::build(&table, None, file)?;
+        for library in profile.cpu.iter().flat_map(|cpu| cpu.libraries.keys()) {
+            Self::build(&layers::with_library(table.clone(), library), None, file)?;
+        }
+        Ok(profile)
     }
 
     /// The same device on its radio of this kind, if it has one among its `radios`.
@@ -74,6 +78,17 @@ impl Profile {
         Some(other)
     }
 
+    /// The same device computing with this one of its `cpu.libraries`, if it has such a table. It
+    /// replaces `cpu.library`, so a caller leaves it alone where the user has typed that.
+    pub fn with_library(&self, name: &str) -> Option<Self> {
+        if !self.cpu.as_ref()?.libraries.contains_key(name) {
+            return None;
+        }
+        let table = layers::with_library((*self.table).clone(), name);
+        let other = Self::build(&table, Some(&self.radio.kind), &self.name).ok()?;
+        Some(other.under(self.conditions().clone()))
+    }
+
     fn build(table: &toml::Table, kind: Option<&str>, file: &str) -> Result<Self, ProfileError> {
         let refused = |message: String| ProfileError::new(file, message);
         let picked = layers::with_radio_picked(table.clone(), kind);
@@ -83,6 +98,12 @@ impl Profile {
         profile.table = Arc::new(table.clone());
         if profile.name.is_empty() {
             profile.name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into();
+        }
+        if let Some(cpu) = &mut profile.cpu {
+            cpu.pick_library().map_err(refused)?;
+            let figures: Vec<_> = layers::figures(table).into_iter().map(|(key, _)| key).collect();
+            profile.sources.retain(|key, _| cpu.keeps_note(key, &figures));
+            profile.assumptions.retain(|key, _| cpu.keeps_note(key, &figures));
         }
         check(&profile).map_err(refused)?;
         if let Some(bluetooth) = profile.on_bluetooth() {

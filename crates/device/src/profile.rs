@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wiretoll_phases::{Key, Operation, Phase, Security};
-use wiretoll_units::{ByteRate, Capacity, Draw, Fraction, Hertz, Seconds, Volts};
+use wiretoll_phases::{Phase, Security};
+use wiretoll_units::{ByteRate, Capacity, Draw, Fraction, Seconds, Volts};
 
 use crate::conditions::Conditions;
+use crate::cpu::Cpu;
 use crate::radio::{Behaviour, Radio, Supply};
-use crate::software::{Count, Library, Tcp};
+use crate::software::{Library, Tcp};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -83,32 +84,6 @@ pub struct PhasePowers {
     pub close: Option<Draw>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Cpu {
-    /// The code that the figures were measured with; another may differ seventyfold.
-    pub library: String,
-    /// Added while computing, in phases that have no power of their own.
-    pub power: Option<Draw>,
-    /// Turns a guest's count of instructions into time, at one for each cycle.
-    pub clock: Option<Hertz>,
-    /// How many connections can compute at once.
-    pub cores: Option<Count>,
-    /// The network stack's time for each frame that is sent or received.
-    #[serde(default)]
-    pub packet: Seconds,
-    /// The network stack's speed at copying and checksumming a frame's bytes.
-    pub copy: Option<ByteRate>,
-    /// No frame moves while it encrypts or decrypts. This suits a cipher's speed that was derived
-    /// from how much longer whole transfers took.
-    #[serde(default)]
-    pub stalls_link: bool,
-    #[serde(default)]
-    pub operations: BTreeMap<Operation, BTreeMap<Key, Seconds>>,
-    #[serde(default)]
-    pub ciphers: BTreeMap<CipherFamily, ByteRate>,
-}
-
 /// What taking in a stream costs besides its cryptography.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -119,18 +94,6 @@ pub struct Receiver {
     #[serde(default)]
     pub secure_packet: Seconds,
     pub rate: Option<ByteRate>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum CipherFamily {
-    AesCbc,
-    AesGcm,
-    AesCcm,
-    Chacha20,
-    Rc4,
-    #[serde(rename = "3des")]
-    TripleDes,
 }
 
 impl Profile {
@@ -211,7 +174,8 @@ impl Profile {
     /// states.
     pub fn use_j(&self, bytes_up: f64, bytes_down: f64, computing_s: f64) -> f64 {
         let computing = self.cpu.as_ref().and_then(|cpu| cpu.power);
-        let computing_w = computing.map_or(0.0, |draw| self.watts(draw));
+        let computing_w =
+            computing.map_or(0.0, |draw| self.watts(draw) + self.behaviour.awake_cpu_w);
         bytes_up * self.behaviour.byte_j.client
             + bytes_down * self.behaviour.byte_j.server
             + computing_s * computing_w * self.conditions.skew.computing

@@ -8,7 +8,7 @@ pub fn add_profile_caveats<T: Borrow<str>>(page: &mut Page, extrapolated: &[T], 
     if !extrapolated.is_empty() {
         page.note(format!(
             "The profile has no figure for these, which are extrapolated: {}.",
-            extrapolated.join(", ")
+            extrapolated.join("; ")
         ));
     }
     if !assumptions.is_empty() {

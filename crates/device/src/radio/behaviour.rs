@@ -17,6 +17,8 @@ pub struct Behaviour {
     /// The firmware opens no socket and starts no timer until it is awake.
     pub wakes_first: bool,
     pub active_w: f64,
+    /// What computing adds by keeping a chip awake that would sleep between frames.
+    pub awake_cpu_w: f64,
     /// How long it stays active after a frame.
     pub hold_s: f64,
     /// After sending, it first listens this long for the network's answer.

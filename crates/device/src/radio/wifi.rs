@@ -35,6 +35,9 @@ pub fn refine(
         // The active draw is stated above light sleep, and a higher floor leaves less above it.
         behaviour.active_w = (behaviour.active_w - (modem_sleep_w - light_sleep_w)).max(0.0);
     }
+    if network.sleep == Sleep::Light {
+        behaviour.awake_cpu_w = (modem_sleep_w - light_sleep_w).max(0.0);
+    }
     behaviour.idle_w = behaviour.idle_w.or(Some(asleep_w));
     behaviour.listens.asleep = at_beacons;
     if network.sleep != Sleep::Deep {

@@ -5,13 +5,13 @@ use std::cmp::Ordering;
 use wiretoll_phases::{Key, Operation};
 
 #[derive(PartialEq)]
-pub(crate) enum Arithmetic {
+pub enum Arithmetic {
     Modular,
     Curve,
     Lattice,
 }
 
-pub(crate) fn arithmetic(operation: Operation) -> Arithmetic {
+pub fn arithmetic(operation: Operation) -> Arithmetic {
     use Operation::*;
     match operation {
         RsaPublic | RsaPrivate | Modexp | DsaSign | DsaVerify => Arithmetic::Modular,
@@ -26,7 +26,7 @@ pub(crate) fn arithmetic(operation: Operation) -> Arithmetic {
 /// wolfSSL 4.4.1's STM32F437 benchmark, and the lattice schemes pqm4's. An exponentiation is 16/34
 /// of an RSA private operation, as Koschuch et al. measured. Other sizes follow schoolbook
 /// arithmetic: the square of the size for a fixed exponent, and otherwise its cube.
-pub(crate) fn cycles(operation: Operation, key: Option<Key>) -> f64 {
+pub fn cycles(operation: Operation, key: Option<Key>) -> f64 {
     const RSA_2048: f64 = 2048.0;
     const P_256: f64 = 256.0;
     const ML_KEM_768: f64 = 768.0;
@@ -43,11 +43,14 @@ pub(crate) fn cycles(operation: Operation, key: Option<Key>) -> f64 {
         Ordering::Equal => middle,
         Ordering::Greater => high,
     };
+    // DSA's exponent has 256 bits with any modulus of 2,048 bits or more (FIPS 186-4, 4.2).
+    let dsa_power = if size.is_some_and(|size| size > RSA_2048) { 2 } else { 3 };
     match operation {
         Operation::RsaPublic => scaled(2.16, RSA_2048, 2),
         Operation::RsaPrivate => scaled(77.3, RSA_2048, 3),
-        Operation::Modexp | Operation::DsaSign => scaled(36.4, RSA_2048, 3),
-        Operation::DsaVerify => scaled(72.8, RSA_2048, 3),
+        Operation::Modexp => scaled(36.4, RSA_2048, 3),
+        Operation::DsaSign => scaled(36.4, RSA_2048, dsa_power),
+        Operation::DsaVerify => scaled(72.8, RSA_2048, dsa_power),
         // The mean of making a key and of agreeing on a secret.
         Operation::ScalarMult => scaled(2.06, P_256, 3),
         Operation::EcdsaSign | Operation::EddsaSign => scaled(1.98, P_256, 3),

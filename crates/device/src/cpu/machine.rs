@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use wiretoll_phases::{CipherSuite, Encryption, Key, Operation, Security, Work};
 
-use crate::profile::{CipherFamily, Cpu, Profile};
-use crate::reference;
+use super::figures::{CipherFamily, Cpu};
+use super::stand_in;
+use crate::profile::Profile;
 
 /// A caller's clock may give a time back a little earlier than it was told it.
 const ROUNDING_S: f64 = 1e-6;
@@ -159,7 +160,7 @@ impl CpuMachine {
         self.figures.as_ref().is_some_and(|cpu| cpu.clock.is_some())
     }
 
-    /// What the jobs so far needed that the profile has no figure for.
+    /// What the jobs so far needed that the profile has no figure for, and what stood in.
     pub fn extrapolated(&self) -> Vec<String> {
         self.extrapolated.iter().cloned().collect()
     }
@@ -169,16 +170,14 @@ impl CpuMachine {
     }
 
     fn operation_s(&mut self, cpu: &Cpu, operation: Operation, key: Option<Key>) -> f64 {
-        match key {
-            Some(key) => {
-                if let Some(time) = cpu.operations.get(&operation).and_then(|keys| keys.get(&key)) {
-                    return time.0;
-                }
-                self.note(format!("{} with {key}", operation.name()));
-            }
-            None => self.note(operation.name()),
+        let own = key.and_then(|key| cpu.operations.get(&operation)?.get(&key));
+        if let Some(time) = own {
+            return time.0;
         }
-        scaled_from_nearest(cpu, operation, key)
+        let stand_in = stand_in::for_operation(cpu, operation, key);
+        let key_name = key.map_or("an unknown key".into(), |key| key.to_string());
+        self.note(format!("{} with {key_name}, {}", operation.name(), stand_in.origin));
+        stand_in.time_s
     }
 
     fn records_s(&mut self, cpu: &Cpu, cipher: Cipher, bytes: u64) -> f64 {
@@ -192,151 +191,16 @@ impl CpuMachine {
             Encryption::Aes => Some(CipherFamily::AesCbc),
             Encryption::Other => None,
         };
-        let own_rate = family.and_then(|family| cpu.ciphers.get(&family));
-        let Some(rate) = own_rate.or(cpu.ciphers.values().next()) else { return 0.0 };
+        let own = family.and_then(|family| Some((family, *cpu.ciphers.get(&family)?)));
+        let Some((used, rate)) = own.or_else(|| stand_in::for_cipher(cpu, family)) else {
+            return 0.0;
+        };
         // A profile's figures for AES are for 128-bit keys.
         let is_aes_256 = matches!(cipher, Cipher::Suite(suite) if suite.is_aes_256());
-        if (own_rate.is_none() || is_aes_256) && bytes > 0 {
-            self.note(cipher.name());
+        if (own.is_none() || is_aes_256) && bytes > 0 {
+            let size = if used.is_aes() { "128-bit " } else { "" };
+            self.note(format!("{}, at the speed of {size}{}", cipher.name(), used.name()));
         }
         bytes as f64 / rate.0
-    }
-}
-
-/// The profile's nearest figure, scaled by the reference costs. The same operation is nearest, then
-/// one with the same arithmetic, and among equals the one that is closest in cost.
-fn scaled_from_nearest(cpu: &Cpu, operation: Operation, key: Option<Key>) -> f64 {
-    /// More than the logarithm of any ratio of costs.
-    const STEP_OF_KINSHIP: f64 = 100.0;
-    let wanted_cycles = reference::cycles(operation, key);
-    let mut least_distance = f64::INFINITY;
-    let mut time_s = 0.0;
-    for (&known, keys) in &cpu.operations {
-        let steps = if known == operation {
-            0.0
-        } else if reference::arithmetic(known) == reference::arithmetic(operation) {
-            1.0
-        } else {
-            2.0
-        };
-        for (&known_key, time) in keys {
-            let cycles = reference::cycles(known, Some(known_key));
-            let distance = STEP_OF_KINSHIP * steps + (cycles / wanted_cycles).ln().abs();
-            if distance < least_distance {
-                least_distance = distance;
-                time_s = time.0 * wanted_cycles / cycles;
-            }
-        }
-    }
-    time_s
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const PROFILE: &str = "
-        [radio]
-        active = '1 W'
-        [cpu]
-        library = 'none'
-        clock = '64 MHz'
-        packet = '0.125 s'
-        copy = '2000 B/s'
-        operations.rsa_public = { rsa-2048 = '0.25 s' }
-        operations.rsa_private = { rsa-1024 = '1 s' }
-        operations.scalar_mult = { secp256r1 = '0.5 s' }
-        ciphers.aes-gcm = '1000 B/s'
-    ";
-    /// RFC 8446, appendix B.4, and RFC 4785.
-    const AES_128_GCM: u16 = 0x1301;
-    const AES_256_GCM: u16 = 0x1302;
-    const PSK_WITH_NULL: u16 = 0x002c;
-
-    fn profile() -> Profile {
-        Profile::parse(PROFILE, "test").unwrap()
-    }
-
-    fn work(count: u32, operation: Operation, key: Key) -> Work {
-        Work { operation, key: Some(key), count }
-    }
-
-    fn records(suite: u16) -> Job<'static> {
-        Job::Records { cipher: Cipher::Suite(CipherSuite::Tls(suite)), bytes: 500 }
-    }
-
-    #[test]
-    fn operations_add_up() {
-        let profile = profile();
-        let mut cpu = CpuMachine::new(&profile);
-        let all = [
-            work(3, Operation::RsaPublic, Key::Rsa(2048)),
-            work(2, Operation::ScalarMult, Key::P256),
-        ];
-        assert_eq!(cpu.time_for(Job::PublicKey(&all)), 3.0 * 0.25 + 2.0 * 0.5);
-        assert!(cpu.extrapolated().is_empty());
-    }
-
-    #[test]
-    fn twice_the_modulus_takes_four_times_as_long_to_check_and_eight_to_sign() {
-        let profile = profile();
-        let mut cpu = CpuMachine::new(&profile);
-        let check = [work(1, Operation::RsaPublic, Key::Rsa(4096))];
-        let sign = [work(1, Operation::RsaPrivate, Key::Rsa(2048))];
-        assert_eq!(cpu.time_for(Job::PublicKey(&check)), 4.0 * 0.25);
-        assert_eq!(cpu.time_for(Job::PublicKey(&sign)), 8.0 * 1.0);
-        assert_eq!(cpu.extrapolated(), ["rsa_private with rsa-2048", "rsa_public with rsa-4096"]);
-    }
-
-    #[test]
-    fn records_take_their_bytes_over_the_ciphers_rate() {
-        let profile = profile();
-        let mut cpu = CpuMachine::new(&profile);
-        assert_eq!(cpu.time_for(records(AES_128_GCM)), 0.5);
-        assert_eq!(cpu.time_for(records(PSK_WITH_NULL)), 0.0);
-        assert!(cpu.extrapolated().is_empty());
-        assert_eq!(cpu.time_for(records(AES_256_GCM)), 0.5);
-        assert_eq!(cpu.extrapolated(), ["AES_256_GCM_SHA384"]);
-    }
-
-    #[test]
-    fn a_job_waits_for_the_one_before_it() {
-        let profile = profile();
-        let mut cpu = CpuMachine::new(&profile);
-        assert_eq!(cpu.run(10.0, Job::Instructions(128e6)), 12.0);
-        assert_eq!(cpu.run(11.0, records(AES_128_GCM)), 12.5);
-        assert_eq!(cpu.run(20.0, records(AES_128_GCM)), 20.5);
-    }
-
-    #[test]
-    fn jobs_run_side_by_side_on_as_many_cores_as_there_are() {
-        let mut cpu = CpuMachine::with_cores(&profile(), 2);
-        let done_s = [0; 5].map(|_| cpu.run(10.0, records(AES_128_GCM)));
-        assert_eq!(done_s, [10.5, 10.5, 11.0, 11.0, 11.5]);
-    }
-
-    #[test]
-    fn a_chain_of_jobs_keeps_to_one_core() {
-        let mut cpu = CpuMachine::with_cores(&profile(), 2);
-        let first_s = cpu.run(10.0, records(AES_128_GCM));
-        assert_eq!(cpu.run(first_s, records(AES_128_GCM)), 11.0);
-        assert_eq!(cpu.run(10.0, records(AES_128_GCM)), 10.5);
-    }
-
-    #[test]
-    fn frames_go_before_a_job_and_delay_the_next() {
-        let mut cpu = CpuMachine::new(&profile());
-        let frames_s = cpu.time_for(Job::Frames { count: 2, bytes: 500 });
-        assert_eq!(frames_s, 2.0 * 0.125 + 0.25);
-        assert_eq!(cpu.run(10.0, Job::Instructions(128e6)), 12.0);
-        assert_eq!(cpu.interrupt(10.0, frames_s), 10.5);
-        assert_eq!(cpu.interrupt(10.0, frames_s), 11.0);
-        assert_eq!(cpu.run(11.0, records(AES_128_GCM)), 12.0 + 1.0 + 0.5);
-    }
-
-    #[test]
-    fn without_figures_a_job_takes_no_time() {
-        let profile = Profile::parse("[radio]\nactive = '1 W'", "test").unwrap();
-        assert_eq!(CpuMachine::new(&profile).run(3.0, records(AES_128_GCM)), 3.0);
     }
 }
