@@ -1,11 +1,13 @@
 //! The built-in client: which requests it makes, on which connections, and when.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::future::try_join_all;
 use wiretoll_study::Pace;
 
+use super::rounds::Rounds;
 use super::session::Session;
 use crate::site::Exchange;
 use crate::stage::Stage;
@@ -31,22 +33,12 @@ pub async fn run(stage: &Stage) -> Result<()> {
     let lanes = (0..trial.work.connections())
         .map(|index| Lane::new(stage, index % trial.work.servers(), None));
     if requests > 1 && trial.interval_s() > 0.0 {
-        return report_regularly(stage, lanes.collect(), requests).await;
+        let rounds = Rounds::new(stage);
+        try_join_all(lanes.map(|lane| lane.report_regularly(&rounds, requests))).await?;
+        return Ok(());
     }
     let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
     try_join_all(lanes.map(|lane| lane.run(exchanges.clone()))).await?;
-    Ok(())
-}
-
-/// A device wakes once for all of its connections, and rests when the last is done.
-async fn report_regularly(stage: &Stage, mut lanes: Vec<Lane<'_>>, requests: u32) -> Result<()> {
-    let exchange = Exchange::of(&stage.trial);
-    for index in 0..requests as usize {
-        try_join_all(lanes.iter_mut().map(|lane| lane.take_turn(index, &exchange))).await?;
-        stage.note_request_done();
-    }
-    stage.clock().sleep(BEFORE_LAST_CLOSE).await;
-    try_join_all(lanes.iter_mut().map(Lane::close)).await?;
     Ok(())
 }
 
@@ -68,19 +60,33 @@ impl<'a> Lane<'a> {
             self.connect().await?;
         }
         for (index, exchange) in exchanges.enumerate() {
-            self.take_turn(index, &exchange).await?;
+            self.take_turn(&exchange, index == 0).await?;
         }
         self.close().await
     }
 
-    /// One request, with the pause before it if it is not the first.
-    async fn take_turn(&mut self, index: usize, exchange: &Exchange) -> Result<()> {
+    /// One request in each round, with pauses between them.
+    async fn report_regularly(mut self, rounds: &Rounds<'_>, requests: u32) -> Result<()> {
+        let exchange = Exchange::of(&self.stage.trial);
+        let interval = Duration::from_secs_f64(self.stage.trial.interval_s());
+        let clock = self.stage.clock();
+        for round in 1..=requests {
+            self.take_turn(&exchange, round == 1).await?;
+            rounds.note_lane_done();
+            let length = if round < requests { interval } else { BEFORE_LAST_CLOSE };
+            let pause = async {
+                clock.sleep_until(rounds.end_of(round).await? + length).await;
+                Ok(())
+            };
+            self.rest(pause).await?;
+        }
+        self.close().await
+    }
+
+    async fn take_turn(&mut self, exchange: &Exchange, is_first: bool) -> Result<()> {
         let trial = &self.stage.trial;
         let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
-        if index > 0 {
-            self.rest().await;
-        }
-        let is_kept = index > 0 && !reconnects;
+        let is_kept = !is_first && !reconnects;
         self.deliver(exchange, is_kept).await?;
         if reconnects {
             self.close().await?;
@@ -124,26 +130,23 @@ impl<'a> Lane<'a> {
         if self.stage.trial.perseveres() { Ok(()) } else { closed }
     }
 
-    /// The pause between requests, in which a kept session is kept alive.
-    async fn rest(&mut self) {
-        let interval_s = self.stage.trial.interval_s();
-        if interval_s <= 0.0 {
-            return;
-        }
-        let clock = self.stage.clock();
-        let until = clock.now() + Duration::from_secs_f64(interval_s);
+    /// Keeps a kept session alive while it waits for the other lanes, and through the pause.
+    async fn rest(&mut self, pause: impl Future<Output = Result<()>>) -> Result<()> {
+        let mut pause = pin!(pause);
         if let Some(session) = &mut self.session
             && let Some(every) = self.stage.trial.keep_alive()
         {
-            while clock.now() + every < until {
-                clock.sleep(every).await;
+            loop {
+                if let Some(over) = self.stage.clock().timeout(every, &mut pause).await {
+                    return over;
+                }
                 // The next request finds out that it is broken.
                 if in_time(self.stage, session.ping()).await.is_err() {
                     break;
                 }
             }
         }
-        clock.sleep_until(until).await;
+        pause.await
     }
 }
 

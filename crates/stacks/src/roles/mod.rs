@@ -4,6 +4,7 @@ mod client;
 mod open_visits;
 mod page;
 mod phone;
+mod rounds;
 mod server;
 mod session;
 mod stream;

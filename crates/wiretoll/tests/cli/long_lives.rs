@@ -58,6 +58,21 @@ fn every_report_gets_through_runs_of_losses() {
 }
 
 #[test]
+fn a_connection_is_kept_alive_while_it_waits_for_a_slower_one() {
+    if !has("tshark") {
+        return;
+    }
+    // At 5% an exchange fails five times in a row once in 100,000, and there are 240.
+    let settings = ["requests=10", "security=dtls", "certificate=psk", "connections=8", "loss=5%"];
+    let timers = ["interval=1min", "nat_timeout=25s", "keep_alive=24s"];
+    let run = Run::of(REPORTS, &[&settings[..], &timers].concat());
+    let mut ports = run.field(0, "coap.code == 2", "udp.srcport");
+    ports.sort();
+    ports.dedup();
+    assert_eq!(ports.len(), 8);
+}
+
+#[test]
 fn a_dtls_key_exchange_that_overtakes_its_hello_is_still_read() {
     let settings = ["requests=150", "security=dtls", "certificate=ecdsa-p384", "loss=20%"];
     let run = Run::of(REPORTS, &settings);
