@@ -154,8 +154,8 @@ fn mqtt_pings_through_a_pause_of_a_quarter_of_an_hour() {
     let played = run(&plain(Work::Post(reports))).whole();
     let pings = played.payloads(Client).into_iter().filter(|payload| *payload == PINGREQ);
     assert_eq!(pings.count(), 900 / 60 - 1);
-    // CONNECT, two publications and the close.
-    assert_eq!(played.took, Duration::from_secs(900) + 4 * RTT);
+    // CONNECT, two publications, and 2 ms later the close.
+    assert_eq!(played.took, Duration::from_millis(900_002) + 4 * RTT);
 }
 
 #[test]
