@@ -20,7 +20,7 @@ pub enum Outcome {
 /// What a trial gives besides its capture.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Measured {
-    /// `None` where some of the work belongs to neither end, so that the times would be too low.
+    /// `None` where some of the work was not the ends' own, so that the times would be too low.
     pub cpu: Option<CpuTimes>,
     pub stream: Option<StreamCount>,
     /// When the client had ended each of its requests, as the capture would stamp that moment.

@@ -1,12 +1,15 @@
 //! Products of points from OpenSSL, for `shim/current/curves.c`, which says why.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
+
 use openssl::bn::{BigNum, BigNumContext};
 use openssl::derive::Deriver;
 use openssl::ec::{EcGroup, EcPoint, PointConversionForm};
 use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::pkey::{Id, PKey};
+use wiretoll_crypto::surroundings::is_simulated;
 
 /// The numbers of TLS's groups.
 const SECP256R1: u16 = 23;
@@ -14,6 +17,26 @@ const SECP384R1: u16 = 24;
 const SECP521R1: u16 = 25;
 const X25519: u16 = 29;
 const SCALAR_BYTES: usize = 66;
+
+/// A simulation leaves so many products to Mbed TLS itself: those of some 300 handshakes.
+const OWN_PRODUCTS: u32 = 2000;
+
+thread_local! {
+    /// Each simulation has a thread of its own.
+    static OWN_PRODUCTS_LEFT: Cell<u32> = const { Cell::new(OWN_PRODUCTS) };
+}
+
+/// If so, this thread's CPU time is no longer what Mbed TLS takes.
+pub fn borrows_arithmetic() -> bool {
+    OWN_PRODUCTS_LEFT.get() == 0
+}
+
+/// Has a simulation borrow from the start.
+pub fn borrow_arithmetic() {
+    if is_simulated() {
+        OWN_PRODUCTS_LEFT.set(0);
+    }
+}
 
 /// `scalar` times `point`, plus `base_scalar` times the curve's base point.
 #[repr(C)]
@@ -29,8 +52,11 @@ struct Product {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn wiretoll_mbedtls_is_simulated() -> bool {
-    wiretoll_crypto::surroundings::is_simulated()
+extern "C" fn wiretoll_mbedtls_borrows_product() -> bool {
+    if is_simulated() {
+        OWN_PRODUCTS_LEFT.set(OWN_PRODUCTS_LEFT.get().saturating_sub(1));
+    }
+    borrows_arithmetic()
 }
 
 /// Returns false for another curve, or a point that OpenSSL refuses.

@@ -20,6 +20,7 @@ mod surroundings;
 
 pub use config::Config;
 pub use connection::Connection;
+pub use curves::{borrow_arithmetic, borrows_arithmetic};
 pub use library::Library;
 pub use settings::{Field, Identity, Psk, Resumption, Settings};
 pub use step::Step;

@@ -47,6 +47,8 @@ pub enum Failure {
 pub struct Figures {
     pub client: EndFigures,
     pub server: EndFigures,
+    /// Mbed TLS left some of its arithmetic to a faster library, so that the CPU times are too low.
+    pub has_borrowed_arithmetic: bool,
     /// The datagrams of a stream that the device had no time for, if its profile can tell.
     pub dropped_by_device: Option<u64>,
     /// When the client ended each request, since 1970.

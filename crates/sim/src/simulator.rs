@@ -141,6 +141,7 @@ fn figures(world: &World) -> Figures {
     Figures {
         client: client.figures(),
         server: server.figures(),
+        has_borrowed_arithmetic: tls::borrows_arithmetic(),
         dropped_by_device: world.device.as_ref().and_then(Device::dropped),
         requests_done: client.stage.take_requests_done().into_iter().map(since_epoch).collect(),
     }

@@ -1,6 +1,6 @@
 /* Stands in for the library's ecp.c, in version 3.6. A month of handshakes spends nearly all its
- * time on multiplying points. A simulation does not measure that time, so there the products come
- * from src/curves.rs, as they would from a chip's accelerator. Real threads use the library's. */
+ * time on multiplying points. So once a simulation has gone on for long, the products come from
+ * src/curves.rs, as they would from a chip's accelerator. Real threads use the library's. */
 
 #define mbedtls_ecp_mul own_mul
 #define mbedtls_ecp_mul_restartable own_mul_restartable
@@ -22,7 +22,7 @@ struct product {
     uint8_t point[MBEDTLS_ECP_MAX_PT_LEN];
 };
 _Static_assert(MBEDTLS_ECP_MAX_BYTES == 66, "src/curves.rs repeats this size");
-bool wiretoll_mbedtls_is_simulated(void);
+bool wiretoll_mbedtls_borrows_product(void);
 bool wiretoll_mbedtls_multiply(struct product *product);
 
 /* result = scalar * point + base_scalar * G, where base_scalar may be NULL. Whatever is unusual
@@ -30,7 +30,7 @@ bool wiretoll_mbedtls_multiply(struct product *product);
 static bool multiply(mbedtls_ecp_group *group, mbedtls_ecp_point *result, const mbedtls_mpi *scalar,
                      const mbedtls_ecp_point *point, const mbedtls_mpi *base_scalar) {
     const mbedtls_ecp_curve_info *curve = mbedtls_ecp_curve_info_from_grp_id(group->id);
-    if (!wiretoll_mbedtls_is_simulated() || curve == NULL)
+    if (!wiretoll_mbedtls_borrows_product() || curve == NULL)
         return false;
     if (mbedtls_ecp_check_privkey(group, scalar) != 0 || mbedtls_ecp_check_pubkey(group, point) != 0)
         return false;

@@ -51,7 +51,11 @@ fn a_simulation_runs_every_curve_that_a_real_thread_does() {
         let tls = Tls { group, proof: mutual(Key::Curve(key)), ..tls_1_3(Mbedtls) };
         let trial = secured(get(Protocol::Http1), tls);
         let hello = |played: Played| played.whole().lengths(Client)[0];
-        assert_eq!(seeded(1, || hello(run(&trial))), hello(run(&trial)));
+        let borrowing = || {
+            wiretoll_mbedtls::borrow_arithmetic();
+            hello(run(&trial))
+        };
+        assert_eq!(seeded(1, borrowing), hello(run(&trial)));
     }
 }
 

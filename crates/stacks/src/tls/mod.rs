@@ -12,6 +12,8 @@ mod setup;
 use anyhow::{Result, ensure};
 use wiretoll_phases::Side;
 
+pub use wiretoll_mbedtls::borrows_arithmetic;
+
 pub use self::openssl::explain;
 use crate::supplies::Random;
 pub(crate) use library::{Certificates, Quic, Stack};

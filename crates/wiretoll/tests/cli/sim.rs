@@ -71,6 +71,17 @@ fn a_month_behind_a_nat_needs_one_handshake_with_a_connection_id_and_2880_withou
 }
 
 #[test]
+fn a_cpu_time_is_left_out_once_it_is_not_all_the_librarys_own() {
+    let scratch = Scratch::new();
+    let study = "lab = 'sim'\nrepeats = 1\nsecurity = 'tls'\nstack = 'mbedtls'\nsize = '10 B'\n\
+                 reconnect = true\nrequests = [2, 400]";
+    scratch.run(study, &[]).ok();
+    for trial in scratch.trials() {
+        assert_eq!(trial["cpu_s"].is_null(), trial["params"]["requests"] == 400);
+    }
+}
+
+#[test]
 fn without_a_device_only_the_link_takes_time() {
     let scratch = Scratch::new();
     let study = "lab = 'sim'\nrepeats = 1\nrtt = '100 ms'\nsize = '1 kB'\nsecurity = 'tls'\n\

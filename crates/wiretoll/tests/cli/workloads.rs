@@ -247,7 +247,7 @@ fn a_keep_alive_that_tcp_or_mqtt_cannot_keep_is_not_changed_in_silence() {
     if !has_kernel_lab() {
         return;
     }
-    let study = "repeats = 1\nsize = '10 B'\nrequests = 2";
+    let study = "lab = 'kernel'\nrepeats = 1\nsize = '10 B'\nrequests = 2";
     let scratch = Scratch::new();
     scratch.run(study, &["interval=10ms", "keep_alive=2.5s"]).ok();
     assert!(scratch.trials()[0]["warnings"][0].as_str().unwrap().contains("ran as 2 s"));

@@ -9,7 +9,7 @@ use crate::outcome::Measured;
 
 pub fn measured(job: &Job, figures: Figures) -> Measured {
     Measured {
-        cpu: Some(cpu_times(job, &figures)),
+        cpu: if figures.has_borrowed_arithmetic { None } else { Some(cpu_times(job, &figures)) },
         stream: stream_count(job, &figures),
         requests_done: figures.requests_done,
         ..Measured::default()
