@@ -26,7 +26,8 @@ def read_table(text: bytes) -> pd.DataFrame:
             return "string"
         if name in _FLAGS.split():
             return "boolean"
-        return "float64" if name.endswith(("_s", "_j", "_w", "_a", "_c")) else "Int64"
+        figure = name.removesuffix("_low").removesuffix("_high")
+        return "float64" if figure.endswith(("_s", "_j", "_w", "_a", "_c")) else "Int64"
 
     names = text.split(b"\n", 1)[0].decode().split(",")
     return _read_csv(text, {name: kind(name) for name in names})

@@ -6,6 +6,7 @@ pub mod capture;
 pub mod compare;
 mod distinct;
 mod metric;
+mod ranges;
 pub mod stats;
 pub mod study;
 

@@ -137,12 +137,6 @@ impl Profile {
         Self { phases: PhasePowers::default(), ..self.clone() }
     }
 
-    /// The profile at its worst and at its best, by the one unknown that is listed first.
-    pub fn extremes(&self) -> Option<[Self; 2]> {
-        let ends = self.unknowns().into_iter().next()?.ends;
-        Some([ends.last()?.clone(), ends.first()?.clone()])
-    }
-
     pub fn voltage(&self) -> Option<f64> {
         let of_battery = self.battery.as_ref().and_then(|battery| battery.voltage);
         self.radio.voltage.or(of_battery).map(|volts| volts.0)

@@ -105,7 +105,8 @@ fn message_ends(connection: &Connection) -> Vec<f64> {
 }
 
 /// The energy of the times in which no connection is open.
-struct Gaps {
+#[derive(Clone)]
+pub(crate) struct Gaps {
     /// When the frames outside connections came, in order.
     others_s: Vec<f64>,
     startup_j: f64,
@@ -117,7 +118,7 @@ struct Gaps {
 }
 
 impl Gaps {
-    fn new(others: &[OtherFrame]) -> Self {
+    pub fn new(others: &[OtherFrame]) -> Self {
         let mut others_s: Vec<f64> = others.iter().map(|frame| frame.at_s).collect();
         others_s.sort_by(f64::total_cmp);
         Self {
@@ -132,7 +133,7 @@ impl Gaps {
 
     /// Splits a gap into a tail, other traffic and a start-up. `from` is infinite before the first
     /// connection, and `to` after the last. There only the other frames' activity counts.
-    fn add(&mut self, curve: &impl Curve, from: f64, to: f64) {
+    pub fn add(&mut self, curve: &impl Curve, from: f64, to: f64) {
         let inside = strictly_between(&self.others_s, from, to);
         let first_other = inside.first().copied();
         let last_other = inside.last().copied();
@@ -162,7 +163,7 @@ impl Gaps {
     }
 
     /// Without the connections' own energy.
-    fn totals(self) -> Energy {
+    pub fn totals(self) -> Energy {
         let mut energy = Energy {
             net_j: self.startup_j + self.tail_j + self.other_j,
             startup_j: self.startup_j,

@@ -8,10 +8,12 @@ mod account;
 mod align;
 mod calibrate;
 mod fit;
+mod ledger;
 mod meter;
 mod model;
 mod picture;
 mod price;
+mod range;
 mod timeline;
 mod totals;
 
@@ -19,10 +21,11 @@ pub use align::Alignment;
 pub use calibrate::{Calibration, calibrate};
 pub use meter::{Metering, measure, metered_j};
 pub use model::{
-    ComputingTimes, Instructions, Pace, PricedTrial, capture_pictures, price_capture, price_trial,
-    price_use, radio_j,
+    ComputingTimes, Instructions, Pace, PricedTrial, Windows, add_ranges, capture_pictures,
+    price_airtime, price_capture, price_trial, price_use, radio_j, updates_j,
 };
 pub use picture::{Picture, Shade, Slice, meter_pictures, wake_up_pictures};
 pub use price::{ConnectionPrice, PhasePrice, Price, Priced};
+pub use range::{Ends, Range, Spread};
 pub use timeline::{Timeline, Window};
-pub use totals::{Energy, Source};
+pub use totals::{Energy, Source, Uncertainty};

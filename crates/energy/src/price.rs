@@ -6,6 +6,7 @@ use wiretoll_phases::{Connection, PerPhase, Phase};
 use wiretoll_units::Basis;
 
 use crate::account::Share;
+use crate::range::Range;
 use crate::timeline::Timeline;
 use crate::totals::Energy;
 
@@ -47,6 +48,8 @@ impl ConnectionPrice {
                 energy_j,
                 mean_power_w: if duration_s > 0.0 { Some(energy_j / duration_s) } else { None },
                 battery_percent: battery_percent(energy_j, battery_j),
+                energy_j_range: None,
+                battery_percent_range: None,
                 modelled_duration_s: None,
             }
         });
@@ -65,8 +68,18 @@ pub struct PhasePrice {
     /// `None` for a phase that takes no time.
     pub mean_power_w: Option<f64>,
     pub battery_percent: Option<f64>,
+    /// From low to high, if they are modelled.
+    pub energy_j_range: Option<(f64, f64)>,
+    pub battery_percent_range: Option<(f64, f64)>,
     /// For a lab trial: the time that the phase would take on the profile's device.
     pub modelled_duration_s: Option<f64>,
+}
+
+impl PhasePrice {
+    pub fn range(&self) -> Option<Range> {
+        let (low, high) = self.energy_j_range?;
+        Some(Range { low, estimate: self.energy_j, high })
+    }
 }
 
 pub(crate) fn battery_percent(energy_j: f64, battery_j: Option<f64>) -> Option<f64> {
@@ -91,6 +104,16 @@ impl Priced {
 
     pub fn phase_j(&self, phase: Phase) -> Option<f64> {
         Some(self.price.as_ref()?.phases[phase].energy_j)
+    }
+
+    /// `None` unless the energy is modelled.
+    pub fn phase_range(&self, phase: Phase) -> Option<Range> {
+        self.price.as_ref()?.phases[phase].range()
+    }
+
+    pub fn energy_range(&self) -> Option<Range> {
+        let add = |sum: Range, phase| Some(sum + self.phase_range(phase)?);
+        Phase::ALL.into_iter().try_fold(Range::default(), add)
     }
 
     /// `None` if the energy is measured or unknown.

@@ -68,7 +68,8 @@ fn by_model(
     analysis: &mut Analysis,
 ) -> Price {
     let others = &analysis.summary.timeline;
-    let price = wiretoll_energy::price_capture(profile, connections, others);
+    let mut price = wiretoll_energy::price_capture(profile, connections, others);
+    wiretoll_energy::add_ranges(profile, &mut price, connections, others);
     if request.wants_pictures {
         analysis.pictures = wiretoll_energy::capture_pictures(profile, &price, connections, others);
     }

@@ -103,13 +103,15 @@ fn capture_side(
 /// A connection as a trial, with its server as its case.
 fn of_connection(connection: Priced) -> Trial {
     let energy_j = connection.energy_j();
+    let (energy_j_low, energy_j_high) =
+        connection.energy_range().map(|it| (it.low, it.high)).unzip();
     let basis = connection.energy_basis();
     let server = connection.server_name().into_owned();
     let mut trial = of_connections(&server, vec![connection], None);
     if let Some(basis) = basis {
         trial.basis.insert("energy_j".into(), basis);
     }
-    Trial { energy_j, params: bare_params(), ..trial }
+    Trial { energy_j, energy_j_low, energy_j_high, params: bare_params(), ..trial }
 }
 
 /// ARP and beacons follow a recording's length and its neighbours more than the firmware.

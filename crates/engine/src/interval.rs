@@ -4,7 +4,7 @@
 //! since an encrypted keep-alive looks like a request.
 
 use wiretoll_capture::{Nanos, seconds};
-use wiretoll_energy::Window;
+use wiretoll_energy::{Range, Window, Windows};
 use wiretoll_phases::{Connection, PerSide, Summary};
 use wiretoll_study::{Params, PerInterval, Protocol, RequestEnds, Trial, Workload};
 use wiretoll_units::Basis;
@@ -31,17 +31,17 @@ pub(crate) fn ends(params: &Params, done: &[Nanos], summary: &Summary) -> Option
 
 /// The part of a capture that holds the second and later requests.
 pub(crate) struct Intervals {
-    pub windows: Vec<Window>,
+    pub windows: Windows,
     ends: RequestEnds,
-    count: f64,
 }
 
-/// The energy of all of [`Intervals::windows`].
+/// The mean energy of a period.
 #[derive(Clone, Copy)]
 pub(crate) struct Spent {
     pub net_j: f64,
+    /// `None` if it was measured.
+    pub range: Option<Range>,
     pub volts: Option<f64>,
-    pub basis: Option<Basis>,
 }
 
 impl Intervals {
@@ -58,21 +58,23 @@ impl Intervals {
         let after_s = ends.first_s + aftermath_s;
 
         let whole = Window { after_s, until_s: ends.last_s + aftermath_s, skips_close: false };
-        let windows = if params.reconnect == Some(true) {
-            vec![whole]
-        } else if count == 1 && shows_own_aftermath(trial) {
-            vec![Window { skips_close: true, ..whole }]
-        } else {
-            // The close swallows the last request's ACKs, and a meter cannot leave it out. So the
-            // aftermath of the request before stands in.
-            let stand_in = Window {
-                after_s: ends.before_last_s + AT_ONCE_S,
-                until_s: ends.before_last_s + aftermath_s,
-                ..whole
-            };
-            vec![Window { until_s: ends.last_s + AT_ONCE_S, ..whole }, stand_in]
+        // The close swallows the last request's ACKs, and a meter cannot leave it out. Nor does a
+        // pause follow, with its updates and the next wake-up. So the aftermath before stands in.
+        let stand_in = Window {
+            after_s: ends.before_last_s + AT_ONCE_S,
+            until_s: ends.before_last_s + aftermath_s,
+            ..whole
         };
-        Some(Self { windows, ends, count: count.into() })
+        let with_stand_in = vec![Window { until_s: ends.last_s + AT_ONCE_S, ..whole }, stand_in];
+        let (of_frames, of_states) = if params.reconnect == Some(true) {
+            (vec![whole], with_stand_in)
+        } else if count == 1 && shows_own_aftermath(trial) {
+            let open = Window { skips_close: true, ..whole };
+            (vec![open], vec![open])
+        } else {
+            (with_stand_in.clone(), with_stand_in)
+        };
+        Some(Self { windows: Windows { of_frames, of_states, periods: count }, ends })
     }
 
     /// `clock` turns the capture's time into the device's.
@@ -84,16 +86,26 @@ impl Intervals {
     ) -> PerInterval {
         let mut ip_bytes = PerSide::<u64>::default();
         for mark in connections.iter().flat_map(|connection| &connection.timeline) {
-            for _ in self.windows.iter().filter(|window| window.holds(mark)) {
+            for _ in self.windows.of_frames.iter().filter(|window| window.holds(mark)) {
                 ip_bytes[mark.from] += u64::from(mark.bytes - mark.link_bytes);
             }
         }
+        let range = spent.and_then(|spent| spent.range);
+        let count = f64::from(self.windows.periods);
+        let energy_j = spent.map(|spent| spent.net_j);
+        let energy_j_low = range.map(|range| range.low);
+        let energy_j_high = range.map(|range| range.high);
+        let charge_c = |joules: Option<f64>| Some(joules? / spent?.volts?);
         PerInterval {
-            period_s: (clock(self.ends.last_s) - clock(self.ends.first_s)) / self.count,
-            ip_bytes_up: ip_bytes.client as f64 / self.count,
-            ip_bytes_down: ip_bytes.server as f64 / self.count,
-            energy_j: spent.map(|spent| spent.net_j / self.count),
-            charge_c: spent.and_then(|spent| Some(spent.net_j / spent.volts? / self.count)),
+            period_s: (clock(self.ends.last_s) - clock(self.ends.first_s)) / count,
+            ip_bytes_up: ip_bytes.client as f64 / count,
+            ip_bytes_down: ip_bytes.server as f64 / count,
+            energy_j,
+            energy_j_low,
+            energy_j_high,
+            charge_c: charge_c(energy_j),
+            charge_c_low: charge_c(energy_j_low),
+            charge_c_high: charge_c(energy_j_high),
         }
     }
 }
@@ -116,7 +128,7 @@ pub(crate) fn with_means(
     period: Option<Basis>,
     spent: Option<Spent>,
 ) -> Trial {
-    let energy = spent.and_then(|spent| spent.basis);
+    let energy = spent.and_then(|spent| spent.range).map(|_| Basis::Modelled);
     let fields = [
         ("per_interval.period_s", period),
         ("per_interval.energy_j", energy),

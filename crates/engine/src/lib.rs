@@ -30,7 +30,7 @@ pub use import::Import;
 pub use pictures::pictures;
 pub use power::Power;
 pub use read::sort_by_start;
-pub use reprice::reprice;
+pub use reprice::{lend_ranges, reprice};
 pub use request::{Analysis, Request};
 pub use run::{Progress, RunEnd, run, unsupported};
 pub use serve::{Serving, serve};

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use wiretoll_device::Profile;
-use wiretoll_energy::{Instructions, Metering, Pace, metered_j, price_capture, price_trial};
+use wiretoll_energy::{
+    Instructions, Metering, Pace, Range, Windows, add_ranges, metered_j, price_capture, price_trial,
+};
 use wiretoll_phases::{Address, Connection, Summary};
 use wiretoll_study::{Phone, StreamCount, Trial};
 use wiretoll_units::Basis;
@@ -40,8 +42,9 @@ pub(crate) fn by_meter(
     };
     let volts = trace.mean_volts().or(profile.and_then(Profile::voltage));
     let run = with_intervals_as_captured(run, &connections, |intervals| {
-        let net_j = metered_j(&trace, &price.energy, &intervals.windows)?;
-        Some(Spent { net_j, volts, basis: None })
+        let all_j = metered_j(&trace, &price.energy, &intervals.windows.of_frames)?;
+        let net_j = all_j / f64::from(intervals.windows.periods);
+        Some(Spent { net_j, range: None, volts })
     });
     (with_price(run, connections, Some(price)), None)
 }
@@ -96,21 +99,22 @@ fn without_bluetooth(run: Trial, profile: &Profile) -> Trial {
         "{} has no Bluetooth radio, so that its energy is unknown; add a [bluetooth] table",
         profile.name
     ));
-    Trial { warnings, energy: None, energy_j: None, modelled_elapsed_s: None, ..run }
+    Trial { warnings, modelled_elapsed_s: None, ..run }.with_energy(None)
 }
 
 /// For a client that ran on a real device.
 fn as_captured(run: Trial, connections: Vec<Connection>, profile: &Profile) -> Trial {
     let run = with_intervals_as_captured(run, &connections, |intervals| {
         let mut priced = price_trial(profile, &connections, Pace::Own { share_taken: None }, None);
-        Some(modelled_spending(priced.joules_in(&intervals.windows), profile))
+        Some(modelled_spending(priced.add_ranges(&intervals.windows), profile))
     });
-    let price = price_capture(profile, &connections, &[]);
+    let mut price = price_capture(profile, &connections, &[]);
+    add_ranges(profile, &mut price, &connections, &[]);
     with_price(modelled(run, &["energy_j"]), connections, Some(price))
 }
 
-fn modelled_spending(net_j: f64, profile: &Profile) -> Spent {
-    Spent { net_j, volts: profile.voltage(), basis: Some(Basis::Modelled) }
+fn modelled_spending(net_j: Range, profile: &Profile) -> Spent {
+    Spent { net_j: net_j.estimate, range: Some(net_j), volts: profile.voltage() }
 }
 
 /// For a client that ran in one of the labs on this machine.
@@ -138,9 +142,11 @@ fn at_device_speed(
     run = modelled(run, stream_fields);
 
     if let Some(intervals) = Intervals::of(&run) {
-        let spent = Some(modelled_spending(priced.joules_in(&intervals.windows), profile));
+        let spent = Some(modelled_spending(priced.add_ranges(&intervals.windows), profile));
         let means = intervals.means(&connections, |time_s| priced.on_device_s(time_s), spent);
         run = interval::with_means(run, means, Some(Basis::Modelled), spent);
+    } else {
+        priced.add_ranges(&Windows::default());
     }
     let price = priced.price;
     with_price(run, connections, Some(price))
@@ -192,11 +198,19 @@ pub(crate) fn price_phone(
     let (far, near): (Vec<_>, Vec<_>) =
         connections.into_iter().partition(|connection| connection.client.address == own);
     let price = |profile: &Profile, hop: &[Connection]| {
-        price_trial(profile, hop, Pace::Fast(None), None).price.energy.net_j
+        let mut priced = price_trial(profile, hop, Pace::Fast(None), None);
+        priced.add_ranges(&Windows::default());
+        priced.price.energy.net_range()
     };
-    let energy_j =
-        profile.on_bluetooth().map(|bluetooth| price(&bluetooth, &near) + price(profile, &far));
-    let phone =
-        Phone { capture: capture.to_string_lossy().into(), bytes: summary.all.bytes, energy_j };
+    let energy = profile
+        .on_bluetooth()
+        .and_then(|bluetooth| Some(price(&bluetooth, &near)? + price(profile, &far)?));
+    let phone = Phone {
+        capture: capture.to_string_lossy().into(),
+        bytes: summary.all.bytes,
+        energy_j: energy.map(|energy| energy.estimate),
+        energy_j_low: energy.map(|energy| energy.low),
+        energy_j_high: energy.map(|energy| energy.high),
+    };
     Ok((phone, far))
 }

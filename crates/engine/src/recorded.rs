@@ -77,8 +77,7 @@ pub(crate) fn of_connections(
             trial.basis.insert("energy_j".into(), *basis);
         }
         trial.params.device = energy.device.clone();
-        trial.energy_j = Some(energy.net_j);
-        trial.energy = Some(energy);
+        trial = trial.with_energy(Some(energy));
     }
     trial::with_traffic(trial, connections)
 }

@@ -1,5 +1,6 @@
 //! Prices recorded trials again, from their captures.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use wiretoll_device::Profile;
@@ -22,6 +23,35 @@ pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error
         Ok(Trial { params, ..priced })
     };
     results.trials.iter().map(price).collect()
+}
+
+/// An older folder stored no ranges. Its estimates stay, and are taken to be as uncertain as
+/// today's price of the same capture. `profiles` has one for each parameter set.
+pub fn lend_ranges(
+    results: &mut Results,
+    profiles: &BTreeMap<usize, Profile>,
+) -> Result<(), Error> {
+    for trial in &mut results.trials {
+        let lacks_range = trial.basis.contains_key("energy_j") && trial.energy_j_low.is_none();
+        let Some(profile) = profiles.get(&trial.variant).filter(|_| lacks_range) else { continue };
+        let priced = priced_on(profile, trial, &results.path)?;
+        let interval_j = |trial: &Trial| trial.per_interval?.energy_j;
+        let interval_factor =
+            interval_j(trial).zip(interval_j(&priced)).map(|(old, new)| old / new);
+        let (Some(old), Some(mut new)) = (&mut trial.energy, priced.energy) else { continue };
+        for unknown in &mut new.unknowns {
+            for joules in &mut unknown.net_j_at_ends {
+                *joules *= old.net_j / new.net_j;
+            }
+            for joules in &mut unknown.per_interval_j_at_ends {
+                *joules *= interval_factor.unwrap_or(1.0);
+            }
+        }
+        old.unknowns = new.unknowns;
+        old.most_uncertain = new.most_uncertain;
+        old.model_error = new.model_error;
+    }
+    Ok(())
 }
 
 fn priced_on(profile: &Profile, recorded: &Trial, folder: &Path) -> Result<Trial, Error> {

@@ -74,7 +74,7 @@ pub(crate) fn with_price(run: Trial, connections: Vec<Connection>, price: Option
         return with_traffic(run, connections.into_iter().map(Priced::unpriced).collect());
     };
     let (connections, energy) = price.beside(connections);
-    with_traffic(Trial { energy_j: Some(energy.net_j), energy: Some(energy), ..run }, connections)
+    with_traffic(run.with_energy(Some(energy)), connections)
 }
 
 /// `None` where a real clock gave the times.

@@ -1,9 +1,11 @@
 //! A capture's advice, and a study's ranking, for people.
 
 use wiretoll_decide::advice::{Advice, Finding, Forecast, Outlook, Ranked, Ranking};
+use wiretoll_energy::Range;
 use wiretoll_units::show::{self, Dimension};
 
 use crate::page::{Cell, Page, Table, mark};
+use crate::ranges::{add_range_note, brackets};
 
 pub fn page(advice: &Advice, name: &str) -> Page {
     let mut page = Page::new(name);
@@ -36,6 +38,12 @@ pub fn page(advice: &Advice, name: &str) -> Page {
     } else if !advice.post_quantum.is_empty() || advice.before.is_some() {
         page.paragraph("* Estimated from this capture's own messages.");
     }
+    let savings = advice.findings.iter().map(|finding| finding.saves);
+    let mut savings = savings.chain(advice.post_quantum.iter().map(|forecast| forecast.adds));
+    let has_days_range = advice.before.is_some_and(|before| before.battery_days_low.is_some());
+    if has_days_range || savings.any(|saving| saving.energy_j_low.is_some()) {
+        add_range_note(&mut page, advice.most_uncertain.as_deref());
+    }
     page
 }
 
@@ -47,7 +55,8 @@ fn findings_table(findings: &[Finding]) -> Table {
             finding.who.name().into(),
             Cell::of(Dimension::Size, finding.saves.bytes),
             Cell::of(Dimension::Time, finding.saves.time_s),
-            Cell::of(Dimension::Energy, finding.saves.energy_j),
+            Cell::of(Dimension::Energy, finding.saves.energy_j)
+                .ranged(Dimension::Energy, finding.saves.energy_range()),
             finding.after.map(outlook_phrase).unwrap_or_default().into(),
         ]);
     }
@@ -56,14 +65,14 @@ fn findings_table(findings: &[Finding]) -> Table {
 
 fn forecast_sentence(forecast: &Forecast) -> String {
     let added = [
-        (Dimension::Size, forecast.adds.bytes),
-        (Dimension::Time, forecast.adds.time_s),
-        (Dimension::Energy, forecast.adds.energy_j.unwrap_or(0.0)),
+        (Dimension::Size, forecast.adds.bytes, None),
+        (Dimension::Time, forecast.adds.time_s, None),
+        (Dimension::Energy, forecast.adds.energy_j.unwrap_or(0.0), forecast.adds.energy_range()),
     ];
     let mut amounts = Vec::new();
-    for (dimension, value) in added {
+    for (dimension, value, range) in added {
         if value != 0.0 {
-            amounts.push(dimension.show(value) + "*");
+            amounts.push(dimension.show(value) + "*" + &brackets(dimension, range));
         }
     }
     let handshakes = show::counted(forecast.handshakes as u64, "handshake");
@@ -97,18 +106,23 @@ pub fn ranking_page(ranking: &Ranking, name: &str) -> Page {
     }
     let mut table = Table::new(["among", "rank", "case", &ranking.goal, "on that schedule*", ""]);
     for ranked in &ranking.ranking {
+        let dimension = ranking.metric.dimension();
+        let range = Range::of(ranked.value_low, ranked.value, ranked.value_high);
         let rank = ranked.rank.map(|rank| Cell::figure(rank.to_string(), rank as f64));
         table.row([
             (&ranked.among).into(),
             rank.unwrap_or_default(),
             (&ranked.name).into(),
-            Cell::of(ranking.metric.dimension(), ranked.value).marked(ranked.basis),
+            Cell::of(dimension, ranked.value).marked(ranked.basis).ranged(dimension, range),
             ranked.outlook.map(outlook_phrase).unwrap_or_default().into(),
             remark(ranked).into(),
         ]);
     }
     page.table(table);
     page.note("* is modelled, and ^ emulated.");
+    if ranking.most_uncertain.is_some() {
+        add_range_note(&mut page, ranking.most_uncertain.as_deref());
+    }
     page
 }
 
@@ -119,7 +133,8 @@ fn saved_amounts(finding: &Finding) -> String {
         show::seconds(finding.saves.time_s) + &mark_of("saves.time_s"),
     ];
     if let Some(energy_j) = finding.saves.energy_j {
-        amounts.push(show::joules(energy_j) + &mark_of("saves.energy_j"));
+        let range = brackets(Dimension::Energy, finding.saves.energy_range());
+        amounts.push(show::joules(energy_j) + &mark_of("saves.energy_j") + &range);
     }
     amounts.join(", ")
 }

@@ -11,7 +11,8 @@ pub fn add_profile_caveats<T: Borrow<str>>(page: &mut Page, extrapolated: &[T], 
             extrapolated.join("; ")
         ));
     }
-    if !assumptions.is_empty() {
-        page.note(format!("It assumes {}.", assumptions.join("; ")));
+    for (index, assumption) in assumptions.iter().enumerate() {
+        let opening = if index == 0 { "It assumes" } else { "And" };
+        page.note(format!("{opening} {}.", assumption.borrow()));
     }
 }

@@ -11,6 +11,7 @@ pub mod compare;
 mod page;
 mod plot;
 pub mod power;
+pub mod ranges;
 pub mod study;
 
 pub use page::{Cell, Page, Table};

@@ -16,6 +16,8 @@ pub struct Advice {
     pub findings: Vec<Finding>,
     pub post_quantum: Vec<Forecast>,
     pub before: Option<Outlook>,
+    /// The key of the unknown that the days of battery, or else the energy, depend on most.
+    pub most_uncertain: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -28,14 +30,16 @@ impl Advice {
         findings.sort_by(|a, b| size(b).total_cmp(&size(a)));
 
         let mut before = None;
+        let mut most_uncertain = evidence.energy.and_then(|energy| energy.most_uncertain.clone());
         if let Some(every_s) = every_s {
             let schedule = Schedule::of_capture(&evidence, every_s, &mut warnings);
             before = Some(schedule.after(Saving::default()));
+            most_uncertain = schedule.most_uncertain().or(most_uncertain);
             for finding in &mut findings {
                 finding.after = Some(schedule.after(finding.saves));
             }
         }
         let post_quantum = forecast::post_quantum(&evidence);
-        Self { schema: 1, findings, post_quantum, before, warnings }
+        Self { schema: 1, findings, post_quantum, before, most_uncertain, warnings }
     }
 }

@@ -60,7 +60,11 @@ impl Change {
         let wire = PerSide::from_fn(|side| flights.wire_bytes(side, self.removed[side]));
         let bytes = wire.client + wire.server + self.other_bytes;
         let time_s = self.time_s(flights, evidence, bytes);
-        Saving { bytes, time_s, energy_j: self.energy_j(flights, evidence, wire, time_s) }
+        // A modem's airtime is priced with the bytes, and so not with the time as well.
+        let timed_bytes = if evidence.modem().is_some() { 0.0 } else { bytes };
+        let priced_s = self.time_s(flights, evidence, timed_bytes);
+        let energy_j = self.energy_j(flights, evidence, wire, priced_s);
+        Saving::new(bytes, time_s, energy_j, flights.connection.phase_range(Phase::Handshake))
     }
 
     fn time_s(&self, flights: Flights, evidence: &Evidence, bytes: f64) -> f64 {
@@ -89,6 +93,7 @@ impl Change {
         if let Some(profile) = evidence.model() {
             let use_j = |up: f64, down: f64, work: &[Work]| {
                 wiretoll_energy::price_use(profile, flights.connection, up, down, work)
+                    + wiretoll_energy::price_airtime(profile, up, down)
             };
             let old_work = &flights.handshake.work.client;
             let new_work = self.work.as_ref().unwrap_or(old_work);

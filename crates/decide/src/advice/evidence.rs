@@ -51,6 +51,11 @@ impl<'a> Evidence<'a> {
     pub(super) fn model(&self) -> Option<&'a Profile> {
         if self.energy?.source == Source::Model { self.profile } else { None }
     }
+
+    /// That profile, if each byte keeps its radio active for the byte's airtime.
+    pub(super) fn modem(&self) -> Option<&'a Profile> {
+        self.model().filter(|profile| profile.behaviour().rates_bps.client.is_some())
+    }
 }
 
 fn by_peer(connections: &[Priced]) -> Vec<Vec<&Priced>> {

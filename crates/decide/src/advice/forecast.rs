@@ -41,12 +41,10 @@ fn forecast(
 ) -> Option<Forecast> {
     let affected = Affected::by(change, evidence)?;
     let saved = Saving::total(&affected.savings);
-    let adds = Saving {
-        bytes: -saved.bytes,
-        // Negating no time at all would give -0.
-        time_s: 0.0 - saved.time_s,
-        energy_j: saved.energy_j.map(|joules| -joules),
-    };
+    // Negating no time at all would give -0.
+    let time_s = 0.0 - saved.time_s;
+    let energy_j = saved.energy_j.map(|joules| -joules);
+    let adds = Saving::new(-saved.bytes, time_s, energy_j, saved.energy_range());
     Some(Forecast { step, handshakes: affected.handshakes.len(), adds, basis: Basis::Modelled })
 }
 

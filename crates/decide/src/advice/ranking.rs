@@ -1,6 +1,7 @@
 //! Ranks a study's cases for a goal.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use wiretoll_device::Profile;
@@ -9,7 +10,7 @@ use wiretoll_units::Basis;
 
 use super::finding::{Finding, Who};
 use super::needs::{Need, objection, tradeoff};
-use super::outlook::{Outlook, Schedule, warn_of_gaps};
+use super::outlook::{Outlook, Schedule, floor_w, warn_of_gaps};
 use super::saving::Saving;
 use crate::metric::Metric;
 use crate::study::{Row, Summary};
@@ -19,9 +20,8 @@ pub struct Wishes<'a> {
     pub goal: Option<Metric>,
     pub needs: &'a [Need],
     pub every_s: Option<f64>,
-    pub profile: Option<&'a Profile>,
-    /// The same trials, as priced on the profile at its worst and at its best.
-    pub extremes: Option<[&'a Summary<'a>; 2]>,
+    /// The device of each parameter set, under that set's conditions.
+    pub profiles: &'a BTreeMap<usize, Profile>,
 }
 
 #[derive(Serialize)]
@@ -30,6 +30,8 @@ pub struct Ranking {
     pub goal: String,
     pub findings: Vec<Finding>,
     pub ranking: Vec<Ranked>,
+    /// The key of the unknown that the energy depends on most.
+    pub most_uncertain: Option<String>,
     pub warnings: Vec<String>,
     #[serde(skip)]
     pub metric: Metric,
@@ -44,6 +46,11 @@ pub struct Ranked {
     /// `None` for one that is ruled out.
     pub rank: Option<usize>,
     pub value: Option<f64>,
+    /// The range of a modelled energy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_low: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_high: Option<f64>,
     pub basis: Option<Basis>,
     pub ruled_out: Option<&'static str>,
     pub within_noise_of_best: bool,
@@ -82,11 +89,17 @@ impl Ranking {
         }
         let judge = Judge { summary, wishes, metric };
         let mut warnings = summary.warnings();
-        if wishes.every_s.is_some() {
-            warn_of_gaps(judge.battery_j(), judge.idle_w(), &mut warnings);
-        }
-        let mut all =
-            Self { schema: 1, goal, findings: Vec::new(), ranking: Vec::new(), warnings, metric };
+        judge.warn_of_schedule(&mut warnings);
+        let most_uncertain = summary.most_uncertain().map(String::from);
+        let mut all = Self {
+            schema: 1,
+            goal,
+            findings: Vec::new(),
+            ranking: Vec::new(),
+            most_uncertain,
+            warnings,
+            metric,
+        };
         for rows in summary.alternatives() {
             judge.rank(&rows, &mut all);
         }
@@ -115,12 +128,15 @@ impl<'a> Judge<'a> {
         for (rank, candidate) in (1..).zip(&candidates) {
             let row = candidate.row;
             let is_near_best = best.is_some_and(|best| self.is_within_noise(row, best.row));
+            let range = row.range(self.metric);
             all.ranking.push(Ranked {
                 case: row.case.into(),
                 name: candidate.name.clone(),
                 among: names.shared.clone(),
                 rank: if candidate.ruled_out.is_none() { Some(rank) } else { None },
                 value: candidate.value,
+                value_low: range.map(|range| range.low),
+                value_high: range.map(|range| range.high),
                 basis: row.basis(self.metric),
                 ruled_out: candidate.ruled_out,
                 within_noise_of_best: rank > 1 && is_near_best,
@@ -152,11 +168,11 @@ impl<'a> Judge<'a> {
     fn finding(&self, best: &Candidate, first: &Candidate, among: &str) -> Finding {
         let time = Metric::Whole(self.summary.device_time());
         let less = |metric| Some(first.row.mean(metric)? - best.row.mean(metric)?);
-        let saves = Saving {
-            bytes: less(Metric::BYTES).unwrap_or(0.0),
-            time_s: less(time).unwrap_or(0.0),
-            energy_j: less(Metric::ENERGY),
-        };
+        let (bytes, time_s) = (less(Metric::BYTES).unwrap_or(0.0), less(time).unwrap_or(0.0));
+        // Much of what is unknown costs both cases alike, and so leaves the saving as it is.
+        let spreads = first.row.spread(Metric::ENERGY).zip(best.row.spread(Metric::ENERGY));
+        let range = spreads.map(|(first, best)| first.with(&best, |a, b| a - b).range());
+        let saves = Saving::new(bytes, time_s, less(Metric::ENERGY), range);
 
         let extreme = if self.metric.sign() < 0.0 { "most" } else { "least" };
         let place = if among.is_empty() { String::new() } else { format!(" at {among}") };
@@ -179,32 +195,29 @@ impl<'a> Judge<'a> {
     }
 
     fn outlook(&self, row: &Row) -> Option<Outlook> {
-        let schedule = Schedule {
-            every_s: self.wishes.every_s?,
-            bytes: row.mean(Metric::BYTES)?,
-            net_j: row.mean(Metric::ENERGY),
-            idle_w: self.idle_w().unwrap_or(0.0),
-            battery_j: self.battery_j(),
-            extremes: self.extremes(row),
-        };
+        let schedule = Schedule::of_row(row, self.profile(row), self.wishes.every_s)?;
         Some(schedule.after(Saving::default()))
     }
 
-    /// The row's energy at its worst and best, as multiples.
-    fn extremes(&self, row: &Row) -> Option<[f64; 2]> {
-        let [worst, best] = self.wishes.extremes?;
-        let index = self.summary.rows.iter().position(|other| std::ptr::eq(other, row))?;
-        let energy_j = row.mean(Metric::ENERGY)?;
-        let multiple =
-            |extreme: &Summary| Some(extreme.rows.get(index)?.mean(Metric::ENERGY)? / energy_j);
-        Some([multiple(worst)?, multiple(best)?])
+    fn profile(&self, row: &Row) -> Option<&Profile> {
+        self.wishes.profiles.get(&row.ok.first()?.variant)
     }
 
-    fn battery_j(&self) -> Option<f64> {
-        self.wishes.profile?.battery_j()
-    }
-
-    fn idle_w(&self) -> Option<f64> {
-        self.wishes.profile?.idle_w()
+    fn warn_of_schedule(&self, warnings: &mut Vec<String>) {
+        /// A period also holds its request's time, and so is longer than the interval.
+        const OTHER_PACE: f64 = 0.1;
+        let Some(every_s) = self.wishes.every_s else { return };
+        let mut rows = self.summary.rows.iter().filter(|row| !row.ok.is_empty());
+        if let Some(row) = rows.clone().next() {
+            let profile = self.profile(row);
+            warn_of_gaps(profile.and_then(Profile::battery_j), floor_w(row, profile), warnings);
+        }
+        let differs = |period_s: f64| (period_s / every_s - 1.0).abs() > OTHER_PACE;
+        if rows.any(|row| row.mean(Metric::Period).is_some_and(differs)) {
+            let warning = "the trials ran at another interval than --every, and keep-alives, \
+                           tails and NAT timeouts count as they did there; run the study with \
+                           that interval";
+            warnings.push(warning.into());
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The sums over some connections.
 
-use wiretoll_energy::Priced;
+use wiretoll_energy::{Priced, Range};
 use wiretoll_phases::{Cost, Layers, PerPhase, Phase, Security};
 use wiretoll_units::Basis;
 
@@ -9,6 +9,8 @@ pub struct Totals {
     pub connections: u64,
     pub phases: PerPhase<Cost>,
     pub phases_j: PerPhase<Option<f64>>,
+    /// For modelled energies.
+    pub phase_ranges: PerPhase<Option<Range>>,
     pub layers: Layers,
     /// The payload of connections whose protocol is unknown.
     pub unknown_bytes: u64,
@@ -44,6 +46,10 @@ impl Totals {
             if let Some(joules) = connection.phase_j(phase) {
                 *self.phases_j[phase].get_or_insert(0.0) += joules;
             }
+            if let Some(range) = connection.phase_range(phase) {
+                self.phase_ranges[phase] =
+                    Some(self.phase_ranges[phase].unwrap_or_default() + range);
+            }
         }
         self.phases_basis = self.phases_basis.or(connection.basis.get("phases").copied());
         self.energy_basis = self.energy_basis.or(connection.energy_basis());
@@ -70,6 +76,10 @@ impl Totals {
 
     pub fn energy_j(&self) -> Option<f64> {
         Phase::ALL.iter().map(|phase| self.phases_j[*phase]).sum()
+    }
+
+    pub fn energy_range(&self) -> Option<Range> {
+        Phase::ALL.iter().try_fold(Range::default(), |sum, it| Some(sum + self.phase_ranges[*it]?))
     }
 
     /// What security added to the secured connections.

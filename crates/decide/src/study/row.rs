@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use wiretoll_energy::{Range, Spread};
 use wiretoll_phases::{Side, Work};
 use wiretoll_study::{Params, Status, Trial};
 use wiretoll_units::Basis;
@@ -56,6 +57,22 @@ impl<'a> Row<'a> {
 
     pub fn mean(&self, metric: Metric) -> Option<f64> {
         Some(self.stats(metric)?.mean)
+    }
+
+    /// Around the mean. `None` unless every trial has a range.
+    pub fn range(&self, metric: Metric) -> Option<Range> {
+        let add = |sum: Range, trial: &&Trial| Some(sum + metric.range(trial)?);
+        let sum = self.ok.iter().try_fold(Range::default(), add)?;
+        Some(sum.of_part(self.mean(metric)?, self.ok.len()))
+    }
+
+    /// The mean at the ends of each unknown.
+    pub fn spread(&self, metric: Metric) -> Option<Spread<f64>> {
+        let mut sum = metric.spread(self.ok.first()?)?;
+        for trial in &self.ok[1..] {
+            sum = sum.with(&metric.spread(trial)?, |sum, value| sum + value);
+        }
+        Some(sum.figure(|sum| sum / self.ok.len() as f64))
     }
 
     pub fn basis(&self, metric: Metric) -> Option<Basis> {

@@ -118,6 +118,14 @@ impl<'a> Summary<'a> {
         self.rows.iter().find_map(|row| row.basis(metric))
     }
 
+    /// The key of the unknown that matters most in the most rows.
+    pub fn most_uncertain(&self) -> Option<&'a str> {
+        let key = |row: &Row<'a>| row.ok.first()?.energy.as_ref()?.most_uncertain.as_deref();
+        let keys: Vec<&str> = self.rows.iter().filter_map(key).collect();
+        let rows_with = |key: &&str| keys.iter().filter(|other| *other == key).count();
+        distinct(keys.iter().copied()).into_iter().max_by_key(rows_with)
+    }
+
     pub fn ok_trials(&self) -> impl Iterator<Item = &'a Trial> {
         self.rows.iter().flat_map(|row| row.ok.iter().copied())
     }

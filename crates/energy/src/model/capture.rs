@@ -5,8 +5,10 @@ use wiretoll_phases::{Connection, OtherFrame, Phase, Work};
 use wiretoll_units::Basis;
 
 use super::computing::Computing;
+use super::ends::Repricing;
 use super::steps::Steps;
-use super::usage::{self, Traffic};
+use super::usage::Usage;
+use super::windows::Periods;
 use crate::account::{Curve, account};
 use crate::picture::{self, Level, Picture};
 use crate::price::{ConnectionPrice, Price, battery_percent};
@@ -26,6 +28,18 @@ pub fn price_capture<'a>(
     price(profile, &timeline::as_captured(connections), others, &mut Computing::new(profile))
 }
 
+/// Gives what [`price_capture`] returned its ranges.
+pub fn add_ranges(
+    profile: &Profile,
+    price: &mut Price,
+    connections: &[Connection],
+    others: &[OtherFrame],
+) {
+    let timelines = timeline::as_captured(connections);
+    let computing = &mut Computing::new(profile);
+    Repricing::new(profile, &timelines, others, computing, Periods::default()).add_ranges(price);
+}
+
 pub(super) fn price(
     profile: &Profile,
     timelines: &[Timeline],
@@ -38,20 +52,16 @@ pub(super) fn price(
     let mut net_j = of_states.net_j;
     let mut connections = Vec::with_capacity(timelines.len());
     for (timeline, mut share) in timelines.iter().zip(shares) {
-        let connection = timeline.connection;
-        let traffic = Traffic::of(connection);
+        let usage = Usage::of_phases(profile, timeline.connection, computing);
         for phase in Phase::ALL {
-            let use_j = usage::joules(profile, connection, phase, traffic[phase], 1.0, computing);
+            let use_j = usage[phase].joules(profile);
             share.phases_j[phase] += use_j;
             net_j += use_j;
         }
         let price = ConnectionPrice::new(share, timeline, battery_j, Some(Basis::Modelled));
         connections.push(Some(price));
     }
-    // Their direction is unknown, and most of them are broadcasts.
-    let others_bytes: u64 = others.iter().map(|frame| u64::from(frame.bytes)).sum();
-    let others_s = computing.frames_s(others.len() as u64, others_bytes);
-    let others_j = profile.use_j(0.0, others_bytes as f64, others_s);
+    let others_j = Usage::of_others(others, computing).joules(profile);
     net_j += others_j;
 
     let idle_w = profile.idle_w();
@@ -87,6 +97,13 @@ pub fn price_use(
     // The bytes may be a saving, and so negative.
     let copying_s = (bytes_up + bytes_down) * cpu.time_for(Job::Frames { count: 0, bytes: 1 });
     profile.use_j(bytes_up, bytes_down, cpu.time_for(Job::PublicKey(work)) + copying_s)
+}
+
+/// What [`price_use`] leaves out: a modem stays active while these bytes are on the air.
+pub fn price_airtime(profile: &Profile, bytes_up: f64, bytes_down: f64) -> f64 {
+    let (marginal_j, byte_j) = (profile.behaviour().marginal_byte_j(), profile.behaviour().byte_j);
+    bytes_up * (marginal_j.client - byte_j.client)
+        + bytes_down * (marginal_j.server - byte_j.server)
 }
 
 /// The radio's states alone.

@@ -2,6 +2,8 @@
 
 mod capture;
 mod computing;
+mod ends;
+mod pause;
 mod steps;
 mod stretch;
 mod trial;
@@ -9,6 +11,8 @@ mod usage;
 mod warp;
 mod windows;
 
-pub use capture::{capture_pictures, price_capture, price_use, radio_j};
+pub use capture::{add_ranges, capture_pictures, price_airtime, price_capture, price_use, radio_j};
 pub use computing::{ComputingTimes, Instructions};
+pub use pause::updates_j;
 pub use trial::{Pace, PricedTrial, price_trial};
+pub use windows::Windows;

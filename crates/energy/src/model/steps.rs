@@ -53,9 +53,13 @@ struct Edge {
 
 impl Steps {
     pub fn new(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> Self {
+        Self::of_frames(profile, &frames_in_order(timelines, others), timelines)
+    }
+
+    pub fn of_frames(profile: &Profile, frames: &[Frame], timelines: &[Timeline]) -> Self {
         let mut radio = RadioMachine::new(profile.behaviour());
-        for frame in frames_in_order(timelines, others) {
-            radio.frame(frame);
+        for frame in frames {
+            radio.frame(*frame);
         }
         let mut stretches = radio.finish();
         let first_measured = stretches.len();
@@ -66,6 +70,9 @@ impl Steps {
     }
 
     fn flatten(stretches: &[Stretch], first_measured: usize) -> Self {
+        if stretches.array_windows().all(|[stretch, next]| stretch.to_s <= next.from_s) {
+            return Self::in_a_row(stretches);
+        }
         let mut edges = Vec::with_capacity(2 * stretches.len());
         for (index, stretch) in stretches.iter().enumerate() {
             edges.push(Edge { at_s: stretch.from_s, is_start: true, index });
@@ -93,6 +100,18 @@ impl Steps {
             match current.last() {
                 Some(top) => flat.change(at_s, top.state, stretches[top.index].watts),
                 None => flat.change(at_s, RadioState::Idle, 0.0),
+            }
+        }
+        flat
+    }
+
+    /// The usual case, and far quicker: no two stretches overlap.
+    fn in_a_row(stretches: &[Stretch]) -> Self {
+        let mut flat = Self { steps: Vec::with_capacity(stretches.len()) };
+        for (index, stretch) in stretches.iter().enumerate() {
+            flat.change(stretch.from_s, stretch.state(), stretch.watts);
+            if stretches.get(index + 1).is_none_or(|next| next.from_s > stretch.to_s) {
+                flat.change(stretch.to_s, RadioState::Idle, 0.0);
             }
         }
         flat
@@ -173,7 +192,7 @@ impl Curve for Steps {
     }
 }
 
-fn frames_in_order(timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Frame> {
+pub(super) fn frames_in_order(timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Frame> {
     let mut frames = Vec::new();
     for timeline in timelines {
         let count = timeline.marks.len();
@@ -195,6 +214,10 @@ fn frames_in_order(timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Frame> 
 }
 
 fn add_phase_powers(profile: &Profile, timeline: &Timeline, stretches: &mut Vec<Stretch>) {
+    let security = timeline.connection.security;
+    if Phase::ALL.iter().all(|phase| profile.phase_w(*phase, security).is_none()) {
+        return;
+    }
     let busy = timeline.marks.iter().filter(|mark| mark.phase != Phase::Idle);
     let mut packets_s: Vec<f64> = busy.map(|mark| mark.at_s).collect();
     packets_s.sort_by(f64::total_cmp);

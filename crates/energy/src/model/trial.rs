@@ -5,11 +5,14 @@ use wiretoll_phases::{Connection, Phase};
 use wiretoll_units::Basis;
 
 use super::computing::{Computing, ComputingTimes, Instructions};
+use super::ends::Repricing;
 use super::warp::Warp;
-use super::{capture, stretch, windows};
+use super::windows::{Periods, Windows};
+use super::{capture, stretch};
 use crate::picture::Picture;
 use crate::price::Price;
-use crate::timeline::{self, Timeline, Window};
+use crate::range::Range;
+use crate::timeline::{self, Timeline};
 
 /// How fast a trial's client computed.
 #[derive(Clone, Copy)]
@@ -54,9 +57,11 @@ impl PricedTrial<'_> {
         self.warp.at(time_s, Phase::Close)
     }
 
-    /// The energy above idle in these stretches of the capture.
-    pub fn joules_in(&mut self, windows: &[Window]) -> f64 {
-        windows::joules(self.profile, &self.timelines, &mut self.computing, &self.warp, windows)
+    /// Gives the price its ranges, and returns the mean energy of these windows' periods.
+    pub fn add_ranges(&mut self, windows: &Windows) -> Range {
+        let Self { profile, timelines, computing, warp, price, .. } = self;
+        let periods = Periods::new(profile, timelines, computing, warp, windows);
+        Repricing::new(profile, timelines, &[], computing, periods).add_ranges(price)
     }
 }
 

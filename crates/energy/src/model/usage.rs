@@ -1,7 +1,9 @@
 //! What a phase's airtime and computing add to the radio's states.
 
+use std::ops::AddAssign;
+
 use wiretoll_device::Profile;
-use wiretoll_phases::{Connection, Mark, PerPhase, Phase, Side};
+use wiretoll_phases::{Connection, Mark, OtherFrame, PerPhase, Phase, Side};
 
 use super::computing::Computing;
 
@@ -42,25 +44,70 @@ impl Traffic {
     }
 }
 
-/// For this traffic of a phase, and this share of the phase's cryptography.
-pub(super) fn joules(
-    profile: &Profile,
-    connection: &Connection,
-    phase: Phase,
-    traffic: Traffic,
-    share: f64,
-    computing: &mut Computing,
-) -> f64 {
-    // A power that was measured for the whole phase holds both already.
-    if profile.phase_w(phase, connection.security).is_some() {
-        return 0.0;
+/// What is sent, received and computed, whatever that costs.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    bytes_up: f64,
+    bytes_down: f64,
+    computing_s: f64,
+}
+
+impl Usage {
+    /// For this traffic of a phase, and this share of the phase's cryptography.
+    pub fn of(
+        profile: &Profile,
+        connection: &Connection,
+        phase: Phase,
+        traffic: Traffic,
+        share: f64,
+        computing: &mut Computing,
+    ) -> Self {
+        // A power that was measured for the whole phase holds both already.
+        if profile.phase_w(phase, connection.security).is_some() {
+            return Self::default();
+        }
+        let cryptography_s = match phase {
+            Phase::Handshake => computing.handshake_s(connection),
+            Phase::Data => computing.records_s(connection),
+            _ => 0.0,
+        };
+        let frames_s = computing.frames_s(traffic.frames, traffic.bytes());
+        Self {
+            bytes_up: traffic.bytes_up as f64,
+            bytes_down: traffic.bytes_down as f64,
+            computing_s: share * cryptography_s + frames_s,
+        }
     }
-    let cryptography_s = match phase {
-        Phase::Handshake => computing.handshake_s(connection),
-        Phase::Data => computing.records_s(connection),
-        _ => 0.0,
-    };
-    let frames_s = computing.frames_s(traffic.frames, traffic.bytes());
-    let computing_s = share * cryptography_s + frames_s;
-    profile.use_j(traffic.bytes_up as f64, traffic.bytes_down as f64, computing_s)
+
+    pub fn of_phases(
+        profile: &Profile,
+        connection: &Connection,
+        computing: &mut Computing,
+    ) -> PerPhase<Self> {
+        let traffic = Traffic::of(connection);
+        let mut phases = PerPhase::default();
+        for phase in Phase::ALL {
+            phases[phase] = Self::of(profile, connection, phase, traffic[phase], 1.0, computing);
+        }
+        phases
+    }
+
+    /// Their direction is unknown, and most of them are broadcasts.
+    pub fn of_others(others: &[OtherFrame], computing: &mut Computing) -> Self {
+        let bytes: u64 = others.iter().map(|frame| u64::from(frame.bytes)).sum();
+        let computing_s = computing.frames_s(others.len() as u64, bytes);
+        Self { bytes_up: 0.0, bytes_down: bytes as f64, computing_s }
+    }
+
+    pub fn joules(self, profile: &Profile) -> f64 {
+        profile.use_j(self.bytes_up, self.bytes_down, self.computing_s)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.bytes_up += other.bytes_up;
+        self.bytes_down += other.bytes_down;
+        self.computing_s += other.computing_s;
+    }
 }

@@ -4,43 +4,83 @@ use wiretoll_device::Profile;
 use wiretoll_phases::Phase;
 
 use super::computing::Computing;
+use super::pause::updates_j;
 use super::steps::Steps;
-use super::usage::{self, Traffic};
+use super::usage::{Traffic, Usage};
 use super::warp::Warp;
 use crate::account::Curve;
 use crate::timeline::{Timeline, Window};
 
-/// The radio's states count by their time. Airtime and computing go with the frames.
-pub(super) fn joules(
-    profile: &Profile,
-    timelines: &[Timeline],
-    computing: &mut Computing,
-    warp: &Warp,
-    windows: &[Window],
-) -> f64 {
-    let on_device_s = |time_s: f64| warp.at(time_s, Phase::Close);
-    let mut net_j = 0.0;
-    for window in windows {
-        let steps = if window.skips_close {
-            let open: Vec<_> = timelines.iter().cloned().map(Timeline::without_close).collect();
-            Steps::new(profile, &open, &[])
-        } else {
-            Steps::new(profile, timelines, &[])
-        };
-        net_j += steps.net_j(on_device_s(window.after_s), on_device_s(window.until_s));
-        for timeline in timelines {
-            let connection = timeline.connection;
-            let all = Traffic::by_headers(&connection.timeline);
-            let marks = connection.timeline.iter().filter(|mark| window.holds(mark));
-            let inside = Traffic::by_headers(marks);
-            for phase in Phase::ALL {
-                if inside[phase].frames > 0 {
+/// Whole periods of a device that repeats a request, in the capture's time.
+#[derive(Clone, Debug, Default)]
+pub struct Windows {
+    /// Airtime and computing go with the frames in these.
+    pub of_frames: Vec<Window>,
+    /// The radio's states count by their time in these.
+    pub of_states: Vec<Window>,
+    pub periods: u32,
+}
+
+/// The same in the device's time, with what the frames in them use.
+#[derive(Default)]
+pub(super) struct Periods {
+    of_states: Vec<Window>,
+    usage: Usage,
+    pub count: u32,
+}
+
+impl Periods {
+    pub fn new(
+        profile: &Profile,
+        timelines: &[Timeline],
+        computing: &mut Computing,
+        warp: &Warp,
+        windows: &Windows,
+    ) -> Self {
+        let mut usage = Usage::default();
+        for window in &windows.of_frames {
+            for timeline in timelines {
+                let connection = timeline.connection;
+                let all = Traffic::by_headers(&connection.timeline);
+                let marks = connection.timeline.iter().filter(|mark| window.holds(mark));
+                let inside = Traffic::by_headers(marks);
+                for phase in Phase::ALL.into_iter().filter(|phase| inside[*phase].frames > 0) {
                     let share = inside[phase].bytes() as f64 / all[phase].bytes() as f64;
-                    net_j +=
-                        usage::joules(profile, connection, phase, inside[phase], share, computing);
+                    usage += Usage::of(profile, connection, phase, inside[phase], share, computing);
                 }
             }
         }
+        let on_device = |window: &Window| Window {
+            after_s: warp.at(window.after_s, Phase::Close),
+            until_s: warp.at(window.until_s, Phase::Close),
+            ..*window
+        };
+        Self {
+            of_states: windows.of_states.iter().map(on_device).collect(),
+            usage,
+            count: windows.periods,
+        }
     }
-    net_j
+
+    /// `steps` are those of all of the timelines' frames.
+    pub fn mean_j(&self, profile: &Profile, timelines: &[Timeline], steps: &Steps) -> f64 {
+        let mut all_j = self.usage.joules(profile);
+        for window in &self.of_states {
+            all_j += if window.skips_close {
+                as_if_open_j(profile, timelines, window)
+            } else {
+                steps.net_j(window.after_s, window.until_s)
+            };
+        }
+        all_j / f64::from(self.count.max(1))
+    }
+}
+
+/// The radio's states hold no update after the last frame, though the window's pause goes on.
+fn as_if_open_j(profile: &Profile, timelines: &[Timeline], window: &Window) -> f64 {
+    let open: Vec<_> = timelines.iter().cloned().map(Timeline::without_close).collect();
+    let marks = open.iter().flat_map(|timeline| timeline.marks.iter());
+    let last_s = marks.map(|mark| mark.at_s).fold(window.after_s, f64::max);
+    let states_j = Steps::new(profile, &open, &[]).net_j(window.after_s, window.until_s);
+    states_j + updates_j(profile, window.until_s - last_s)
 }

@@ -1,7 +1,7 @@
 //! A capture's phases on the left and its layers on the right, so that both fit the first screen.
 
 use wiretoll_decide::capture::Totals;
-use wiretoll_energy::Energy;
+use wiretoll_energy::{Energy, Range};
 use wiretoll_phases::{Phase, Summary};
 use wiretoll_units::Basis;
 use wiretoll_units::show::{self, Dimension};
@@ -21,8 +21,11 @@ pub fn breakdown(totals: &Totals, summary: &Summary, energy: Option<&Energy>) ->
 }
 
 fn phase_rows(totals: &Totals, summary: &Summary, energy: Option<&Energy>) -> Vec<[Cell; 5]> {
-    let joules =
-        |joules: Option<f64>| Cell::of(Dimension::Energy, joules).marked(totals.energy_basis);
+    let joules = |joules: Option<f64>, range: Option<Range>| {
+        let cell = Cell::of(Dimension::Energy, joules).marked(totals.energy_basis);
+        cell.ranged(Dimension::Energy, range)
+    };
+    let part = |low, estimate, high| joules(Some(estimate), Range::of(low, Some(estimate), high));
     let empty = Cell::default;
     let mut rows = Vec::new();
     for phase in Phase::ALL {
@@ -30,16 +33,19 @@ fn phase_rows(totals: &Totals, summary: &Summary, energy: Option<&Energy>) -> Ve
         let basis = if phase == Phase::Connect { None } else { totals.phases_basis };
         let [bytes, share] = size_and_share(cost.bytes(), basis, summary);
         let time = Cell::of(Dimension::Time, cost.duration_s).marked(basis);
-        rows.push([phase.name().into(), bytes, share, time, joules(totals.phases_j[phase])]);
+        let energy = joules(totals.phases_j[phase], totals.phase_ranges[phase]);
+        rows.push([phase.name().into(), bytes, share, time, energy]);
     }
     if summary.other_bytes() > 0 {
         let [bytes, share] = size_and_share(summary.other_bytes(), None, summary);
-        let other_j = energy.map(|energy| energy.other_j);
-        rows.push(["other frames".into(), bytes, share, empty(), joules(other_j)]);
+        let other = energy.map(|it| part(it.other_j_low, it.other_j, it.other_j_high));
+        rows.push(["other frames".into(), bytes, share, empty(), other.unwrap_or_default()]);
     }
     if let Some(energy) = energy {
-        rows.push(["start-up".into(), empty(), empty(), empty(), joules(Some(energy.startup_j))]);
-        rows.push(["radio tail".into(), empty(), empty(), empty(), joules(Some(energy.tail_j))]);
+        let startup = part(energy.startup_j_low, energy.startup_j, energy.startup_j_high);
+        let tail = part(energy.tail_j_low, energy.tail_j, energy.tail_j_high);
+        rows.push(["start-up".into(), empty(), empty(), empty(), startup]);
+        rows.push(["radio tail".into(), empty(), empty(), empty(), tail]);
     }
     rows
 }

@@ -102,7 +102,8 @@ fn phase_table(connection: &Connection, price: Option<&ConnectionPrice>) -> Tabl
         ];
         if let Some(price) = price {
             let own = price.phases[phase];
-            cells.push(Cell::of(Dimension::Energy, own.energy_j).marked(price.basis));
+            let energy = Cell::of(Dimension::Energy, own.energy_j).marked(price.basis);
+            cells.push(energy.ranged(Dimension::Energy, own.range()));
             cells.push(Cell::of(Dimension::Power, own.mean_power_w).marked(price.basis));
             cells.push(Cell::of(Dimension::Percent, own.battery_percent).marked(price.basis));
         }

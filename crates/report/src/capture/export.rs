@@ -147,6 +147,11 @@ fn for_each_column(connection: &ConnectionRecord, mut put: impl FnMut(&str, &str
 
     let bases = connection.basis.iter().map(|(field, basis)| format!("{field}={}", basis.name()));
     put("", "basis", bases.collect::<Vec<_>>().join(" "));
+
+    for phase in Phase::ALL {
+        put(phase.name(), "energy_j_low", optional(connection.phases[phase].energy_j_low));
+        put(phase.name(), "energy_j_high", optional(connection.phases[phase].energy_j_high));
+    }
 }
 
 fn optional(value: Option<impl ToString>) -> String {

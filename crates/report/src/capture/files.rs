@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wiretoll_energy::Priced;
+use wiretoll_energy::{Priced, Range};
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
@@ -18,6 +18,7 @@ pub struct FileTotals {
     handshake_bytes: u64,
     phases_basis: Option<Basis>,
     energy_j: Option<f64>,
+    energy_range: Option<Range>,
     pub is_bad: bool,
 }
 
@@ -36,6 +37,8 @@ impl FileTotals {
             self.phases_basis = Some(Basis::Inferred);
         }
         self.energy_j = connection.energy_j().map(|joules| joules + self.energy_j.unwrap_or(0.0));
+        let so_far = self.energy_range.unwrap_or_default();
+        self.energy_range = connection.energy_range().map(|range| range + so_far);
     }
 
     pub fn page(all: &[Self]) -> Page {
@@ -57,7 +60,8 @@ impl FileTotals {
                 Cell::of(Dimension::Size, file.bytes_up as f64),
                 Cell::of(Dimension::Size, file.bytes_down as f64),
                 Cell::of(Dimension::Size, file.handshake_bytes as f64).marked(file.phases_basis),
-                Cell::of(Dimension::Energy, file.energy_j),
+                Cell::of(Dimension::Energy, file.energy_j)
+                    .ranged(Dimension::Energy, file.energy_range),
                 Cell::from(if file.is_bad { "damaged or unreadable" } else { "" }),
             ]);
         }

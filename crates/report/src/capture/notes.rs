@@ -8,6 +8,7 @@ use wiretoll_units::show::{self, Dimension};
 
 use crate::caveats::add_profile_caveats;
 use crate::page::{Page, mark};
+use crate::ranges::{add_range_note, brackets};
 
 pub fn add_traffic_notes(page: &mut Page, digest: &Digest, summary: &Summary) {
     add_handshakes(page, digest);
@@ -110,7 +111,8 @@ pub fn add_energy_notes(page: &mut Page, energy: &Energy) {
     if let Some(device) = &energy.device {
         note += &format!(" on {device}");
     }
-    note += &format!(": {}{mark} above the idle draw", show::joules(energy.net_j));
+    let range = brackets(Dimension::Energy, energy.net_range());
+    note += &format!(": {}{mark}{range} above the idle draw", show::joules(energy.net_j));
     if let Some(idle_w) = energy.idle_w {
         note += &format!(" of {}", show::watts(idle_w));
     }
@@ -121,6 +123,9 @@ pub fn add_energy_notes(page: &mut Page, energy: &Energy) {
     if let (Some(alignment), Some(offset_s)) = (&energy.alignment, energy.offset_s) {
         let how = alignment_phrase(alignment);
         page.note(format!("The first packet is at {offset_s:.4} s in the trace ({how})."));
+    }
+    if energy.net_range().is_some() {
+        add_range_note(page, energy.most_uncertain.as_deref());
     }
     add_profile_caveats(page, &energy.extrapolated, &energy.assumptions);
 }

@@ -34,7 +34,8 @@ pub fn add_servers(page: &mut Page, digest: &Digest) {
 
     let axis = Axis::new("bytes", Dimension::Size, digest.totals.phases_basis);
     let parts = Phase::ALL.map(Phase::name);
-    let svg = plot::stacked("Bytes by server and phase", &names, &parts, &[Stacks { axis, bars }]);
+    let panel = Stacks { axis, bars, ranges: Vec::new() };
+    let svg = plot::stacked("Bytes by server and phase", &names, &parts, &[panel]);
     page.plot("servers", svg);
 }
 
@@ -54,6 +55,8 @@ fn cells(name: &str, server: &Server) -> [Cell; 8] {
         count(server.resumed_handshakes),
         Cell::of(Dimension::Size, totals.bytes() as f64),
         added,
-        Cell::of(Dimension::Energy, totals.energy_j()).marked(totals.energy_basis),
+        Cell::of(Dimension::Energy, totals.energy_j())
+            .marked(totals.energy_basis)
+            .ranged(Dimension::Energy, totals.energy_range()),
     ]
 }

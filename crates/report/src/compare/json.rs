@@ -33,7 +33,7 @@ fn of_total(total: &Total) -> Value {
 fn of_pair(pair: &Pair) -> Value {
     let figure = |metric: Metric| {
         let change = pair.change(metric)?;
-        let figures = json!({
+        let mut figures = json!({
             "old": *change.old,
             "new": *change.new,
             "change": change.new.mean - change.old.mean,
@@ -42,6 +42,12 @@ fn of_pair(pair: &Pair) -> Value {
             "within_noise": change.is_within_noise(),
             "basis": pair.new.basis(metric),
         });
+        for (side, row) in [("old", pair.old), ("new", pair.new)] {
+            if let Some(range) = row.range(metric) {
+                figures[side]["low"] = json!(range.low);
+                figures[side]["high"] = json!(range.high);
+            }
+        }
         Some((metric.key(), figures))
     };
     json!({

@@ -29,8 +29,8 @@ pub fn page(comparison: &Comparison, old: &str, new: &str) -> Page {
     add_totals(&mut page, comparison);
     page.append(details);
     page.note(
-        "± is the 95% interval. Phases are listed where they changed. * is modelled, ~ inferred \
-         and ^ emulated.",
+        "± is the 95% interval. Phases are listed where they changed. * is modelled, with its \
+         range in brackets, ~ inferred and ^ emulated.",
     );
     page
 }
@@ -152,11 +152,11 @@ fn pair_heading(pair: &Pair) -> String {
 
 fn change_cells(pair: &Pair, metric: Metric, change: &Change) -> Vec<Cell> {
     let dimension = metric.dimension();
-    let mut cells = vec![
-        metric.key().into(),
-        Cell::of(dimension, change.old.mean).marked(pair.old.basis(metric)),
-        Cell::of(dimension, change.new.mean).marked(pair.new.basis(metric)),
-    ];
+    let mut cells = vec![metric.key().into()];
+    for (row, stats) in [(pair.old, &change.old), (pair.new, &change.new)] {
+        let mean = Cell::of(dimension, stats.mean).marked(row.basis(metric));
+        cells.push(mean.ranged(dimension, row.range(metric)));
+    }
     if change.difference() == 0.0 {
         cells.extend([Cell::default(), Cell::default(), "the same".into()]);
         return cells;

@@ -2,6 +2,7 @@
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, VPos};
+use wiretoll_energy::Range;
 
 use super::axis::Axis;
 use super::canvas::{Area, Drawn, Key, draw_row_axis, figure_of_rows};
@@ -11,6 +12,9 @@ const ROW_HEIGHT: u32 = 24;
 /// Where a bar lies within its row.
 const BAR_TOP: f64 = 0.15;
 const BAR_BOTTOM: f64 = 0.85;
+/// And the ends of its range.
+const CAP_TOP: f64 = 0.3;
+const CAP_BOTTOM: f64 = 0.7;
 /// The pixels that a bar's total needs behind it.
 const TOTAL_WIDTH: f64 = 62.0;
 const MARGIN_LEFT: u32 = 8;
@@ -21,6 +25,8 @@ const SHORTEST_AXIS: f64 = 1e-9;
 pub struct Stacks {
     pub axis: Axis,
     pub bars: Vec<Vec<f64>>,
+    /// For each bar, the range of its total if that is modelled.
+    pub ranges: Vec<Option<Range>>,
 }
 
 /// Panels side by side, which share their bars' labels and their parts' names.
@@ -42,7 +48,8 @@ pub fn stacked(
 
 fn draw_panel(area: &Area, panel: &Stacks) -> Drawn {
     let totals = panel.bars.iter().map(|bar| bar.iter().sum::<f64>());
-    let largest = totals.fold(f64::MIN_POSITIVE, f64::max);
+    let highs = panel.ranges.iter().flatten().map(|range| range.high);
+    let largest = totals.chain(highs).fold(f64::MIN_POSITIVE, f64::max);
     let scale = panel.axis.scale(largest);
     let (width, _) = area.dim_in_pixel();
     let bar_width = f64::from(width) - f64::from(MARGIN_LEFT + MARGIN_RIGHT) - TOTAL_WIDTH;
@@ -74,6 +81,13 @@ fn draw_panel(area: &Area, panel: &Stacks) -> Drawn {
             }
         }
         let total = format!("\u{a0}{}", panel.axis.dimension.show(x * scale.unit));
+        if let Some(Some(range)) = panel.ranges.get(row) {
+            let (low, high) = (range.low / scale.unit, range.high / scale.unit);
+            let cap = |x: f64| [(x, y + CAP_TOP), (x, y + CAP_BOTTOM)];
+            let lines = [cap(low), [(low, y + 0.5), (high, y + 0.5)], cap(high)];
+            chart.draw_series(lines.map(|line| PathElement::new(line, BLACK)))?;
+            x = x.max(high);
+        }
         let style = anchored_font(LABEL_SIZE, HPos::Left, VPos::Center);
         chart.draw_series([Text::new(total, (x, y + 0.5), style)])?;
     }

@@ -22,6 +22,9 @@ const FIGURES: [&str; 11] = [
     "basis",
 ];
 
+/// The range of a modelled mean.
+const RANGE: [&str; 2] = ["low", "high"];
+
 /// A line for each case, parameter set and metric, in SI base units.
 pub fn csv(summary: &Summary) -> Vec<u8> {
     let mut header = vec!["case".to_string()];
@@ -29,6 +32,7 @@ pub fn csv(summary: &Summary) -> Vec<u8> {
     header.push("metric".into());
     header.extend(FIGURES.map(String::from));
     header.push("failed".into());
+    header.extend(RANGE.map(String::from));
 
     let mut lines = vec![header];
     for row in &summary.rows {
@@ -43,6 +47,7 @@ pub fn csv(summary: &Summary) -> Vec<u8> {
             line.push(metric);
             line.extend(FIGURES.map(|name| field(&figures[name])));
             line.push(row.failed().to_string());
+            line.extend(RANGE.map(|name| field(&figures[name])));
             lines.push(line);
         }
     }
@@ -82,6 +87,10 @@ fn metrics(summary: &Summary, row: &Row) -> Vec<(String, Value)> {
         figures["ratio_ci_low"] = json!(ratio.and_then(|ratio| ratio.ratio_ci_low));
         figures["ratio_ci_high"] = json!(ratio.and_then(|ratio| ratio.ratio_ci_high));
         figures["basis"] = json!(row.basis(metric));
+        if let Some(range) = row.range(metric) {
+            figures["low"] = json!(range.low);
+            figures["high"] = json!(range.high);
+        }
         metrics.push((metric.key(), figures));
     }
     metrics

@@ -96,7 +96,7 @@ fn operations_plot(rows: &[&Row], names: &[String], costs: PublicKeyCosts) -> Op
         };
         let title = format!("{}'s CPU", side.name());
         let axis = Axis::new(title, Dimension::Time, Some(Basis::Inferred));
-        Stacks { axis, bars: rows.iter().map(bar).collect() }
+        Stacks { axis, bars: rows.iter().map(bar).collect(), ranges: Vec::new() }
     };
     let parts: Vec<_> = operations.iter().map(|operation| operation.name()).collect();
     plot::stacked("Public-key work of each side", names, &parts, &Side::ALL.map(panel))

@@ -44,11 +44,14 @@ pub fn add_phase_plots(page: &mut Page, summary: &Summary) {
             }
         }
         let names = summary.names(&rows);
-        let title = if names.shared.is_empty() {
+        let mut title = if names.shared.is_empty() {
             "Phases of each case".into()
         } else {
             format!("Phases at {}", names.shared)
         };
+        if panels.iter().any(|panel| panel.ranges.iter().any(Option::is_some)) {
+            title += ", with the energy's range";
+        }
         page.plot(format!("phases-{number}"), plot::stacked(&title, &names.own, &parts, &panels));
     }
 }
@@ -74,6 +77,7 @@ fn phase_panel(summary: &Summary, rows: &[&Row], title: &str, measure: Measure) 
     Stacks {
         axis: Axis::new(title, measure.dimension(), summary.basis(parts[0].metric)),
         bars: rows.iter().map(bar).collect(),
+        ranges: rows.iter().map(|row| row.range(Metric::Whole(measure))).collect(),
     }
 }
 
@@ -130,7 +134,10 @@ impl<'a> Sweep<'a> {
         } else {
             format!("Ratio to {}", self.summary.rows[0].case)
         };
-        let title = format!("{subject} against {}, with 95% intervals", self.key);
+        let mut title = format!("{subject} against {}, with 95% intervals", self.key);
+        if !self.has_ratios && self.summary.ok_trials().any(|trial| trial.energy_j_low.is_some()) {
+            title += " and the energy's range";
+        }
         let names: Vec<_> = series.iter().map(|series| series.name.clone()).collect();
         let columns = plotted(self.summary);
         let panels: Vec<_> = columns.iter().map(|column| self.panel(column, series)).collect();
@@ -169,7 +176,8 @@ impl<'a> Sweep<'a> {
             Some(Point { x, y: ratio.ratio, interval: ratio.ratio_ci_low.zip(ratio.ratio_ci_high) })
         } else {
             let stats = row.stats(metric)?;
-            Some(Point { x, y: stats.mean, interval: stats.ci_low.zip(stats.ci_high) })
+            let range = row.range(metric).map(|range| (range.low, range.high));
+            Some(Point { x, y: stats.mean, interval: range.or(stats.ci_low.zip(stats.ci_high)) })
         }
     }
 }

@@ -6,6 +6,7 @@ use wiretoll_units::{Basis, show};
 
 use crate::caveats::add_profile_caveats;
 use crate::page::Page;
+use crate::ranges::add_range_note;
 
 const SHOWN_WARNINGS: usize = 4;
 const SHOWN_TROUBLES: usize = 20;
@@ -19,6 +20,9 @@ pub fn add_small_print(page: &mut Page, summary: &Summary) {
     }
     if let Some(note) = model_note(summary) {
         page.note(note);
+    }
+    if summary.ok_trials().any(|trial| trial.energy_j_low.is_some()) {
+        add_range_note(page, summary.most_uncertain());
     }
     if summary.has(Metric::DEVICE_TIME) {
         add_caveats(page, summary);
@@ -51,8 +55,8 @@ fn legend(summary: &Summary) -> String {
         _ => "each case's own baseline",
     };
     format!(
-        "± is the 95% interval. Ratios are to {baseline}{noise}. Bytes count both directions, with \
-         all headers."
+        "± is the 95% interval of the trials' noise. Ratios are to {baseline}{noise}. Bytes count \
+         both directions, with all headers."
     )
 }
 

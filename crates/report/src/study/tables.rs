@@ -3,6 +3,8 @@
 use wiretoll_decide::study::{Row, Summary};
 use wiretoll_decide::{Measure, Metric};
 use wiretoll_phases::Phase;
+use wiretoll_units::Basis;
+use wiretoll_units::show::Dimension;
 
 use crate::page::{Cell, Table, mark};
 
@@ -88,7 +90,12 @@ pub fn means_table(summary: &Summary, columns: &[Column]) -> Table {
 fn mean_cell(row: &Row, column: &Column) -> Cell {
     const ROUNDS_TO_TEN: f64 = 9.95;
     let Some(stats) = row.stats(column.metric) else { return Cell::default() };
-    let mut cell = Cell::of(column.metric.dimension(), stats.mean);
+    let dimension = column.metric.dimension();
+    let mut cell = Cell::of(dimension, stats.mean);
+    // The trials' noise says nothing of how far a modelled energy may be off.
+    if dimension == Dimension::Energy && row.basis(column.metric) == Some(Basis::Modelled) {
+        return cell.ranged(dimension, row.range(column.metric));
+    }
     if column.is_compared
         && stats.mean > 0.0
         && let Some(margin) = stats.margin()
@@ -162,8 +169,10 @@ pub fn phase_table(summary: &Summary, measure: Measure) -> Table {
     let columns = phase_columns(measure);
     let titles = columns.iter().map(|column| marked_title(summary, column.title, column.metric));
     keyed_table(summary, titles, |row| {
-        let cell =
-            |column: &Column| Cell::of_positive(measure.dimension(), row.mean(column.metric));
+        let cell = |column: &Column| {
+            Cell::of_positive(measure.dimension(), row.mean(column.metric))
+                .ranged(measure.dimension(), row.range(column.metric))
+        };
         columns.iter().map(cell).collect()
     })
 }

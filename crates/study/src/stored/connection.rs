@@ -184,11 +184,20 @@ pub struct CostRecord {
     pub bytes_up: u64,
     pub bytes_down: u64,
     pub energy_j: Option<f64>,
+    /// The range of a modelled `energy_j`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_high: Option<f64>,
     /// Above the idle draw, like the energy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_power_w: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub battery_percent: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_percent_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_percent_high: Option<f64>,
     /// For a lab trial: the time that the phase would take on the profile's device.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modelled_duration_s: Option<f64>,
@@ -196,14 +205,21 @@ pub struct CostRecord {
 
 impl CostRecord {
     fn new(cost: Cost, price: Option<PhasePrice>) -> Self {
+        let (energy_j_low, energy_j_high) = price.and_then(|price| price.energy_j_range).unzip();
+        let (battery_percent_low, battery_percent_high) =
+            price.and_then(|price| price.battery_percent_range).unzip();
         Self {
             start_s: cost.start_s,
             duration_s: cost.duration_s,
             bytes_up: cost.bytes_up,
             bytes_down: cost.bytes_down,
             energy_j: price.map(|price| price.energy_j),
+            energy_j_low,
+            energy_j_high,
             mean_power_w: price.and_then(|price| price.mean_power_w),
             battery_percent: price.and_then(|price| price.battery_percent),
+            battery_percent_low,
+            battery_percent_high,
             modelled_duration_s: price.and_then(|price| price.modelled_duration_s),
         }
     }

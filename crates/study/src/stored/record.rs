@@ -46,6 +46,11 @@ pub struct Trial {
     pub modelled_elapsed_s: Option<f64>,
     pub cpu_s: Option<CpuTimes>,
     pub energy_j: Option<f64>,
+    /// The range of a modelled `energy_j`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_high: Option<f64>,
     pub energy: Option<Energy>,
     /// With several `requests` and an `interval`: what each costs once the device is running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,6 +118,17 @@ impl Trial {
         settings
     }
 
+    /// With this energy, or none, in place of any earlier.
+    pub fn with_energy(self, energy: Option<Energy>) -> Self {
+        Self {
+            energy_j: energy.as_ref().map(|energy| energy.net_j),
+            energy_j_low: energy.as_ref().and_then(|energy| energy.net_j_low),
+            energy_j_high: energy.as_ref().and_then(|energy| energy.net_j_high),
+            energy,
+            ..self
+        }
+    }
+
     /// Without those look-ups.
     pub fn own_connections(&self) -> impl Iterator<Item = &ConnectionRecord> {
         self.connections.iter().filter(|connection| !self.is_look_up(connection))
@@ -155,7 +171,15 @@ pub struct PerInterval {
     pub ip_bytes_down: f64,
     /// Above the sleep floor, like the charge.
     pub energy_j: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_high: Option<f64>,
     pub charge_c: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charge_c_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charge_c_high: Option<f64>,
 }
 
 /// When the client ended some of its requests, counted from the capture's first frame.
@@ -249,4 +273,8 @@ pub struct Phone {
     pub capture: String,
     pub bytes: u64,
     pub energy_j: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy_j_high: Option<f64>,
 }

@@ -1,14 +1,15 @@
 //! `advise`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
 use wiretoll_decide::advice::{Advice, Evidence, Ranking, Wishes};
 use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
-use wiretoll_engine::{Error, Request, reprice};
+use wiretoll_engine::{Error, Request, lend_ranges, reprice};
 use wiretoll_files::{Kind, OutputError, Outputs};
-use wiretoll_study::{Results, Study, Trial};
+use wiretoll_study::{Results, Study};
 use wiretoll_units::shell_word;
 
 use crate::arguments::Advise;
@@ -73,21 +74,21 @@ fn save_studies(advice: &Advice, folder: &Path, outputs: &Outputs) -> Outcome {
 fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
     let mut results = Results::read(&arguments.input).map_err(Error::input)?;
     warn(&results.warnings);
-    if let Some(profile) = &device {
-        results.trials = reprice(&results, profile)?;
-    }
-    let device = device.or_else(|| own_device(&results));
-    let extremes = match (&device, arguments.every) {
-        (Some(profile), Some(_)) => priced_at_extremes(&results, profile)?,
-        _ => None,
+    let profiles = match &device {
+        Some(profile) => {
+            results.trials = reprice(&results, profile)?;
+            results.trials.iter().map(|trial| (trial.variant, profile.clone())).collect()
+        }
+        None => own_devices(&results),
     };
-    let extremes = extremes.as_ref().map(|both| both.each_ref().map(|trials| Summary::new(trials)));
+    if arguments.every.is_some() {
+        lend_ranges(&mut results, &profiles)?;
+    }
     let wishes = Wishes {
         goal: arguments.goal,
         needs: &arguments.require,
         every_s: arguments.every,
-        profile: device.as_ref(),
-        extremes: extremes.as_ref().map(<[_; 2]>::each_ref),
+        profiles: &profiles,
     };
     let ranking = Ranking::of(&Summary::new(&results.trials), &wishes)
         .map_err(|why| Error::in_file(&results.path, why))?;
@@ -100,22 +101,9 @@ fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
     Ok(())
 }
 
-/// The profile of the folder's first case.
-fn own_device(results: &Results) -> Option<Profile> {
-    let study = Study::parse(&results.study_text, "", Path::new(""), &[]).ok()?;
-    study.variants.into_iter().next()?.profile
-}
-
-/// The trials on the profile at its worst and at its best, if it is the profile that priced them.
-fn priced_at_extremes(
-    results: &Results,
-    profile: &Profile,
-) -> Result<Option<[Vec<Trial>; 2]>, Error> {
-    let is_modelled = results.trials.iter().any(|trial| trial.basis.contains_key("energy_j"));
-    match profile.extremes() {
-        Some([worst, best]) if is_modelled => {
-            Ok(Some([reprice(results, &worst)?, reprice(results, &best)?]))
-        }
-        _ => Ok(None),
-    }
+/// The profile of each of the folder's parameter sets.
+fn own_devices(results: &Results) -> BTreeMap<usize, Profile> {
+    let study = Study::parse(&results.study_text, "", Path::new(""), &[]);
+    let variants = study.map(|study| study.variants).unwrap_or_default().into_iter().enumerate();
+    variants.filter_map(|(index, variant)| Some((index, variant.profile?))).collect()
 }

@@ -4,9 +4,11 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use wiretoll_decide::Metric;
 use wiretoll_decide::study::Summary;
 use wiretoll_engine::{Error, Offer, Serving};
 use wiretoll_files::{Kind, OutputError, Outputs};
+use wiretoll_report::ranges::brackets;
 use wiretoll_report::{Cell, Page, Table};
 use wiretoll_study::{Folder, Results, Study, StudyError, Trial, Variant};
 use wiretoll_units::{printable, show};
@@ -152,6 +154,7 @@ fn describe(trial: &Trial) -> String {
     }
     if let Some(joules) = trial.energy_j {
         line += &format!("; {}", show::joules(joules));
+        line += &brackets(show::Dimension::Energy, Metric::ENERGY.range(trial));
         if let Some(basis) = trial.basis.get("energy_j") {
             line += &format!(" ({})", basis.name());
         }

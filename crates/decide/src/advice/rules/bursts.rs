@@ -2,7 +2,7 @@
 
 use wiretoll_device::Profile;
 use wiretoll_energy::{Timeline, radio_j};
-use wiretoll_phases::{BURST_GAP_S, Mark, Side};
+use wiretoll_phases::{BURST_GAP_S, Mark, OtherFrame, Side};
 
 use crate::advice::evidence::Evidence;
 use crate::stats::median;
@@ -47,19 +47,26 @@ pub fn period_s(bursts: &[Burst]) -> Option<f64> {
     median(bursts.windows(2).map(|pair| pair[1].start_s() - pair[0].start_s()))
 }
 
-/// What the radio saves if only the frames that `is_kept` wake it. That is also given the index of
-/// the frame's connection.
-pub fn radio_saving_j(
-    evidence: &Evidence,
-    profile: &Profile,
-    is_kept: impl Fn(usize, &Mark) -> bool,
-) -> f64 {
-    let connections = evidence.connections.iter();
-    let captured: Vec<_> = connections.map(|priced| Timeline::as_captured(priced)).collect();
-    let before_j = radio_j(profile, &captured, evidence.others);
-    let mut kept = Vec::new();
-    for (index, timeline) in captured.into_iter().enumerate() {
-        kept.push(timeline.keeping(|mark| is_kept(index, mark)));
+/// What a radio saves if only some of the frames wake it.
+pub struct RadioSaving<'a> {
+    captured: Vec<Timeline<'a>>,
+    kept: Vec<Timeline<'a>>,
+    others: &'a [OtherFrame],
+}
+
+impl<'a> RadioSaving<'a> {
+    /// `is_kept` is also given the index of the frame's connection.
+    pub fn new(evidence: &Evidence<'a>, is_kept: impl Fn(usize, &Mark) -> bool) -> Self {
+        let connections = evidence.connections.iter();
+        let captured: Vec<_> = connections.map(|priced| Timeline::as_captured(priced)).collect();
+        let mut kept = Vec::new();
+        for (index, timeline) in captured.iter().enumerate() {
+            kept.push(timeline.clone().keeping(|mark| is_kept(index, mark)));
+        }
+        Self { captured, kept, others: evidence.others }
     }
-    before_j - radio_j(profile, &kept, evidence.others)
+
+    pub fn joules(&self, profile: &Profile) -> f64 {
+        radio_j(profile, &self.captured, self.others) - radio_j(profile, &self.kept, self.others)
+    }
 }

@@ -87,10 +87,10 @@ fn is_shareable(connection: &Connection) -> bool {
 
 /// What a connection spent on being opened and closed.
 fn set_up(connection: &Priced) -> Saving {
-    let whole = |phase: Phase| Saving {
-        bytes: connection.phases[phase].bytes() as f64,
-        time_s: connection.phases[phase].duration_s,
-        energy_j: connection.phase_j(phase),
+    let whole = |phase: Phase| {
+        let cost = connection.phases[phase];
+        let (energy_j, range) = (connection.phase_j(phase), connection.phase_range(phase));
+        Saving::new(cost.bytes() as f64, cost.duration_s, energy_j, range)
     };
     let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
     // Closing may take long, but nobody waits for it.

@@ -36,7 +36,7 @@ pub fn small_records(evidence: &Evidence) -> Option<Finding> {
     let tradeoff = "None; larger records even hide the size of each write.";
     let who = if up >= down { Who::Firmware } else { Who::Server };
     let savings: Vec<_> =
-        found.iter().map(|each| Saving::of_data(each, wasted_bytes(each))).collect();
+        found.iter().map(|each| Saving::of_data(evidence, each, wasted_bytes(each))).collect();
     let finding = Finding::new("small-records", who, message, tradeoff, &savings);
 
     let workload = if who == Who::Firmware { "post" } else { "get" };
@@ -68,7 +68,7 @@ pub fn fragmentation(evidence: &Evidence) -> Option<Finding> {
                     headers of their own.";
     let saving = |connection: &&Priced| {
         let headers = header_bytes(connection).min(FRAGMENT_HEADERS);
-        Saving::of_data(connection, connection.extra_fragments as f64 * headers)
+        Saving::of_data(evidence, connection, connection.extra_fragments as f64 * headers)
     };
     let savings: Vec<_> = found.iter().map(saving).collect();
     let finding = Finding::new("fragmentation", Who::Both, message, tradeoff, &savings);

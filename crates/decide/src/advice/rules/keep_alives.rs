@@ -1,10 +1,10 @@
 //! Keep-alives that come more often than a NAT needs them.
 
-use wiretoll_energy::{Priced, price_use};
+use wiretoll_energy::{Priced, Spread, price_use};
 use wiretoll_phases::{Mark, Phase, Side, TransportKind};
 use wiretoll_units::show::{self, counted};
 
-use super::bursts::{Burst, HABIT, bursts, period_s, radio_saving_j};
+use super::bursts::{Burst, HABIT, RadioSaving, bursts, period_s};
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
 use crate::advice::recipe::Recipe;
@@ -52,7 +52,7 @@ impl<'a> Pinger<'a> {
     fn saving(&self, ping: Burst) -> Saving {
         let idle_j = self.connection.phase_j(Phase::Idle);
         let energy_j = idle_j.map(|joules| joules / self.pings.len() as f64);
-        Saving { bytes: ping.bytes(), time_s: ping.duration_s(), energy_j }
+        Saving::new(ping.bytes(), ping.duration_s(), energy_j, None)
     }
 }
 
@@ -93,10 +93,12 @@ pub fn keep_alives(evidence: &Evidence) -> Option<Finding> {
     let mut finding = Finding::new("keep-alives", who(&pingers), message, tradeoff, &savings);
     if let Some(profile) = evidence.model() {
         let is_kept = |index: usize, mark: &Mark| !has_time(&needless_s[index], mark.at_s);
-        let waking_j = radio_saving_j(evidence, profile, is_kept);
+        let radio = RadioSaving::new(evidence, is_kept);
         let each_way = finding.saves.bytes / 2.0;
-        let sending_j = price_use(profile, busiest.connection, each_way, each_way, &[]);
-        finding.saves.energy_j = Some(waking_j + sending_j);
+        let saved = Spread::of(profile, |profile| {
+            radio.joules(profile) + price_use(profile, busiest.connection, each_way, each_way, &[])
+        });
+        finding.saves = finding.saves.with_energy(saved.range());
     }
     let before = &format!(
         "requests = 2\ninterval = \"{:.0} s\"\nkeep_alive = \"{:.0} s\"",

@@ -141,7 +141,11 @@ pub fn weak_cipher(evidence: &Evidence) -> Option<Finding> {
     let tradeoff = "None: this one is for security, whatever it saves.";
     let saving = |connection: &&Priced| {
         let records = connection.records;
-        Saving::of_data(connection, records.overhead as f64 - GCM_RECORD * records.count as f64)
+        Saving::of_data(
+            evidence,
+            connection,
+            records.overhead as f64 - GCM_RECORD * records.count as f64,
+        )
     };
     let savings: Vec<_> = found.iter().map(saving).collect();
     let finding = Finding::new("weak-cipher", Who::Both, message, tradeoff, &savings);

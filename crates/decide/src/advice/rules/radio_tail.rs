@@ -1,10 +1,11 @@
 //! Small reports that each wake the radio, and could be sent together.
 
 use wiretoll_device::Profile;
+use wiretoll_energy::{Range, Spread, price_airtime};
 use wiretoll_phases::{BURST_GAP_S, Connection, Mark, Phase, Protocol, Security, Side};
 use wiretoll_units::show::{self, counted};
 
-use super::bursts::{Burst, bursts, period_s, radio_saving_j};
+use super::bursts::{Burst, RadioSaving, bursts, period_s};
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
 use crate::advice::recipe::Recipe;
@@ -42,11 +43,11 @@ pub fn radio_tail(evidence: &Evidence) -> Option<Finding> {
     let savings = vec![Saving::default(); moved.len()];
     let mut finding = Finding::new("radio-tail", Who::Firmware, message, tradeoff, &savings);
     if let Some(profile) = evidence.profile {
-        let saved_j = saving_j(evidence, profile, &moved);
-        if evidence.energy.is_some_and(|energy| saved_j < WORTHWHILE_SHARE * energy.net_j) {
+        let saved = saved_energy(evidence, profile, &moved);
+        if evidence.energy.is_some_and(|energy| saved.estimate < WORTHWHILE_SHARE * energy.net_j) {
             return None;
         }
-        finding.saves.energy_j = Some(saved_j);
+        finding.saves = finding.saves.with_energy(saved);
     }
     let longest = evidence.connections.iter().max_by_key(|each| each.duration_s as u64)?;
     let before = &format!("size = \"200 B\"\nrequests = {BATCH}\ninterval = \"{period_s:.1} s\"");
@@ -84,13 +85,23 @@ fn is_report(burst: &Burst) -> bool {
         && burst.marks.iter().any(|mark| mark.phase == Phase::Data)
 }
 
-fn saving_j(evidence: &Evidence, profile: &Profile, moved: &[Burst]) -> f64 {
+fn saved_energy(evidence: &Evidence, profile: &Profile, moved: &[Burst]) -> Range {
     let is_kept = |_, mark: &Mark| {
         let begun = &moved[..moved.partition_point(|burst| burst.start_s() <= mark.at_s)];
         begun.last().is_none_or(|burst| mark.at_s > burst.end_s())
     };
-    // The bursts themselves still have to be sent.
-    let sending_s: f64 = moved.iter().map(|burst| burst.duration_s()).sum();
-    let sending_j = profile.watts(profile.radio.active) * sending_s;
-    (radio_saving_j(evidence, profile, is_kept) - sending_j).max(0.0)
+    let radio = RadioSaving::new(evidence, is_kept);
+    let saved_j = |profile: &Profile| {
+        let sending_j: f64 = moved.iter().map(|burst| sending_j(profile, *burst)).sum();
+        (radio.joules(profile) - sending_j).max(0.0)
+    };
+    Spread::of(profile, saved_j).range()
+}
+
+/// A burst that is moved still keeps the radio active for its length, and at least for its airtime.
+fn sending_j(profile: &Profile, burst: Burst) -> f64 {
+    let sent = burst.marks.iter().filter(|mark| mark.from == Side::Client);
+    let bytes_up: f64 = sent.map(|mark| f64::from(mark.bytes)).sum();
+    let airtime_j = price_airtime(profile, bytes_up, burst.bytes() - bytes_up);
+    airtime_j.max(profile.behaviour().active_w * burst.duration_s())
 }
