@@ -12,6 +12,7 @@ use crate::timeline::Timeline;
 /// A phase's own power holds across a gap between its packets up to this long: the device is
 /// computing or awaiting a reply. In a longer one the radio's timers take over.
 const BUSY_GAP_S: f64 = 3.0;
+const ROUNDING_S: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -174,17 +175,16 @@ impl Curve for Steps {
     }
 
     fn rise_before(&self, time: f64, limit: f64) -> f64 {
-        let earlier = &self.steps[..self.steps.partition_point(|step| step.from_s < time)];
-        match earlier.last() {
-            Some(step) if step.state == RadioState::Promotion => step.from_s.max(limit),
-            _ => time,
-        }
+        // A wake-up may have several stages, whose sum may be rounded to just before its frame.
+        let begun = self.steps.partition_point(|step| step.from_s < time - ROUNDING_S);
+        let earlier = &self.steps[..begun];
+        let waking = earlier.iter().rev().take_while(|step| step.state == RadioState::Promotion);
+        waking.last().map_or(time, |step| step.from_s.max(limit))
     }
 
     fn rest_after(&self, time: f64, limit: f64) -> f64 {
         // A connection's end is a sum, and may be rounded to just before its last frame. If that
         // frame woke the radio, its promotion would then seem to be the next one.
-        const ROUNDING_S: f64 = 1e-6;
         let rest = self.since(time + ROUNDING_S).iter().find(|step| {
             step.from_s >= limit || matches!(step.state, RadioState::Idle | RadioState::Promotion)
         });
