@@ -1,6 +1,6 @@
 //! Finds a profile by its name. Nothing else in this crate reads a file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wiretoll_files::read_text;
 use wiretoll_units::did_you_mean;
@@ -20,9 +20,31 @@ impl Profile {
         find(name, folder, MOST_BASES)
     }
 
+    /// The file of this name, and the files that it has as its bases.
+    pub fn files(name: &str, folder: &Path) -> Vec<PathBuf> {
+        let mut files = vec![folder.join(name)];
+        while files.len() <= MOST_BASES as usize
+            && let Some(base) = files.last().and_then(|file| base_file(file))
+        {
+            files.push(base);
+        }
+        files
+    }
+
+    /// Its text with its bases' figures put in, so that each of them can be edited.
+    pub fn whole_text(&self) -> String {
+        self.table.to_string()
+    }
+
     pub fn load(name: &str) -> Result<Self, ProfileError> {
         Self::parse(&Self::find(name, Path::new(""))?, name)
     }
+}
+
+fn base_file(path: &Path) -> Option<PathBuf> {
+    let own: toml::Table = read_text(path).ok()?.parse().ok()?;
+    let base = own.get("base")?.as_str()?;
+    if built_in(base).is_some() { None } else { Some(path.parent()?.join(base)) }
 }
 
 fn find(name: &str, folder: &Path, bases_left: u32) -> Result<String, ProfileError> {

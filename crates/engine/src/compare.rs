@@ -12,18 +12,23 @@ use wiretoll_study::{
 };
 
 use crate::analyse::priced;
+use crate::devices::Repricing;
 use crate::error::{Error, about_file};
 use crate::power::Power;
 use crate::recorded::{bare_params, environment, of_connections, of_wake_ups};
 use crate::request::{Analysis, Request};
 
-/// `request` and `power` say how to read a capture and a trace.
+/// `request` and `power` say how to read a capture and a trace, and `repricing` a folder.
 pub fn comparable(
     [old_path, new_path]: [&Path; 2],
     request: &Request,
     power: &Power,
+    repricing: &Repricing,
 ) -> Result<[Compared; 2], Error> {
-    let mut sides = [read_side(old_path, request, power)?, read_side(new_path, request, power)?];
+    let read = |path: &Path| {
+        if path.is_dir() { folder_side(path, repricing) } else { file_side(path, request, power) }
+    };
+    let mut sides = [read(old_path)?, read(new_path)?];
     let [old_kind, new_kind] = sides.each_ref().map(|side| match side.recording {
         None => "a result folder",
         Some(Recording::Capture(_)) => "a capture",
@@ -43,14 +48,17 @@ pub fn comparable(
     Ok(sides)
 }
 
-fn read_side(path: &Path, request: &Request, power: &Power) -> Result<Compared, Error> {
-    if path.is_dir() {
-        let mut results = Results::read(path).map_err(Error::input)?;
-        if let Some(profile) = &request.device {
-            results.trials = crate::reprice(&results, profile)?;
-        }
-        return Ok(Compared { results, recording: None });
+fn folder_side(path: &Path, repricing: &Repricing) -> Result<Compared, Error> {
+    let mut results = Results::read(path).map_err(Error::input)?;
+    if !repricing.changes_nothing() {
+        let repriced = crate::reprice(&results, repricing)?;
+        results.trials = repriced.trials;
+        results.warnings.extend(about_file(path, &repriced.warnings));
     }
+    Ok(Compared { results, recording: None })
+}
+
+fn file_side(path: &Path, request: &Request, power: &Power) -> Result<Compared, Error> {
     let as_capture = match priced(&Request { capture: path.into(), ..request.clone() }) {
         Ok((connections, analysis)) => return capture_side(path, connections, analysis),
         Err(error) if !path.is_file() => return Err(error),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use wiretoll_meter::Trace;
-use wiretoll_study::{Folder, Measurement, Study, Trial};
+use wiretoll_study::{Fitted, Folder, Measurement, Study, Trial};
 
 use crate::analyse::priced;
 use crate::error::{Error, about_file};
@@ -38,6 +38,18 @@ impl Import {
             rows,
             warnings: listed.warnings.iter().map(|warning| in_list(warning)).collect(),
         })
+    }
+
+    /// Records the request's device, by the name that finds it again, in the trials that it priced.
+    pub fn set_device(&mut self, name: &str, fitted: &Fitted) {
+        let has_trace =
+            |case: &str| self.rows.iter().any(|(row, _)| row.case == case && row.trace.is_some());
+        let is_modelled: Vec<_> = self.rows.iter().map(|(row, _)| !has_trace(&row.case)).collect();
+        for ((_, trial), is_modelled) in self.rows.iter_mut().zip(is_modelled) {
+            if is_modelled {
+                trial.set_device(name, fitted);
+            }
+        }
     }
 
     /// Writes the trials, and copies of their files, into an empty folder.

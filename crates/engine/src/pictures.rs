@@ -6,6 +6,7 @@ use wiretoll_energy::{Metering, Picture, price_capture, price_trial};
 use wiretoll_phases::{Connection, Security};
 use wiretoll_study::{Results, Trial};
 
+use crate::devices::{has_changed, profile_of};
 use crate::power::Power;
 use crate::pricing::{self, Loop};
 use crate::trial;
@@ -26,19 +27,17 @@ pub fn pictures(results: &Results) -> Option<(&str, Vec<Picture>)> {
             let (price, trace) = power.measure(&connections, &summary, &mut Vec::new()).ok()?;
             wiretoll_energy::meter_pictures(&trace, &price, &connections)
         }
-        _ => modelled(chosen, &connections)?,
+        _ => modelled(chosen, &results.path, &connections)?,
     };
     Some((&chosen.case, pictures))
 }
 
 /// `None` where the profile of that name is not what priced the trial.
-fn modelled(trial: &Trial, connections: &[Connection]) -> Option<Vec<Picture>> {
-    if trial.params.is_on_bluetooth() {
+fn modelled(trial: &Trial, folder: &Path, connections: &[Connection]) -> Option<Vec<Picture>> {
+    let profile = profile_of(trial, folder)?;
+    if trial.repriced_on.is_none() && has_changed(trial, &profile) {
         return None;
     }
-    let settings = trial.settings();
-    let profile = settings.load(trial.params.device.as_deref()?, Path::new("")).ok()?;
-    let profile = settings.fit(&profile).ok()?.profile;
     if trial.modelled_elapsed_s.is_some() {
         let stream_s = trial.stream.map(|stream| stream.span_s);
         let in_loop =

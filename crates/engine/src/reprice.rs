@@ -1,28 +1,97 @@
 //! Prices recorded trials again, from their captures.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::Path;
+use std::sync::Arc;
 
 use wiretoll_device::Profile;
-use wiretoll_study::{Folder, Params, Results, Status, Study, Trial, Variant, profile_digest};
+use wiretoll_study::{
+    Fitted, Folder, Params, Results, Settings, Status, Study, Trial, Variant, profile_digest,
+};
 
+use crate::devices::{Repricing, has_changed, profile_of};
 use crate::error::Error;
 use crate::pricing::{self, Loop};
 use crate::trial;
 
-/// The folder's trials as `profile`'s device would have run them.
-pub fn reprice(results: &Results, profile: &Profile) -> Result<Vec<Trial>, Error> {
-    let price = |recorded: &Trial| {
-        let mut priced = priced_on(profile, recorded, &results.path)?;
-        priced.compact();
-        let params = Params {
-            device: Some(profile.name.clone()),
-            device_keys: Default::default(),
-            ..priced.params
+pub struct Repriced {
+    pub trials: Vec<Trial>,
+    /// About the settings and the profile.
+    pub warnings: Vec<String>,
+}
+
+/// The folder's trials on another device, or under other settings.
+pub fn reprice(results: &Results, repricing: &Repricing) -> Result<Repriced, Error> {
+    let mut devices = BTreeMap::new();
+    let mut trials = Vec::new();
+    for recorded in &results.trials {
+        // Only another device replaces what a meter measured.
+        if repricing.device.is_none() && recorded.trace.is_some() {
+            trials.push(recorded.clone());
+            continue;
+        }
+        let device = match devices.entry((&recorded.params.device, recorded.settings())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Device::of(recorded, &results.path, repricing)?),
         };
-        Ok(Trial { params, ..priced })
-    };
-    results.trials.iter().map(price).collect()
+        trials.push(match device {
+            Some(device) => device.price(recorded, &results.path, &repricing.settings)?,
+            None => recorded.clone(),
+        });
+    }
+    let devices: Vec<_> = devices.into_values().flatten().collect();
+    if devices.is_empty() && !trials.is_empty() {
+        let remedy = "--set changes a modelled price, and no profile priced these trials; add \
+                      --device, like --device nrf9160";
+        return Err(Error::in_file(&results.path, remedy));
+    }
+    let fitted: Vec<_> = devices.iter().map(|device| &device.fitted).collect();
+    let mut warnings = repricing.settings.doubts(&fitted);
+    if repricing.settings.has_link_keys() && trials.iter().any(|it| it.params.is_on_bluetooth()) {
+        warnings.push("the trials that ran over Bluetooth keep their link".into());
+    }
+    Ok(Repriced { trials, warnings })
+}
+
+/// What prices the trials that have one device and the same settings.
+struct Device {
+    name: String,
+    fitted: Fitted,
+    /// The fitted profile, for the trials to share.
+    profile: Arc<Profile>,
+}
+
+impl Device {
+    fn of(trial: &Trial, folder: &Path, repricing: &Repricing) -> Result<Option<Self>, Error> {
+        let Some(mut fitted) = repricing.fitted(trial, folder)? else { return Ok(None) };
+        let name = match &repricing.device {
+            Some(other) => other.name.clone(),
+            None => trial.params.device.clone().unwrap_or_default(),
+        };
+        if repricing.device.is_none()
+            && profile_of(trial, folder).is_some_and(|own| has_changed(trial, &own))
+        {
+            fitted.warnings.push(format!(
+                "{name} has changed since these trials ran, and they are priced on it as it is now"
+            ));
+        }
+        Ok(Some(Self { name, profile: Arc::new(fitted.profile.clone()), fitted }))
+    }
+
+    fn price(&self, recorded: &Trial, folder: &Path, changes: &Settings) -> Result<Trial, Error> {
+        let mut priced = priced_on(&self.profile, recorded, folder)?;
+        priced.compact();
+        priced.set_device(&self.name, &self.fitted);
+        priced.repriced_on = Some(Arc::clone(&self.profile));
+        if !changes.is_empty() {
+            priced.warnings.push(format!(
+                "priced again with {changes}; the packets are those that were recorded. To change \
+                 them too, run the study with these settings"
+            ));
+        }
+        Ok(priced)
+    }
 }
 
 /// An older folder stored no ranges. Its estimates stay, and are taken to be as uncertain as

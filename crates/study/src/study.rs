@@ -65,15 +65,17 @@ impl Study {
     /// The user's files that it is read from, and that its keys name.
     pub fn files(&self) -> BTreeSet<PathBuf> {
         let mut files: BTreeSet<_> = self.file.iter().cloned().collect();
+        let mut profiles = BTreeSet::new();
         for Variant { spec, .. } in &self.variants {
             if let Some(device) = &spec.device {
-                files.insert(self.folder.join(&device.name));
+                profiles.insert(&device.name);
             }
             if let Some(relay) = spec.route.relay() {
-                files.insert(self.folder.join(&relay.phone));
+                profiles.insert(&relay.phone);
             }
             files.extend(spec.files().into_iter().map(|(_, path)| path.into()));
         }
+        files.extend(profiles.into_iter().flat_map(|name| Profile::files(name, &self.folder)));
         files
     }
 

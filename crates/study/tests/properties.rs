@@ -5,9 +5,14 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
-use wiretoll_study::{BUILT_IN, Params, Study, read_list};
+use wiretoll_device::KEYS;
+use wiretoll_study::{BUILT_IN, Params, Settings, Study, read_list};
 
-const FLAGS: [&str; 10] = [
+const FLAGS: [&str; 14] = [
+    "device=nrf9160,esp32",
+    "link=lte-m,nb-iot-poor",
+    "network.coverage=good,edge",
+    "sleep=off,deep",
     "size=1kB,2kB",
     "seed=7",
     "rate=none",
@@ -50,6 +55,7 @@ const ODD_VALUES: [&str; 16] = [
     "100 bit/s",
     "1e17 bit/s",
 ];
+const RADIO_VALUES: [&str; 4] = ["off", "deep", "edge", "-3 dBm"];
 
 fn seeded() -> Config {
     Config {
@@ -107,6 +113,34 @@ proptest! {
                 let message = error.to_string();
                 prop_assert!(message.starts_with("mine.toml, line 4"), "{}", message);
                 prop_assert!(message.contains(key), "{}", message);
+            }
+        }
+    }
+
+    #[test]
+    fn a_radio_key_is_refused_by_name_or_prices_again_alike(
+        key in prop::sample::select(Vec::from_iter(KEYS.iter().map(|key| key.name))),
+        value in prop::sample::select([&ODD_VALUES[..], &RADIO_VALUES].concat()),
+        device in prop::sample::select(&["nrf9160", "esp32", "lte-phone", "lg-g-watch-r"]),
+        link in prop::sample::select(&["none", "wifi", "ble", "nb-iot", "lte-m-poor"]),
+    ) {
+        let text = format!("device = '{device}'\nlink = '{link}'\n{key} = '{value}'");
+        let as_flag = Settings::from_flags(&[format!("{key}={value}")]);
+        match Study::parse(&text, "mine.toml", Path::new(""), &[]) {
+            Ok(study) => {
+                prop_assert!(as_flag.is_ok());
+                let variant = &study.variants[0];
+                let stored = serde_json::to_string(&variant.settings).unwrap();
+                let read: Settings = serde_json::from_str(&stored).unwrap();
+                let again = read.fit(&read.load(device, Path::new("")).unwrap()).unwrap().profile;
+                let first = variant.profile.as_ref().unwrap();
+                prop_assert_eq!(again.conditions(), first.conditions());
+                prop_assert_eq!(again.behaviour(), first.behaviour());
+            }
+            Err(error) => {
+                prop_assert!(as_flag.is_err());
+                let place = format!("mine.toml, line 3: {key}: ");
+                prop_assert!(error.to_string().starts_with(&place), "{}", error);
             }
         }
     }

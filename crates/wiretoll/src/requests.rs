@@ -1,15 +1,17 @@
 //! From the flags that several commands share to what the engine is asked.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wiretoll_device::Profile;
 use wiretoll_energy::Metering;
-use wiretoll_engine::{Error, Power, Request};
+use wiretoll_engine::{Error, Power, Repricing, Request};
 use wiretoll_files::Outputs;
 use wiretoll_meter::TraceOptions;
 use wiretoll_phases::{Filter, Options};
+use wiretoll_study::{Fitted, Settings};
 
 use crate::arguments::{CaptureFlags, MeterFlags, TraceFlags};
+use crate::output::warn;
 
 pub fn capture(path: &Path, flags: &CaptureFlags) -> Result<Request, Error> {
     if flags.idle_after.is_some_and(|time| time < 0.0) {
@@ -39,8 +41,37 @@ pub fn capture(path: &Path, flags: &CaptureFlags) -> Result<Request, Error> {
     })
 }
 
-pub fn device(name: &Option<String>) -> Result<Option<Profile>, Error> {
-    name.as_deref().map(Profile::load).transpose().map_err(Error::input)
+/// The device that prices a capture. Warns of the settings that it has no use for.
+pub fn device(name: &Option<String>, flags: &[String]) -> Result<Option<Fitted>, Error> {
+    let Repricing { device, settings } = repricing(name.as_deref(), flags)?;
+    let Some(profile) = device else {
+        if settings.is_empty() {
+            return Ok(None);
+        }
+        return Err(Error::input(
+            "--set changes a modelled price, and needs a profile; add --device, like --device \
+             nrf9160",
+        ));
+    };
+    let fitted = settings.fit(&profile).map_err(Error::Input)?;
+    warn(&settings.doubts(&[&fitted]));
+    Ok(Some(fitted))
+}
+
+pub fn profile(name: &Option<String>, flags: &[String]) -> Result<Option<Profile>, Error> {
+    Ok(device(name, flags)?.map(|fitted| fitted.profile))
+}
+
+/// The same flags for a result folder, whose trials have settings and perhaps a device already.
+pub fn repricing(name: Option<&str>, flags: &[String]) -> Result<Repricing, Error> {
+    let settings = Settings::from_flags(flags).map_err(Error::Input)?;
+    let device = name.map(|name| settings.load(name, Path::new("")));
+    Ok(Repricing { device: device.transpose().map_err(Error::Input)?, settings })
+}
+
+/// The files of these profiles, with their bases.
+pub fn profile_files<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<PathBuf> {
+    names.into_iter().flat_map(|name| Profile::files(name, Path::new(""))).collect()
 }
 
 /// How to read traces that are named elsewhere.
@@ -70,5 +101,5 @@ pub fn power(flags: &MeterFlags) -> Option<Power> {
 
 /// Writes outputs that spare the request's files and the profile.
 pub fn outputs(request: &Request, device: &Option<String>) -> Outputs {
-    Outputs::sparing(request.files().into_iter().chain(device.as_deref().map(Path::new)))
+    Outputs::sparing(request.files().into_iter().map(PathBuf::from).chain(profile_files(device)))
 }

@@ -96,6 +96,11 @@ impl<'a> Row<'a> {
         self.shown.get(key).map_or("", String::as_str)
     }
 
+    /// Whether the user stated this one of the keys that a price depends on.
+    pub fn states(&self, key: &str) -> bool {
+        self.ok.iter().chain(&self.others).take(1).any(|trial| trial.stated.has(key))
+    }
+
     pub fn failed(&self) -> usize {
         self.others.iter().filter(|trial| trial.status == Status::Failed).count()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wiretoll_study::is_security_key;
+use wiretoll_study::{is_radio_key, is_security_key};
 
 use super::row::Row;
 use crate::distinct::distinct;
@@ -10,9 +10,7 @@ use crate::distinct::distinct;
 /// Keys that follow from others, or that do not change what is measured.
 const BOOKKEEPING_KEYS: [&str; 3] = ["counts_instructions", "repeats", "timeout"];
 /// A key on the left is not shown as swept where the one on the right explains it.
-const FOLLOWS: [(&str, &str); 27] = [
-    ("rate_up", "rate"),
-    ("rate_down", "rate"),
+const FOLLOWS: [(&str, &str); 24] = [
     ("qos", "workload"),
     ("stack", "connection_id"),
     ("initial_window", "device"),
@@ -24,7 +22,6 @@ const FOLLOWS: [(&str, &str); 27] = [
     ("phone_rtt", "via"),
     ("stack", "protocol"),
     ("servers", "connections"),
-    ("rate", "link"),
     ("rtt", "link"),
     ("mtu", "link"),
     ("issuer", "certificate"),
@@ -39,6 +36,12 @@ const FOLLOWS: [(&str, &str); 27] = [
     ("reconnect", "requests"),
     ("size", "workload"),
 ];
+/// Likewise where the keys on the right explain it together.
+const FOLLOWS_BOTH: [(&str, [&str; 2]); 3] = [
+    ("rate_up", ["rate", "phone_rate"]),
+    ("rate_down", ["rate", "phone_rate"]),
+    ("rate", ["link", "network.coverage"]),
+];
 /// Keys for which having no value is one of the choices.
 const OPTIONAL_KEYS: [&str; 4] = ["rate", "rate_up", "rate_down", "device"];
 
@@ -46,22 +49,33 @@ const OPTIONAL_KEYS: [&str; 4] = ["rate", "rate_up", "rate_down", "device"];
 pub fn swept_keys(rows: &[Row]) -> Vec<String> {
     let shown = rows.iter().flat_map(|row| row.params.shown());
     let mut swept = distinct(shown.map(|(key, _)| key));
-    swept.retain(|key| !BOOKKEEPING_KEYS.contains(&key.as_str()) && variety(rows, key, None) > 1);
+    swept.retain(|key| !BOOKKEEPING_KEYS.contains(&key.as_str()) && variety(rows, key, &[]) > 1);
+    for (follower, leaders) in FOLLOWS_BOTH {
+        if variety(rows, follower, &leaders) <= 1 {
+            swept.retain(|key| key != follower);
+        }
+    }
     for (follower, leader) in FOLLOWS {
-        if swept.iter().any(|key| key == leader) && variety(rows, follower, Some(leader)) <= 1 {
+        if swept.iter().any(|key| key == leader) && variety(rows, follower, &[leader]) <= 1 {
             swept.retain(|key| key != follower);
         }
     }
     swept
 }
 
-/// How many values `key` takes at most among rows that agree in their case and in the key `given`.
-fn variety(rows: &[Row], key: &str, given: Option<&str>) -> usize {
+/// How many values `key` takes at most among rows that agree in their case and in the keys `given`.
+/// A radio's key does not count in a case that left it to be filled in.
+fn variety(rows: &[Row], key: &str, given: &[&str]) -> usize {
+    let stating: BTreeSet<_> =
+        rows.iter().filter(|row| row.states(key)).map(|row| row.case).collect();
     let mut values: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
     for row in rows {
+        if is_radio_key(key) && !stating.contains(row.case) {
+            continue;
+        }
         let value = row.value(key);
         if !value.is_empty() || OPTIONAL_KEYS.contains(&key) {
-            let group = (row.case, given.map(|given| row.value(given)));
+            let group = (row.case, Vec::from_iter(given.iter().map(|given| row.value(given))));
             values.entry(group).or_default().insert(value);
         }
     }

@@ -141,7 +141,9 @@ impl<'a> Sweep<'a> {
         let names: Vec<_> = series.iter().map(|series| series.name.clone()).collect();
         let columns = plotted(self.summary);
         let panels: Vec<_> = columns.iter().map(|column| self.panel(column, series)).collect();
-        plot::lines(&title, &names, &Axis::new(self.key, self.dimension(), None), &panels)
+        let caption =
+            if self.key == "network.tx_power" { "network.tx_power, dBm" } else { self.key };
+        plot::lines(&title, &names, &Axis::new(caption, self.dimension(), None), &panels)
     }
 
     fn dimension(&self) -> Dimension {

@@ -51,19 +51,15 @@ pub(super) fn stated(choice: &Choice) -> Result<Stated, Mistake> {
 pub(super) fn fit(choice: &Choice, profile: &Profile) -> Result<Profile, Mistake> {
     let preset = link::preset(choice)?;
     let mut stated = stated(choice)?;
-    let mut picked = None;
+    let mut profile = profile.clone();
+    if let Some(stack) = choice.text("stack")
+        && !choice.has("profile.cpu.library")
+    {
+        profile = with_stack(&profile, stack).unwrap_or(profile);
+    }
     if let Some(preset) = preset {
         stated.coverage = stated.coverage.or(preset.coverage);
-        if let Some(kind) = preset.radio
-            && kind != profile.radio.kind
-            && !choice.has("profile.radio.kind")
-        {
-            picked = profile.on_radio(kind);
-        }
-    }
-    let profile = picked.as_ref().unwrap_or(profile);
-    if is_on_second_radio(choice, profile) {
-        return Ok(profile.under(Conditions::default()));
+        profile = on_radio_of(preset, choice, &profile).unwrap_or(profile);
     }
     let stated = stated.for_radio(&profile.radio);
 
@@ -85,11 +81,25 @@ pub(super) fn fit(choice: &Choice, profile: &Profile) -> Result<Profile, Mistake
     }))
 }
 
-/// Each key that the radio in use has, as stated or else as the field has it.
-pub(super) fn in_force(choice: &Choice, fitted: &Profile) -> Stated {
-    if is_on_second_radio(choice, fitted) {
-        return Stated::default();
+/// `None` where the profile stays on its own.
+fn on_radio_of(preset: &Preset, choice: &Choice, profile: &Profile) -> Option<Profile> {
+    if Preset::is_bluetooth(Some(preset.name)) {
+        return profile.on_bluetooth();
     }
+    let kind = preset.radio?;
+    if kind == profile.radio.kind || choice.has("profile.radio.kind") {
+        return None;
+    }
+    profile.on_radio(kind)
+}
+
+/// `None` unless its CPU has a table for that library.
+pub(super) fn with_stack(profile: &Profile, stack: &str) -> Option<Profile> {
+    profile.with_library(&stack.to_lowercase())
+}
+
+/// Each key that the radio in use has, as stated or else as the field has it.
+pub(super) fn in_force(fitted: &Profile) -> Stated {
     let conditions = fitted.conditions();
     let filled_in = conditions.filled_in(&fitted.radio);
     // An update cuts a longer active time short, which is no reason to show another than was typed.
@@ -111,7 +121,8 @@ fn other_technology(choice: &Choice, fitted: &Profile) -> Option<Mistake> {
     let own = fitted.radio.kind.as_str();
     // A radio of any other kind may be of any technology.
     let own = LINKS.iter().find(|preset| preset.name == own)?.radio?;
-    if own == needed || is_on_second_radio(choice, fitted) {
+    let is_on_bluetooth = Preset::is_bluetooth(Some(preset.name)) && fitted.bluetooth.is_some();
+    if own == needed || is_on_bluetooth {
         return None;
     }
     let message = format!(
@@ -123,16 +134,11 @@ fn other_technology(choice: &Choice, fitted: &Profile) -> Option<Mistake> {
 }
 
 fn long_active_time(choice: &Choice, fitted: &Profile) -> Option<Mistake> {
-    let keys = in_force(choice, fitted);
+    let keys = in_force(fitted);
     if keys.active_time_s? <= keys.tau_s? {
         return None;
     }
     let message = "network.active_time is longer than network.tau, so that the device listens for \
                    paging until each update and never sleeps";
     Some(choice.mistake(&["network.active_time"], message))
-}
-
-fn is_on_second_radio(choice: &Choice, profile: &Profile) -> bool {
-    let preset = link::preset(choice).ok().flatten();
-    profile.bluetooth.is_some() && Preset::is_bluetooth(preset.map(|preset| preset.name))
 }

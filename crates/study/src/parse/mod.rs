@@ -22,5 +22,4 @@ mod work;
 
 pub use keys::{is_security_key, study_schema};
 pub use mistake::StudyError;
-pub use settings::Fitted;
 pub use study::BUILT_IN;

@@ -2,26 +2,15 @@
 
 use std::path::Path;
 
-use wiretoll_device::{Coverage, KEYS, Profile, Stated};
+use wiretoll_device::{Coverage, KEYS, Profile};
 use wiretoll_units::{did_you_mean, printable};
 
 use super::choice::{Choice, Typed};
 use super::keys::normal;
 use super::mistake::{Mistake, Origin};
 use super::{device, link};
-use crate::settings::{FIGURE, LINK_KEYS, Settings, is_radio_key};
+use crate::settings::{FIGURE, Fitted, LINK_KEYS, Settings, is_radio_key};
 use crate::spec::{Preset, Via};
-
-/// A profile under some settings.
-#[derive(Clone, Debug)]
-pub struct Fitted {
-    pub profile: Profile,
-    /// Those of the settings that apply to it.
-    pub settings: Settings,
-    /// Each key that its radio has, as stated or else as the field has it.
-    pub in_force: Stated,
-    pub warnings: Vec<String>,
-}
 
 impl Settings {
     /// Each flag is `KEY=VALUE`. The last value of a key holds.
@@ -86,16 +75,46 @@ impl Settings {
             !is_radio_key(key) || applied.iter().any(|(applied, _)| applied == key)
         });
         Ok(Fitted {
-            in_force: device::in_force(&choice, &profile),
+            in_force: device::in_force(&profile),
             warnings: device::doubts(&choice, &profile).into_iter().map(message).collect(),
             settings,
             profile,
         })
     }
 
+    /// What is doubtful in giving these as flags, where `all` are the devices that they went to.
+    pub fn doubts(&self, all: &[&Fitted]) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for warning in all.iter().flat_map(|fitted| &fitted.warnings) {
+            if !doubts.contains(warning) {
+                doubts.push(warning.clone());
+            }
+        }
+        let Some(first) = all.first() else { return doubts };
+        for (key, value) in self.iter() {
+            if !all.iter().any(|fitted| fitted.is_changed_by(key, value)) {
+                let part = if key == "stack" { "CPU has no table for" } else { "radio lacks" };
+                let name = &first.profile.name;
+                doubts.push(format!("--set {key}={value} changes nothing: {name}'s {part} it"));
+            }
+        }
+        doubts
+    }
+
     fn choice<'a>(&'a self, folder: &'a Path) -> Choice<'a> {
         let typed = |(key, text)| (key, Typed { text, origin: &Origin::WholeFile });
         Choice { values: self.iter().map(typed).collect(), folder }
+    }
+}
+
+impl Fitted {
+    fn is_changed_by(&self, key: &str, value: &str) -> bool {
+        match key {
+            "link" => true,
+            "stack" => device::with_stack(&self.profile, value).is_some(),
+            _ if LINK_KEYS.contains(&key) => self.profile.radio.cellular.is_some(),
+            _ => self.settings.has(key),
+        }
     }
 }
 

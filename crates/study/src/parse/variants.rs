@@ -14,9 +14,8 @@ use super::file::Case;
 use super::link::link;
 use super::mistake::{Mistake, Origin};
 use super::resolve::resolve;
-use super::settings::Fitted;
-use crate::settings::Settings;
-use crate::spec::{DeviceChoice, Relay};
+use crate::settings::{Fitted, Settings};
+use crate::spec::Relay;
 use crate::study::Variant;
 
 const MAX_VARIANTS: usize = 10_000;
@@ -72,10 +71,9 @@ fn variant(case: &str, choice: &Choice, devices: &mut Devices) -> Result<Variant
     let mut profile = None;
     if let Some(name) = choice.unless_none("device") {
         let fitted = devices.fitted(choice, name, settings)?.clone();
+        device = Some(fitted.named(name));
         settings = fitted.settings;
         profile = Some(fitted.profile);
-        let figures = settings.figures();
-        device = Some(DeviceChoice { name: name.into(), figures, in_force: fitted.in_force });
     } else {
         settings = settings.without_device();
     }

@@ -23,6 +23,12 @@ pub enum FolderError {
     )]
     OtherInput { path: PathBuf, case: String, what: String },
     #[error(
+        "{}: the trials of {case} there ran when the {what} had other figures, and would be \
+         averaged with today's; give another folder with -o. `report` still reads this one",
+        path.display()
+    )]
+    OtherDefaults { path: PathBuf, case: String, what: &'static str },
+    #[error(
         "{} holds other files and no study.toml; give an empty or new folder with -o",
         .0.display()
     )]

@@ -36,7 +36,7 @@ impl From<&Spec> for Params {
 
 impl Params {
     /// In place of any earlier device.
-    pub fn set_device(&mut self, device: &DeviceChoice) {
+    pub(super) fn set_device(&mut self, device: &DeviceChoice) {
         self.device = Some(device.name.clone());
         self.device_keys.clear();
         for (key, value) in &device.figures {

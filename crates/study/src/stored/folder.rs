@@ -12,6 +12,7 @@ use wiretoll_files::{Kind, Outputs, read_text};
 use super::error::{FolderError, at};
 use super::inputs::{Inputs, first_change};
 use super::journal::Journal;
+use super::params::Params;
 use super::record::{Environment, Status, Timing, Trial};
 use super::results::{ENVIRONMENT, PRIMITIVES, STUDY, TRIALS, read_environment};
 use crate::study::{Planned, Study};
@@ -54,6 +55,7 @@ impl Folder {
             if !path.exists() || is_unfinished(&path) {
                 match Self::open(&path, study) {
                     Err(FolderError::Busy(_) | FolderError::OtherInput { .. }) => {}
+                    Err(FolderError::OtherDefaults { .. }) => {}
                     other => return other,
                 }
             }
@@ -94,6 +96,7 @@ impl Folder {
             inputs: Inputs::of_all(&study.variants),
             trials,
         };
+        check_defaults(path, study, &journal.trials)?;
         for trial in &journal.trials {
             folder.take_over(trial)?;
         }
@@ -225,6 +228,24 @@ fn check_belongs(path: &Path, study: &Study) -> Result<(), FolderError> {
         if name != TRIALS && !name.to_string_lossy().starts_with('.') {
             return Err(FolderError::NotEmpty(path.into()));
         }
+    }
+    Ok(())
+}
+
+/// The same study means something else once a link's preset or the field's figures have changed.
+fn check_defaults(path: &Path, study: &Study, trials: &[Trial]) -> Result<(), FolderError> {
+    let today: Vec<_> = study.variants.iter().map(|variant| Params::from(&variant.spec)).collect();
+    for trial in trials {
+        let what = match today.get(trial.variant) {
+            Some(today) if trial.params.ran_on_other_link(today) => "link's preset",
+            Some(today) if trial.params.ran_on_other_network(today) => "default network",
+            _ => continue,
+        };
+        return Err(FolderError::OtherDefaults {
+            path: path.into(),
+            case: trial.case.clone(),
+            what,
+        });
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod params;
 mod record;
 mod recording;
 mod results;
+mod stated;
 
 pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecord};
 pub use error::FolderError;

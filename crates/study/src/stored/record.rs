@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wiretoll_device::Profile;
 use wiretoll_energy::{ComputingTimes, Energy};
 use wiretoll_phases::{Key, Operation};
 use wiretoll_units::BasisMap;
@@ -12,7 +13,7 @@ use wiretoll_units::BasisMap;
 use super::connection::ConnectionRecord;
 use super::inputs::Digests;
 use super::params::Params;
-use crate::settings::{FIGURE, Settings};
+use crate::settings::Settings;
 use crate::study::Planned;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -81,41 +82,15 @@ pub struct Trial {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: Digests,
     pub basis: BasisMap,
+    /// The profile that has priced it since it was read, which its name may not find.
+    #[serde(skip)]
+    pub repriced_on: Option<Arc<Profile>>,
 }
 
 impl Trial {
     /// Whether this connection of its own is a look-up that the key `dns` asked for.
     pub fn is_look_up(&self, connection: &ConnectionRecord) -> bool {
         self.params.dns == Some(true) && connection.is_chatter()
-    }
-
-    /// What its price depends on. Older records have only their `params` to tell that.
-    pub fn settings(&self) -> Settings {
-        if !self.stated.is_empty() {
-            return self.stated.clone();
-        }
-        let Params { link, rate, rtt, device_keys, .. } = &self.params;
-        let mut settings = Settings::default();
-        for (key, value) in device_keys {
-            if let Some(text) = value.as_str()
-                && key.starts_with(FIGURE)
-            {
-                settings = settings.with(key, text);
-            }
-        }
-        if let Some(link) = link {
-            settings = settings.with("link", link);
-        }
-        let Params { rate_up, rate_down, .. } = self.params;
-        for (key, rate) in [("rate", *rate), ("rate_up", rate_up), ("rate_down", rate_down)] {
-            if let Some(rate_bps) = rate {
-                settings = settings.with(key, &format!("{rate_bps} bit/s"));
-            }
-        }
-        if *rtt > 0.0 {
-            settings = settings.with("rtt", &format!("{rtt} s"));
-        }
-        settings
     }
 
     /// With this energy, or none, in place of any earlier.

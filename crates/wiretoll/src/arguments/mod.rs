@@ -222,6 +222,9 @@ pub struct Analyze {
     /// Model energy with a built-in device profile or a profile file
     #[arg(long)]
     pub device: Option<String>,
+    /// Set what the price depends on: sleep, network.*, link, rate, rtt, stack or profile.*
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     #[command(flatten)]
     pub input: CaptureFlags,
     #[command(flatten)]
@@ -256,6 +259,9 @@ pub struct Import {
     /// Model the energy of rows without a trace with this profile
     #[arg(long)]
     pub device: Option<String>,
+    /// Set what the price depends on: sleep, network.*, link, rate, rtt, stack or profile.*
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -281,6 +287,9 @@ pub struct Compare {
     /// Model both sides' energy with this profile
     #[arg(long)]
     pub device: Option<String>,
+    /// Set what the price depends on: sleep, network.*, link, rate, rtt, stack or profile.*
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// Write Markdown for a pull request to this file, or print it
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     pub markdown: Option<PathBuf>,
@@ -311,6 +320,9 @@ pub struct Advise {
     /// Price with this built-in profile or profile file
     #[arg(long)]
     pub device: Option<String>,
+    /// Set what the price depends on: sleep, network.*, link, rate, rtt, stack or profile.*
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// How often the device does this, like 15min, for days of battery and megabytes a month
     #[arg(long, value_name = "TIME", value_parser = period)]
     pub every: Option<f64>,
@@ -341,6 +353,9 @@ pub struct Report {
     /// Price the same trials on this built-in profile or profile file
     #[arg(long)]
     pub device: Vec<String>,
+    /// Set what the price depends on: sleep, network.*, link, rate, rtt, stack or profile.*
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// Print summary.csv, and leave the folder as it is
     #[arg(long, conflicts_with = "json")]
     pub csv: bool,

@@ -1,15 +1,13 @@
 //! `advise`.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
 use wiretoll_decide::advice::{Advice, Evidence, Ranking, Wishes};
 use wiretoll_decide::study::Summary;
-use wiretoll_device::Profile;
-use wiretoll_engine::{Error, Request, lend_ranges, reprice};
+use wiretoll_engine::{Error, Request, lend_ranges, profiles_of, reprice};
 use wiretoll_files::{Kind, OutputError, Outputs};
-use wiretoll_study::{Results, Study};
+use wiretoll_study::Results;
 use wiretoll_units::shell_word;
 
 use crate::arguments::Advise;
@@ -18,11 +16,10 @@ use crate::output::{Progress, print, print_json, tell, warn};
 use crate::requests;
 
 pub fn run(arguments: &Advise) -> Outcome {
-    let device = requests::device(&arguments.device)?;
-    if arguments.input.is_dir() { rank(arguments, device) } else { advise(arguments, device) }
+    if arguments.input.is_dir() { rank(arguments) } else { advise(arguments) }
 }
 
-fn advise(arguments: &Advise, device: Option<Profile>) -> Outcome {
+fn advise(arguments: &Advise) -> Outcome {
     if arguments.goal.is_some() || !arguments.require.is_empty() {
         return Err(Failure::input(
             "--goal and --require rank a result folder's cases; leave them out for a capture",
@@ -30,7 +27,7 @@ fn advise(arguments: &Advise, device: Option<Profile>) -> Outcome {
     }
     let path = &arguments.input;
     let request = Request {
-        device,
+        device: requests::profile(&arguments.device, &arguments.set)?,
         power: requests::power(&arguments.meter),
         ..requests::capture(path, &arguments.capture)?
     };
@@ -71,16 +68,16 @@ fn save_studies(advice: &Advice, folder: &Path, outputs: &Outputs) -> Outcome {
     Ok(())
 }
 
-fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
+fn rank(arguments: &Advise) -> Outcome {
+    let repricing = requests::repricing(arguments.device.as_deref(), &arguments.set)?;
     let mut results = Results::read(&arguments.input).map_err(Error::input)?;
     warn(&results.warnings);
-    let profiles = match &device {
-        Some(profile) => {
-            results.trials = reprice(&results, profile)?;
-            results.trials.iter().map(|trial| (trial.variant, profile.clone())).collect()
-        }
-        None => own_devices(&results),
-    };
+    if !repricing.changes_nothing() {
+        let repriced = reprice(&results, &repricing)?;
+        warn(&repriced.warnings);
+        results.trials = repriced.trials;
+    }
+    let profiles = profiles_of(&results);
     if arguments.every.is_some() {
         lend_ranges(&mut results, &profiles)?;
     }
@@ -99,11 +96,4 @@ fn rank(arguments: &Advise, device: Option<Profile>) -> Outcome {
     }
     warn(&ranking.warnings);
     Ok(())
-}
-
-/// The profile of each of the folder's parameter sets.
-fn own_devices(results: &Results) -> BTreeMap<usize, Profile> {
-    let study = Study::parse(&results.study_text, "", Path::new(""), &[]);
-    let variants = study.map(|study| study.variants).unwrap_or_default().into_iter().enumerate();
-    variants.filter_map(|(index, variant)| Some((index, variant.profile?))).collect()
 }

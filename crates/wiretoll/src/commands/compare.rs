@@ -15,10 +15,11 @@ use crate::output::{print, print_json, warn};
 use crate::requests;
 
 pub fn run(arguments: &Compare) -> Outcome {
-    let request = Request {
-        device: requests::device(&arguments.device)?,
-        ..requests::capture(Path::new(""), &arguments.capture)?
-    };
+    let mut request = requests::capture(Path::new(""), &arguments.capture)?;
+    let repricing = requests::repricing(arguments.device.as_deref(), &arguments.set)?;
+    if !arguments.old.is_dir() && !arguments.new.is_dir() {
+        request.device = requests::profile(&arguments.device, &arguments.set)?;
+    }
     let outputs = Outputs::sparing(inputs(arguments, &request));
     let markdown_file = arguments.markdown.as_ref().filter(|path| *path != Path::new("-"));
     if let Some(path) = markdown_file {
@@ -26,8 +27,8 @@ pub fn run(arguments: &Compare) -> Outcome {
     }
 
     let paths = [arguments.old.as_path(), &arguments.new];
-    let sides =
-        wiretoll_engine::comparable(paths, &request, &requests::trace_settings(&arguments.trace))?;
+    let power = requests::trace_settings(&arguments.trace);
+    let sides = wiretoll_engine::comparable(paths, &request, &power, &repricing)?;
     let summaries = sides.each_ref().map(|side| Summary::new(&side.results.trials));
     let per = match arguments.per {
         arguments::Per::Recording => Per::Recording,
@@ -64,7 +65,7 @@ pub fn run(arguments: &Compare) -> Outcome {
 
 fn inputs(arguments: &Compare, request: &Request) -> Vec<PathBuf> {
     let mut inputs: Vec<PathBuf> = request.files().into_iter().map(Into::into).collect();
-    inputs.extend(arguments.device.iter().map(Into::into));
+    inputs.extend(requests::profile_files(&arguments.device));
     for side in [&arguments.old, &arguments.new] {
         inputs.push(side.clone());
         inputs.extend(Results::files_in(side));

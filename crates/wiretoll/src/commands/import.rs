@@ -13,10 +13,15 @@ use crate::requests;
 
 pub fn run(arguments: &arguments::Import) -> Outcome {
     let output = &arguments.output;
-    let request = Request { device: requests::device(&arguments.device)?, ..Request::default() };
+    let device = requests::device(&arguments.device, &arguments.set)?;
+    let profile = device.as_ref().map(|fitted| fitted.profile.clone());
+    let request = Request { device: profile, ..Request::default() };
     NewFolder::check(output)?;
-    let import =
+    let mut import =
         Import::read(&arguments.list, &request, &requests::trace_settings(&arguments.trace))?;
+    if let (Some(name), Some(fitted)) = (&arguments.device, &device) {
+        import.set_device(name, fitted);
+    }
     warn(&import.warnings);
 
     let folder = NewFolder::begin(output)?;

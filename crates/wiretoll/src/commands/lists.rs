@@ -15,7 +15,7 @@ use crate::output::{print, print_json};
 
 struct BuiltIn {
     name: &'static str,
-    text: &'static str,
+    text: String,
     description: String,
 }
 
@@ -23,7 +23,7 @@ pub fn studies(arguments: &List) -> Outcome {
     let mut all = Vec::new();
     for (name, text) in wiretoll_study::BUILT_IN {
         let study = Study::parse(text, name, Path::new(""), &[]).map_err(Error::input)?;
-        all.push(BuiltIn { name, text, description: study.description });
+        all.push(BuiltIn { name, text: text.to_string(), description: study.description });
     }
     show("study", &all, arguments)
 }
@@ -32,6 +32,9 @@ pub fn devices(arguments: &List) -> Outcome {
     let mut all = Vec::new();
     for (name, text) in wiretoll_device::BUILT_IN {
         let profile = Profile::parse(text, name).map_err(Error::input)?;
+        // One that holds only what differs from its base would leave little to edit.
+        let has_base = text.lines().any(|line| line.starts_with("base ="));
+        let text = if has_base { profile.whole_text() } else { text.to_string() };
         all.push(BuiltIn { name, text, description: profile.description });
     }
     show("device", &all, arguments)
@@ -45,7 +48,7 @@ fn show(kind: &str, all: &[BuiltIn], arguments: &List) -> Outcome {
         return Err(Failure::input(format!("there is no built-in {kind} \"{wanted}\"; {remedy}")));
     };
     if !arguments.json {
-        return print(found.text);
+        return print(&found.text);
     }
     print_json(&json!({
         "schema": 1,

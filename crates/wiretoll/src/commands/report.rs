@@ -1,27 +1,32 @@
 //! `report`, and the files and summary with which `run` ends too.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde_json::json;
 use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
-use wiretoll_engine::Error;
+use wiretoll_engine::{Error, Repricing};
 use wiretoll_files::{Kind, Outputs};
 use wiretoll_report::Page;
 use wiretoll_report::study::{full_page, short_page};
-use wiretoll_study::{Figure, Results, file_name};
+use wiretoll_study::{Figure, Results, Settings, file_name};
 
 use crate::arguments::Report;
 use crate::failure::Outcome;
 use crate::output::{print, print_json, tell, warn};
+use crate::requests;
 
 pub fn run(arguments: &Report) -> Outcome {
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
     warn(&results.warnings);
-    if !arguments.device.is_empty() {
+    let repricings = repricings(arguments)?;
+    if !repricings.is_empty() {
         let mut priced = Vec::new();
-        for profile in profiles(&arguments.device)? {
-            priced.extend(wiretoll_engine::reprice(&results, &profile)?);
+        for repricing in repricings {
+            let repriced = wiretoll_engine::reprice(&results, &repricing)?;
+            warn(&repriced.warnings);
+            results.warnings.extend(repriced.warnings);
+            priced.extend(repriced.trials);
         }
         results.trials = priced;
     }
@@ -34,17 +39,27 @@ pub fn run(arguments: &Report) -> Outcome {
             &results.trials,
         ))));
     }
-    let profile_files = arguments.device.iter().map(PathBuf::from);
+    let profile_files = requests::profile_files(&arguments.device).into_iter();
     save(&results, &Outputs::sparing(profile_files.chain(Results::files_in(&results.path))))?;
     show(&results, arguments.json)
 }
 
+/// One for each `--device`, or else one for the trials' own devices if `--set` changes them.
+fn repricings(arguments: &Report) -> Result<Vec<Repricing>, Error> {
+    let own = requests::repricing(None, &arguments.set)?;
+    if arguments.device.is_empty() && !own.changes_nothing() {
+        return Ok(vec![own]);
+    }
+    let on = |profile| Repricing { device: Some(profile), settings: own.settings.clone() };
+    Ok(profiles(&arguments.device, &own.settings)?.into_iter().map(on).collect())
+}
+
 /// Trials of one device name are averaged, so each profile is taken once, under a name of its own.
 /// An edited copy of a profile often still has the original's, and then goes by its path.
-fn profiles(typed_names: &[String]) -> Result<Vec<Profile>, Error> {
+fn profiles(typed_names: &[String], settings: &Settings) -> Result<Vec<Profile>, Error> {
     let mut profiles: Vec<(&String, Profile)> = Vec::new();
     for typed in typed_names {
-        let profile = Profile::load(typed).map_err(Error::input)?;
+        let profile = settings.load(typed, Path::new("")).map_err(Error::Input)?;
         let is_same =
             |other: &Profile| other.name == profile.name && other.figures == profile.figures;
         if !profiles.iter().any(|(_, other)| is_same(other)) {

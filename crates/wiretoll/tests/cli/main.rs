@@ -27,6 +27,7 @@ mod real_networks;
 mod reports;
 mod resuming;
 mod serve;
+mod settings;
 mod sim;
 mod sim_seeds;
 mod studies;

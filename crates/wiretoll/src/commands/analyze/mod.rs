@@ -32,7 +32,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
         wiretoll_engine::sort_by_start(&mut files);
     }
     let mut request = Request {
-        device: requests::device(&arguments.device)?,
+        device: requests::profile(&arguments.device, &arguments.set)?,
         power,
         wants_pictures: arguments.report.is_some(),
         ..requests::capture(&files[0], &arguments.input)?
