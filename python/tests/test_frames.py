@@ -19,6 +19,16 @@ def test_analyze_has_the_figures_that_tshark_gave(root):
     assert "file" not in priced and priced["data.energy_j"].iloc[0] > 0
 
 
+def test_settings_are_a_mapping(root):
+    def joules(**keys):
+        capture = root / "tests/captures/phases/tls13-20kB.pcap"
+        return wiretoll.analyze(capture, device="nrf9160", set=keys)["data.energy_j"].iloc[0]
+
+    loud = joules(network={"tx_power": "23 dBm", "rai": True})
+    assert loud == joules(**{"network.tx_power": "23 dBm", "network.rai": True})
+    assert loud > joules(network={"tx_power": "0 dBm", "rai": True})
+
+
 def test_errors_carry_the_command_line_s_message(root, tmp_path):
     with pytest.raises(wiretoll.InputError, match="missing.pcap: .*check the path"):
         wiretoll.analyze(tmp_path / "missing.pcap")

@@ -74,24 +74,24 @@ def run(
     **settings: object,
 ) -> pd.DataFrame:
     """Runs a study, and returns its summary as `load` does. Other keywords set a study's keys."""
-
-    def text(value: object) -> str:
-        if isinstance(value, list | tuple):
-            return ", ".join(map(text, value))
-        return str(value).lower() if isinstance(value, bool) else str(value)
-
-    keys = [f"{key}={text(value)}" for key, value in settings.items()]
-    flags = {"output": output, "set": keys, "retry_failed": retry_failed, "json": True}
+    flags = {"output": output, "set": settings, "retry_failed": retry_failed, "json": True}
     ran = call("run", [study], flags)
     return load(json.loads(ran.checked())["folder"])
 
 
-def load(folder: PathLike, *, trials: bool = False, device: str | None = None) -> pd.DataFrame:
+def load(
+    folder: PathLike,
+    *,
+    trials: bool = False,
+    device: str | None = None,
+    set: Mapping[str, object] | None = None,
+) -> pd.DataFrame:
     """A result folder's `summary.csv`, or with `trials` a row for each of those.
 
-    `device` prices the summary on another profile. `attrs["folder"]` names the folder.
+    `device` prices the summary on another profile, and `set` under other settings.
+    `attrs["folder"]` names the folder.
     """
-    summary = call("report", [folder], {"device": device, "csv": True}).checked()
+    summary = call("report", [folder], {"device": device, "set": set, "csv": True}).checked()
     if trials:
         table = pd.json_normalize(_read_trials(Path(folder) / "trials.jsonl"))
     else:

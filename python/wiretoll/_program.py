@@ -73,11 +73,29 @@ class Ran:
         return self.out
 
 
+def as_settings(keys: Mapping[str, object], prefix: str = "") -> list[str]:
+    """The values of `--set`. A mapping within gives dotted keys."""
+
+    def text(value: object) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(text, value))
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    settings = []
+    for key, value in keys.items():
+        if isinstance(value, Mapping):
+            settings += as_settings(value, f"{prefix}{key}.")
+        else:
+            settings.append(f"{prefix}{key}={text(value)}")
+    return settings
+
+
 def call(command: str, inputs: Sequence[PathLike], flags: Mapping[str, object]) -> Ran:
     line = [program(), command]
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
-        for value in given if isinstance(given, list | tuple) else [given]:
+        values = as_settings(given) if isinstance(given, Mapping) else given
+        for value in values if isinstance(values, list | tuple) else [values]:
             if value is not None and value is not False:
                 line.append(flag if value is True else f"{flag}={value}")
     line += ["--", *(os.fspath(path) for path in inputs)]
