@@ -31,10 +31,14 @@ impl Repricing {
             (Some(other), _) => changes.over(trial.settings().without_figures()).fit(other),
             (None, Some(name)) => {
                 let settings = changes.over(trial.settings());
-                let own = settings.load(name, folder_with(name, trial, folder));
-                let own = own.map_err(|why| {
-                    Error::in_file(folder, format!("{why}; or name the profile with --device"))
+                let start = folder_with(name, trial, folder);
+                Profile::find(name, start).map_err(|why| {
+                    Error::in_file(
+                        folder,
+                        format!("{why}; or give its device's file with --device"),
+                    )
                 })?;
+                let own = settings.load(name, start).map_err(Error::Input)?;
                 settings.fit(&own)
             }
             (None, None) => return Ok(None),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wiretoll_device::Profile;
 use wiretoll_engine::{
-    Import, Power, Request, analyse, comparable, priced, reprice, sort_by_start,
+    Import, Power, Repricing, Request, analyse, comparable, priced, reprice, sort_by_start,
 };
 use wiretoll_study::{Recording, Results};
 
@@ -98,7 +98,8 @@ fn a_new_price_follows_its_profile_and_leaves_the_recorded_one_alone() {
     Import::read(&list, &on_board, &Power::default()).unwrap().write(&out).unwrap();
 
     let results = Results::read(&out).unwrap();
-    let dearer = reprice(&results, &constant_radio(300)).unwrap();
+    let on_dearer = Repricing { device: Some(constant_radio(300)), ..Repricing::default() };
+    let dearer = reprice(&results, &on_dearer).unwrap().trials;
     // The radio is on from the first packet until a second after the last.
     let on_s = results.trials[0].elapsed_s.unwrap() + 1.0;
     assert!((results.trials[0].energy_j.unwrap() - 0.1 * on_s).abs() < 1e-9);
@@ -113,7 +114,9 @@ fn a_compared_trace_has_a_trial_for_each_wake_up_above_its_floor() {
     let rows: String = (0..3000).map(|at| format!("{at},{}\n", watts(at))).collect();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("time (ms),power (W)\n{rows}")).unwrap();
-    let [side, _] = comparable([file.path(); 2], &Request::default(), &Power::default()).unwrap();
+    let [side, _] =
+        comparable([file.path(); 2], &Request::default(), &Power::default(), &Repricing::default())
+            .unwrap();
     assert!(matches!(side.recording, Some(Recording::Trace(_))));
     assert_eq!(side.results.trials.len(), 3);
     for wake_up in side.results.trials {

@@ -39,7 +39,6 @@ impl Settings {
         let choice = one.choice(Path::new(""));
         device::stated(&choice).map_err(message)?;
         link::link(&choice, Coverage::Good).map_err(message)?;
-        super::tls::stack(&choice).map_err(message)?;
         Ok(one)
     }
 
@@ -93,9 +92,13 @@ impl Settings {
         let Some(first) = all.first() else { return doubts };
         for (key, value) in self.iter() {
             if !all.iter().any(|fitted| fitted.is_changed_by(key, value)) {
-                let part = if key == "stack" { "CPU has no table for" } else { "radio lacks" };
+                let lack = if key == "stack" {
+                    "CPU has no such table"
+                } else {
+                    "radio has no such setting"
+                };
                 let name = &first.profile.name;
-                doubts.push(format!("--set {key}={value} changes nothing: {name}'s {part} it"));
+                doubts.push(format!("--set {key}={value} changes nothing: {name}'s {lack}"));
             }
         }
         doubts

@@ -234,7 +234,7 @@ fn group(name: &str) -> Result<AskedGroup, String> {
     }
 }
 
-pub(super) fn stack(choice: &Choice) -> Result<Option<Stack>, Mistake> {
+fn stack(choice: &Choice) -> Result<Option<Stack>, Mistake> {
     let Some(name) = choice.text("stack") else { return Ok(None) };
     if name.eq_ignore_ascii_case("auto") {
         Ok(None)
