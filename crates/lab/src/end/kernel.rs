@@ -1,7 +1,7 @@
 //! The kernel's TCP: in a network namespace of this process's own, or on the real network.
 
 use std::cell::RefCell;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -44,6 +44,9 @@ pub(super) struct Kernel {
     listener: Option<TcpListener>,
     /// Second handles on the trial's sockets.
     opened: RefCell<Vec<Socket>>,
+    /// Those whose peer's FIN may still be on its way, as it is behind TLS's last alert. A reset
+    /// would count in the trial, so it waits for the next.
+    unfinished: RefCell<Vec<Socket>>,
     patience: Option<Patience>,
 }
 
@@ -63,6 +66,7 @@ impl Kernel {
             is_in_tunnel: false,
             listener: None,
             opened: RefCell::default(),
+            unfinished: RefCell::default(),
             patience: None,
         }
     }
@@ -113,6 +117,7 @@ fn listen_on(address: SocketAddr) -> io::Result<TcpListener> {
 
 impl Tcp for Kernel {
     fn prepare(&mut self, job: &Job, listen: Option<SocketAddr>) -> Result<Option<u16>> {
+        self.unfinished.get_mut().clear();
         let wanted = Interface { mtu: job.spec.route.link.mtu, servers: job.spec.work.servers() };
         if self.is_isolated && self.interface != Some(wanted) {
             self.interface = Some(wanted);
@@ -163,13 +168,16 @@ impl Tcp for Kernel {
         .boxed_local()
     }
 
-    /// Closing a lingering socket returns when its FIN has been acknowledged. One whose peer never
-    /// closed is reset instead.
+    /// Closing a lingering socket returns when its FIN has been acknowledged. One whose peer has
+    /// not closed is reset instead.
     fn settle(&self) -> LocalBoxFuture<'_, ()> {
         for socket in self.opened.take() {
-            let is_closed = matches!(socket.peek(&mut [MaybeUninit::uninit()]), Ok(0));
-            let linger = if is_closed { LONGEST_LINGER } else { Duration::ZERO };
+            let next = socket.peek(&mut [MaybeUninit::uninit()]);
+            let linger = if matches!(next, Ok(0)) { LONGEST_LINGER } else { Duration::ZERO };
             socket.set_linger(Some(linger)).ok();
+            if self.is_isolated && next.is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+                self.unfinished.borrow_mut().push(socket);
+            }
         }
         std::future::ready(()).boxed_local()
     }
