@@ -65,7 +65,16 @@ impl Options {
 
     /// The data in a full segment.
     pub fn segment_size(&self) -> u32 {
-        if self.timestamps { self.mss - TIMESTAMPS_LEN } else { self.mss }
+        self.less_options(self.mss)
+    }
+
+    /// The same by this end's limit alone.
+    pub fn own_segment_size(&self) -> u32 {
+        self.less_options(self.announced_mss)
+    }
+
+    fn less_options(&self, mss: u32) -> u32 {
+        if self.timestamps { mss - TIMESTAMPS_LEN } else { mss }
     }
 
     pub fn echo_from(&mut self, header: &TcpRepr) {

@@ -65,7 +65,7 @@ impl Connection {
     fn note_timestamp(&mut self, segment: &Segment) {
         let start = self.theirs.offset(segment.number(), self.expected);
         let end = start + segment.header.segment_len() as i64;
-        if self.state() != State::SynSent && (start..=end).contains(&self.expected_when_sent) {
+        if !segment.is_syn() && (start..=end).contains(&self.expected_when_sent) {
             self.options.echo_from(&segment.header);
         }
     }
@@ -107,15 +107,14 @@ impl Connection {
             self.acks.note_duplicate(now, self.window.offered());
             return true;
         }
+        let len = header.payload.len() as u32;
         if start > expected {
+            self.window.widen(len);
+            self.acks.note_out_of_order(now);
             return true;
         }
 
-        let len = header.payload.len() as u32;
-        if len > 0 {
-            self.window.note_data(len, self.options.segment_size());
-            self.measure_as_receiver(now, segment);
-        }
+        self.measure_as_receiver(now, segment);
         let arrival = Arrival {
             len,
             is_pushed: header.control != TcpControl::None,
@@ -123,6 +122,10 @@ impl Connection {
             timeout: self.sender.round_trip.timeout(),
         };
         self.acks.note(now, &arrival);
+        self.window.note_data(len, self.acks.full_size());
+        if self.window.widen(len) {
+            self.acks.note_wider_window();
+        }
         if status.state == State::CloseWait {
             self.acks.note_fin(now);
         }

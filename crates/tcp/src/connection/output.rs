@@ -100,7 +100,7 @@ impl Connection {
     fn fields_of_syn(&mut self, now: Nanos, is_answer: bool) -> (u16, Vec<u8>) {
         // Only an answer knows how much of a segment the options will take.
         let size =
-            if is_answer { self.options.segment_size() } else { self.settings.announced_mss() };
+            if is_answer { self.options.own_segment_size() } else { self.settings.announced_mss() };
         (self.window.first_offer(now, size), self.options.for_syn(now, self.window.scale()))
     }
 

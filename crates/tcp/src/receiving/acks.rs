@@ -113,6 +113,17 @@ impl Acks {
         self.quick_left = self.quick_left.max(segments);
     }
 
+    /// The peer should hear of it without delay.
+    pub fn note_wider_window(&mut self) {
+        if self.is_adaptive {
+            self.quick_left = self.quick_left.max(1);
+        }
+    }
+
+    pub fn note_out_of_order(&mut self, now: Nanos) {
+        self.due = Some(now);
+    }
+
     /// The peer has sent something twice, so it lacks ACKs.
     pub fn note_duplicate(&mut self, now: Nanos, window: u32) {
         self.due = Some(now);

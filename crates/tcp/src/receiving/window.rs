@@ -7,9 +7,15 @@ use crate::settings::Settings;
 use crate::time::Nanos;
 
 const LARGEST_UNSCALED: u32 = u16::MAX as u32;
-/// Linux starts with 128 KiB, and takes half of that to be lost to its own book-keeping.
-const FIRST_BUFFER: u32 = 65_536;
-const LARGEST_BUFFER: u32 = 16 << 20;
+/// What Linux's buffer may take at first. Half is counted on for data until a segment has come.
+const FIRST_MEMORY: u32 = 128 << 10;
+const LARGEST_BUFFER: u32 = 20 << 20;
+/// Linux keeps a segment in a block whose size is a power of two, with its headers and some
+/// book-keeping. More of that lies beside the block.
+const BYTES_IN_BLOCK: u32 = 400;
+const BYTES_BESIDE_BLOCK: u32 = 288;
+/// The buffer is not worked out from segments that are shorter.
+const SHORTEST_MEASURED: u32 = 536;
 /// Shorter segments take more memory than they are worth, and do not open the window.
 const SHORTEST_OPENER: u32 = 128;
 /// What a sender is expected to send in its first round trip.
@@ -17,9 +23,16 @@ const FIRST_FLIGHT_SEGMENTS: u32 = 10;
 
 pub struct Window {
     is_fixed: bool,
+    /// The data that it can hold.
     buffer: u32,
+    /// It is still what fits in the first memory.
+    is_buffer_first: bool,
     /// How much of the buffer may be offered so far.
     opened: u32,
+    /// The application is about to read the last segment, so that does not narrow the window.
+    just_arrived: u32,
+    /// The most data that this end would take in a segment, whatever the peer's limit.
+    segment_size: u32,
     scale: u8,
     /// The last offer, and the offset at which it ends.
     offered: u32,
@@ -42,8 +55,11 @@ impl Window {
         let fits = |scale: &u8| largest >> scale <= LARGEST_UNSCALED;
         Self {
             is_fixed: settings.window.is_some(),
-            buffer: settings.window.unwrap_or(FIRST_BUFFER),
+            buffer: settings.window.unwrap_or(FIRST_MEMORY / 2),
+            is_buffer_first: settings.window.is_none(),
             opened: 0,
+            segment_size: 0,
+            just_arrived: 0,
             scale: (0..LARGEST_SCALE).find(fits).unwrap_or(LARGEST_SCALE),
             offered: 0,
             end: 0,
@@ -61,6 +77,7 @@ impl Window {
 
     /// A SYN's window is never scaled.
     pub fn first_offer(&mut self, now: Nanos, segment_size: u32) -> u16 {
+        self.segment_size = segment_size;
         self.offered = whole_segments(self.buffer.min(LARGEST_UNSCALED), segment_size);
         self.opened = if self.is_fixed { self.buffer } else { self.offered };
         self.end = self.offered.into();
@@ -90,7 +107,8 @@ impl Window {
 
     /// Less than a segment is not worth offering (RFC 1122, 4.2.3.3).
     fn room(&self, unread: usize, full_size: u32) -> u32 {
-        let free = self.buffer.saturating_sub(unread as u32).min(self.opened);
+        let held = (unread as u32).saturating_sub(self.just_arrived);
+        let free = self.buffer.saturating_sub(held).min(self.opened);
         if free < full_size.min(self.buffer.div_ceil(2)) {
             return 0;
         }
@@ -104,10 +122,22 @@ impl Window {
         doubled <= self.buffer && room > 0 && room >= doubled
     }
 
-    pub fn note_data(&mut self, len: u32, segment_size: u32) {
-        if len >= SHORTEST_OPENER {
-            self.opened = (self.opened + 2 * segment_size.max(len)).min(self.buffer);
+    /// For a segment that came in order.
+    pub fn note_data(&mut self, len: u32, full_size: u32) {
+        self.just_arrived = len;
+        if self.is_buffer_first && len >= full_size.max(SHORTEST_MEASURED) {
+            let memory = (len + BYTES_IN_BLOCK).next_power_of_two() + BYTES_BESIDE_BLOCK;
+            self.buffer = (u64::from(FIRST_MEMORY) * u64::from(len) / u64::from(memory)) as u32;
         }
+    }
+
+    /// Returns whether a new segment of this length has opened the window further.
+    pub fn widen(&mut self, len: u32) -> bool {
+        let before = self.opened;
+        if len >= SHORTEST_OPENER {
+            self.opened = (before + 2 * self.segment_size).min(self.buffer);
+        }
+        self.opened > before
     }
 
     /// A queue on the way lengthens the samples, so a shorter one is believed at once.
@@ -132,6 +162,7 @@ impl Window {
             let growth = f64::from(round.read - round.most_read) / f64::from(round.most_read);
             let wanted = 2.0 * f64::from(round.read) * (1.0 + 2.0 * growth);
             self.buffer = (wanted as u32).clamp(self.buffer, LARGEST_BUFFER);
+            self.is_buffer_first = false;
             round.most_read = round.read;
         }
         round.start = now;

@@ -5,8 +5,10 @@ mod congestion;
 mod cubic;
 mod flight;
 mod hystart;
+mod recovery;
 mod round_trip;
 mod sender;
 
+pub use recovery::{Ack, Expiry};
 pub use round_trip::doubled;
-pub use sender::{Ack, Expiry, Sender};
+pub use sender::Sender;

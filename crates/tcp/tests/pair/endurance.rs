@@ -69,6 +69,8 @@ fn an_idle_connection_has_no_timer_and_works_years_later() {
 fn the_receive_window_keeps_ahead_of_slow_start() {
     let mut wire = Wire::linux(100 * MS);
     let sockets = wire.connect(None);
-    wire.download(sockets, 630 * 1448);
-    assert_eq!(wire.flights(), [10, 20, 40, 80, 160, 320]);
+    let start = wire.now;
+    wire.download(sockets, 600 * 1448);
+    // Six flights from 10 segments hold 630. The last arrives half a round trip after it leaves.
+    assert_eq!(wire.now - start, 550 * MS);
 }

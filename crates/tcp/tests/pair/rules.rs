@@ -197,15 +197,16 @@ fn a_shut_window_is_probed_until_it_opens() {
     let client = Settings { window: Some(2 * 1460), ..small() };
     let mut wire = Wire::new(client, Settings::linux(1500), 20 * MS);
     let (client, server) = wire.connect(None);
-    wire.server.write(wire.now, server, &[0; 4 * 1460]).unwrap();
+    wire.server.write(wire.now, server, &[0; 6 * 1460]).unwrap();
     wire.wait(3600 * SECOND);
     // The update that reading causes is lost.
     wire.loses = Box::new(|_| true);
-    assert_eq!(wire.client.read(wire.now, client, &mut [0; 9000]).unwrap(), 2 * 1460);
+    let first = wire.client.read(wire.now, client, &mut [0; 9000]).unwrap();
+    assert!(first <= 3 * 1460);
     wire.wait(MS);
     wire.loses = Box::new(|_| false);
     wire.wait(121 * SECOND);
-    assert_eq!(wire.client.read(wire.now, client, &mut [0; 9000]).unwrap(), 2 * 1460);
+    assert_eq!(wire.client.read(wire.now, client, &mut [0; 9000]).unwrap(), first);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! The keys that set up TCP, as tshark reads them from the captures.
+//! The keys that set up TCP, as tshark reads them from the captures, and the simulated TCP beside
+//! the kernel's.
 
 use serde_json::Value;
 
@@ -102,5 +103,45 @@ fn a_lab_that_cannot_honour_a_key_says_so() {
         let trial = &scratch.trials()[0];
         assert_eq!(trial["status"], "unsupported");
         assert!(trial["reason"].as_str().unwrap().contains(refusal), "{trial}");
+    }
+}
+
+#[test]
+fn the_simulated_lab_sends_what_the_kernel_lab_does() {
+    const STUDY: &str = "rate = '1 Mbit/s'\nrtt = '400 ms'\nrepeats = 1\nsecurity = 'tls'\n\
+        [[case]]\nname = 'plain'\nsecurity = 'none'\nsize = '200 kB'\n\
+        [[case]]\nname = 'old'\nversion = '1.2'\nworkload = 'post'\nsize = '30 kB'\n\
+        [[case]]\nname = 'small'\nsize = '1 kB'\n\
+        [[case]]\nname = 'quantum'\nsize = '1 kB'\ncertificate = 'ml-dsa-65'\nchain = 2";
+    if labs(&["kernel"]).is_empty() {
+        return;
+    }
+    let [sim, kernel] = ["lab=sim", "lab=kernel"].map(|lab| {
+        let scratch = Scratch::new();
+        scratch.run(STUDY, &[lab]).ok();
+        scratch
+    });
+    let total = |trial: &Value| (int(&trial["bytes_up"]) + int(&trial["bytes_down"])) as f64;
+    for real in kernel.trials() {
+        let case = &real["case"];
+        let modelled = sim.trials().into_iter().find(|trial| trial["case"] == *case).unwrap();
+        assert!((total(&modelled) / total(&real) - 1.0).abs() < 0.05, "{case}");
+        // A busy machine can only slow the kernel lab, so its time is a bound on one side.
+        assert!(float(&modelled["elapsed_s"]) < 1.1 * float(&real["elapsed_s"]), "{case}");
+        let resets = tshark(&kernel.capture(&real), "tcp.flags.reset == 1", &["frame.number"]);
+        assert!(resets.is_empty(), "{case}");
+    }
+}
+
+#[test]
+fn a_simulated_download_takes_the_round_trips_of_slow_start() {
+    // Flights of 10, 20 and 40 segments of 1,448 bytes, less the response's header.
+    for (size, flights) in [(14_000, 1.0), (15_000, 2.0), (43_000, 2.0), (44_000, 3.0)] {
+        let scratch = Scratch::new();
+        let study = format!("lab = 'sim'\nrtt = '0.5 s'\nrepeats = 1\nsize = '{size} B'");
+        scratch.run(&study, &[]).ok();
+        // One more round trip opens the connection, and one closes it.
+        let wanted_s = 0.5 * (flights + 2.0);
+        assert_near(float(&scratch.trials()[0]["elapsed_s"]), wanted_s, 1e-6, "elapsed_s");
     }
 }
