@@ -106,15 +106,30 @@ pub struct Envelope {
     pub ip_bytes: u32,
     /// The sender's link address, or 0 where the link has none.
     pub link_source: u64,
+    /// The receiver's, likewise.
+    pub link_destination: u64,
+    /// Its hop limit shows that a router has passed it on, and so put in its own link address.
+    pub is_routed: bool,
 }
 
 impl Envelope {
+    /// The link address that stands for all stations.
+    pub(crate) const EVERYONE: u64 = 0xffff_ffff_ffff;
+
+    /// Whether the link sent it to many stations (IEEE 802, 8.2).
+    pub fn is_for_many(&self) -> bool {
+        const GROUP_BIT: u64 = 1 << 40;
+        self.link_destination & GROUP_BIT != 0
+    }
+
     pub(crate) fn absorb(&mut self, later: Self) {
         self.time = self.time.max(later.time);
         self.frames += later.frames;
         self.bytes = self.bytes.saturating_add(later.bytes);
         self.ip_bytes += later.ip_bytes;
         self.link_source = later.link_source;
+        self.link_destination = later.link_destination;
+        self.is_routed = later.is_routed;
     }
 }
 

@@ -22,6 +22,6 @@ pub use conditions::{
 pub use cpu::{Cipher, CpuMachine, Job};
 pub use parse::ProfileError;
 pub use profile::Profile;
-pub use radio::{Activity, Behaviour, Frame, RadioMachine, RadioState, Stretch};
+pub use radio::{Activity, Behaviour, Frame, Framing, RadioMachine, RadioState, Stretch};
 pub use software::{Library, Tcp, TcpKind};
 pub use unknowns::Unknown;

@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use wiretoll_device::Profile;
 use wiretoll_energy::{Price, Priced};
-use wiretoll_phases::Connection;
+use wiretoll_phases::{Connection, Owner};
+use wiretoll_units::show;
 
 use crate::account::{account, collect};
 use crate::error::Error;
@@ -35,7 +36,8 @@ pub fn priced(request: &Request) -> Result<(Vec<Priced>, Analysis), Error> {
     let price = if let Some(power) = &request.power {
         by_meter(request, power, &connections, &mut analysis)?
     } else if let Some(profile) = &request.device {
-        by_model(request, profile, &connections, &mut analysis)
+        let connections = own_by_model(request, profile, connections, &mut analysis);
+        return Ok((connections, analysis));
     } else {
         return Ok((connections.into_iter().map(Priced::unpriced).collect(), analysis));
     };
@@ -59,6 +61,43 @@ fn by_meter(
         analysis.floor_w = Some(trace.floor_w());
     }
     Ok(price)
+}
+
+/// Prices the device's own frames, and leaves other hosts' connections without a price.
+fn own_by_model(
+    request: &Request,
+    profile: &Profile,
+    connections: Vec<Connection>,
+    analysis: &mut Analysis,
+) -> Vec<Priced> {
+    let owner = Owner::of(&connections, &request.options.client);
+    if request.options.client.is_empty() && owner.is_in_doubt() {
+        let warning = "several addresses opened connections, and all are priced as one device; \
+                       if some are other hosts, name the device with --client";
+        analysis.warnings.push(warning.into());
+    }
+    let mut frames = owner.frames_among(&analysis.summary.timeline);
+    if profile.radio.is_cellular() {
+        frames.retain(|frame| !frame.stays_on_link);
+    }
+    analysis.summary.timeline = frames;
+
+    let are_own: Vec<bool> = connections.iter().map(|connection| owner.has(connection)).collect();
+    let (own, foreign): (Vec<_>, Vec<_>) = connections.into_iter().partition(|it| owner.has(it));
+    if !foreign.is_empty() {
+        analysis.warnings.push(format!(
+            "the price leaves out {} of other hosts; to price all of the device's, name each of \
+             its addresses with --client",
+            show::counted(foreign.len() as u64, "connection")
+        ));
+    }
+    let (own, energy) = by_model(request, profile, &own, analysis).beside(own);
+    analysis.energy = Some(energy);
+
+    let mut own = own.into_iter();
+    let mut foreign = foreign.into_iter().map(Priced::unpriced);
+    let next = |is_own| if is_own { own.next() } else { foreign.next() };
+    are_own.into_iter().filter_map(next).collect()
 }
 
 fn by_model(

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use wiretoll_units::{Basis, BasisMap};
 
+use crate::owner::Attachment;
 use crate::{
     Application, CipherSuite, Connection, Handshake, KeyGroup, ProtocolVersion, Security,
     TransportKind,
@@ -23,6 +24,8 @@ pub(crate) struct Findings {
     pub handshake: Option<Handshake>,
     pub inner: Vec<Connection>,
     pub basis: BasisMap,
+    pub attachment: Attachment,
+    pub is_for_many: bool,
 }
 
 impl Findings {

@@ -4,6 +4,7 @@ use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
 
 use crate::findings::Findings;
 use crate::ledger::Ledger;
+use crate::owner::Attachment;
 use crate::protocols::{Channel, Datagrams, Foreign, Tcp, port};
 use crate::shared::Shared;
 use crate::time::MINUTE;
@@ -15,6 +16,9 @@ pub(crate) struct Flow {
     pub ledger: Ledger,
     reader: Reader,
     foreign: Foreign,
+    /// Of each direction's sender.
+    attachments: [Attachment; 2],
+    is_for_many: bool,
     /// Once one end has moved to another address or port: the one that has stayed.
     stayed: Option<Dir>,
 }
@@ -40,6 +44,8 @@ impl Flow {
             ledger: Ledger::new(packet.envelope.time, options),
             reader,
             foreign: Foreign::default(),
+            attachments: Default::default(),
+            is_for_many: packet.envelope.is_for_many(),
             stayed: None,
         }
     }
@@ -81,6 +87,7 @@ impl Flow {
     #[inline]
     pub fn packet(&mut self, packet: &Packet, shared: &mut Shared) -> Cause {
         let dir = self.direction(packet);
+        self.attachments[dir] = Attachment::of(&packet.envelope);
         if !packet.payload.is_whole() {
             self.ledger.doubts.raise(Doubt::SnapLength);
         }
@@ -150,6 +157,11 @@ impl Flow {
             && let Some(handshake) = &mut found.handshake
         {
             handshake.swap_sides();
+        }
+        found.is_for_many = self.is_for_many;
+        // A link address that both ends send from, as on loopback, tells nothing.
+        if self.attachments[up] != self.attachments[1 - up] {
+            found.attachment = self.attachments[up];
         }
         match found.security {
             Security::Unknown => {

@@ -1,6 +1,6 @@
 //! Sorts a capture's packets into flows, and keeps the totals that no connection holds.
 
-use wiretoll_capture::{Envelope, Other, Packet, Sink, seconds};
+use wiretoll_capture::{Envelope, Hosts, Other, Packet, Sink, seconds};
 
 use crate::bursts::Bursts;
 use crate::flow::Flow;
@@ -101,6 +101,28 @@ impl Flows {
             self.ended.push(Ended::new(flow, &mut self.shared));
         }
     }
+
+    fn count_other(&mut self, envelope: Envelope, mut what: Other, hosts: Option<Hosts>) {
+        if !self.shared.options.filter.admits_time(envelope.time) {
+            what = Other::Filtered;
+        } else if what == Other::Icmp && self.copies.follows_tunnel(envelope) {
+            what = Other::DecryptedCopy;
+        }
+        let tally = self.summary.other.entry(what).or_default();
+        tally.add(envelope.frames.into(), envelope.bytes.into());
+        let cause = match what {
+            Other::Filtered | Other::DecryptedCopy => return,
+            Other::Arp => Cause::Arp,
+            _ => Cause::Other,
+        };
+        self.bursts.frame(envelope.time, envelope.bytes, cause);
+        if self.shared.options.timeline {
+            let stays_on_link =
+                matches!(what, Other::Arp | Other::LinkControl | Other::EtherType(_));
+            let frame = OtherFrame::new(seconds(envelope.time), envelope.bytes);
+            self.summary.timeline.push(OtherFrame { stays_on_link, envelope, hosts, ..frame });
+        }
+    }
 }
 
 impl Sink for Flows {
@@ -134,23 +156,11 @@ impl Sink for Flows {
         }
     }
 
-    fn other(&mut self, envelope: Envelope, mut what: Other) {
-        if !self.shared.options.filter.admits_time(envelope.time) {
-            what = Other::Filtered;
-        } else if what == Other::Icmp && self.copies.follows_tunnel(envelope) {
-            what = Other::DecryptedCopy;
-        }
-        let tally = self.summary.other.entry(what).or_default();
-        tally.add(envelope.frames.into(), envelope.bytes.into());
-        let cause = match what {
-            Other::Filtered | Other::DecryptedCopy => return,
-            Other::Arp => Cause::Arp,
-            _ => Cause::Other,
-        };
-        self.bursts.frame(envelope.time, envelope.bytes, cause);
-        if self.shared.options.timeline {
-            let frame = OtherFrame { at_s: seconds(envelope.time), bytes: envelope.bytes };
-            self.summary.timeline.push(frame);
-        }
+    fn other(&mut self, envelope: Envelope, what: Other) {
+        self.count_other(envelope, what, None);
+    }
+
+    fn other_between(&mut self, envelope: Envelope, what: Other, hosts: Hosts) {
+        self.count_other(envelope, what, Some(hosts));
     }
 }

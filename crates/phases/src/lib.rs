@@ -22,6 +22,7 @@ mod ledger;
 mod moves;
 mod named;
 mod options;
+mod owner;
 mod protocols;
 mod shared;
 mod summary;
@@ -43,6 +44,7 @@ pub use facts::{
 };
 pub use keys::{EspKeys, KeyLog, Keys, LineError};
 pub use options::{Filter, Options};
+pub use owner::Owner;
 pub use protocols::{Application, Protocol, Security};
 pub use summary::{OtherFrame, Summary, Tally};
 pub use wiretoll_capture::{Address, Endpoint};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use wiretoll_capture::{Nanos, Other};
+use wiretoll_capture::{Envelope, Hosts, Nanos, Other};
 use wiretoll_units::show;
 
-use crate::{BurstTally, Cause, Doubt};
+use crate::{BurstTally, Cause, Doubt, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -26,6 +26,20 @@ impl Tally {
 pub struct OtherFrame {
     pub at_s: f64,
     pub bytes: u32,
+    /// The network's side, unless an [`Owner`](crate::Owner) has found that the device sent it.
+    pub from: Side,
+    /// It is a LAN's or a serial line's own business, as ARP is, and never crosses a modem's air.
+    pub stays_on_link: bool,
+    pub(crate) envelope: Envelope,
+    pub(crate) hosts: Option<Hosts>,
+}
+
+impl OtherFrame {
+    /// One of which nothing more is known.
+    pub fn new(at_s: f64, bytes: u32) -> Self {
+        let envelope = Envelope::default();
+        Self { at_s, bytes, from: Side::Server, stays_on_link: false, envelope, hosts: None }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,7 +52,7 @@ pub struct Summary {
     pub bursts: BTreeMap<Cause, BurstTally>,
     /// How many connections raised each doubt.
     pub doubts: BTreeMap<Doubt, u64>,
-    /// With [`crate::Options::timeline`]: the frames on the device's link outside connections.
+    /// With [`crate::Options::timeline`]: the frames outside connections, whoever's they are.
     pub timeline: Vec<OtherFrame>,
     /// How often a frame was stamped over a second before the one ahead of it.
     pub steps_back: u64,

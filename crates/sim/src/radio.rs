@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
-use wiretoll_device::{Frame, Profile, RadioMachine};
+use etherparse::Ethernet2Header;
+use wiretoll_device::{Frame, Framing, Profile, RadioMachine};
 use wiretoll_link::Nanos;
 use wiretoll_phases::{PerSide, Side};
 
@@ -16,6 +17,7 @@ pub struct Radio {
     state: Rc<RefCell<State>>,
     time: Time,
     wakes_first: bool,
+    framing: Framing,
 }
 
 struct State {
@@ -43,14 +45,16 @@ impl Radio {
             state: Rc::new(state.into()),
             time: time.clone(),
             wakes_first: behaviour.wakes_first,
+            framing: behaviour.framing,
         }
     }
 
-    /// What becomes of a side's first waiting frame now.
+    /// What becomes of a side's first waiting Ethernet frame now.
     pub fn carry(&self, from: Side, bytes: usize) -> Passage {
         let now = self.time.now();
         let mut state = self.state.borrow_mut();
-        let frame = Frame { at_s: seconds(now), bytes: bytes as u64, from, is_last: false };
+        let bytes = self.framing.on_air(1, bytes as u64, Ethernet2Header::LEN as u64);
+        let frame = Frame { at_s: seconds(now), bytes, from, is_last: false };
         let due = match state.due[from] {
             Some(due) => Some(due),
             None if from == Side::Client && state.woken_at.is_some() => state.woken_at.take(),

@@ -37,6 +37,7 @@ impl Walk<'_> {
             source: Address::V4(u32::from_be_bytes(header.source())),
             destination: Address::V4(u32::from_be_bytes(header.destination())),
         };
+        self.envelope.is_routed = is_routed(header.ttl());
         let payload = self.ip_payload(view, header.slice().len(), header.total_len().into())?;
         let protocol = u8::from(header.protocol());
         if !header.is_fragmenting_payload() {
@@ -57,6 +58,7 @@ impl Walk<'_> {
             source: Address::V6(u128::from_be_bytes(header.source())),
             destination: Address::V6(u128::from_be_bytes(header.destination())),
         };
+        self.envelope.is_routed = is_routed(header.hop_limit());
         let total_len = match usize::from(header.payload_length()) {
             REST_OF_FRAME => REST_OF_FRAME,
             len => IPV6_HEADER_BYTES + len,
@@ -121,4 +123,10 @@ impl Walk<'_> {
         self.envelope = whole.envelope;
         self.transport(hosts, protocol, View::new(&whole.captured, whole.len))
     }
+}
+
+/// Senders start from one of a few limits, and each router takes one off.
+#[inline]
+fn is_routed(hop_limit: u8) -> bool {
+    !matches!(hop_limit, 1 | 2 | 4 | 32 | 64 | 128 | 255)
 }

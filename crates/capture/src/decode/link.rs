@@ -1,9 +1,9 @@
 //! Wired and pseudo link layers, and the wrappers that sit between them and IP.
 
 use super::ethertype;
-use super::walk::{Step, Walk, after, need, u16_at, u16_le_at, without_fcs};
+use super::walk::{Step, Walk, after, link_address_at, need, u16_at, u16_le_at, without_fcs};
 use crate::link_type::*;
-use crate::{Other, View};
+use crate::{Address, Envelope, Hosts, Other, View};
 
 /// A fixed header with an EtherType and the sender's address at known places.
 struct FixedHeader {
@@ -25,6 +25,8 @@ struct DescribingHeader {
 const PKTAP_HEADER: DescribingHeader = DescribingHeader { len_at: 0, link_type_at: 8 };
 const PPI_HEADER: DescribingHeader = DescribingHeader { len_at: 2, link_type_at: 4 };
 
+const SLL_PACKET_TYPE_AT: usize = 1;
+const SLL2_PACKET_TYPE_AT: usize = 10;
 const ADDRESS_FAMILY_BYTES: usize = 4;
 const WPAN_FCS_BYTES: usize = 2;
 const VLAN_TAG_BYTES: usize = 4;
@@ -35,8 +37,8 @@ impl Walk<'_> {
     pub(super) fn link(&mut self, link_type: u32, flags: u32, view: View) -> Step {
         match link_type {
             ETHERNET => self.ethernet(view),
-            SLL => self.fixed(SLL_HEADER, view),
-            SLL2 => self.fixed(SLL2_HEADER, view),
+            SLL => self.cooked(SLL_HEADER, SLL_PACKET_TYPE_AT, view),
+            SLL2 => self.cooked(SLL2_HEADER, SLL2_PACKET_TYPE_AT, view),
             RAW | IPV4 | IPV6 | RAW_BSD | RAW_OPENBSD => self.ip(view),
             // The address family's number differs between systems; the IP version does not.
             NULL | LOOP => self.ip(after(view, ADDRESS_FAMILY_BYTES)?),
@@ -59,7 +61,19 @@ impl Walk<'_> {
 
     #[inline]
     pub(super) fn ethernet(&mut self, view: View) -> Step {
+        self.envelope.link_destination = link_address_at(view, 0);
         self.fixed(ETHERNET_HEADER, view)
+    }
+
+    /// Linux's own header names no receiver, but says whether there were many.
+    #[inline]
+    fn cooked(&mut self, header: FixedHeader, packet_type_at: usize, view: View) -> Step {
+        const BROADCAST: u8 = 1;
+        const MULTICAST: u8 = 2;
+        if let Some(&(BROADCAST | MULTICAST)) = view.captured.get(packet_type_at) {
+            self.envelope.link_destination = Envelope::EVERYONE;
+        }
+        self.fixed(header, view)
     }
 
     #[inline]
@@ -85,12 +99,26 @@ impl Walk<'_> {
         }
         match kind {
             ethertype::IPV4 | ethertype::IPV6 => self.ip(view),
-            ARP | REVERSE_ARP => Err(Other::Arp),
+            ARP => self.arp(view),
+            REVERSE_ARP => Err(Other::Arp),
             PPPOE_SESSION => self.ppp(after(view, PPPOE_HEADER_BYTES)?),
             MPLS => self.mpls(view),
             PPPOE_DISCOVERY | EAPOL | LLDP => Err(Other::LinkControl),
             0..=MAX_LENGTH => self.llc(view),
             other => Err(Other::EtherType(other)),
+        }
+    }
+
+    /// RFC 826, for six-byte link addresses and IPv4.
+    fn arp(&mut self, view: View) -> Step {
+        const SENDER_AT: usize = 14;
+        const TARGET_AT: usize = 24;
+        let address_at = |at| Some(Address::V4(view.skip(at)?.cursor().u32()?));
+        match (address_at(SENDER_AT), address_at(TARGET_AT)) {
+            (Some(source), Some(destination)) => {
+                self.emit_other(Hosts { source, destination }, Other::Arp)
+            }
+            _ => Err(Other::Arp),
         }
     }
 

@@ -28,8 +28,8 @@ impl Walk<'_> {
                 self.extension(hosts, protocol, view)
             }
             FRAGMENT => self.ipv6_fragment(hosts, view),
-            ICMP | IGMP | ICMPV6 => Err(Other::Icmp),
-            other => Err(Other::IpProtocol(other)),
+            ICMP | IGMP | ICMPV6 => self.emit_other(hosts, Other::Icmp),
+            other => self.emit_other(hosts, Other::IpProtocol(other)),
         }
     }
 

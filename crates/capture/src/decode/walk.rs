@@ -9,7 +9,7 @@ use crate::{Endpoint, Envelope, Hosts, Other, Packet, Transport, View};
 /// Bounds the nesting of wrappers, and with it the stack.
 const MAX_DEPTH: u8 = 16;
 
-/// `Ok` once the frame is in a packet or held as a fragment.
+/// `Ok` once the frame has reached the sink or is held as a fragment.
 pub(super) type Step = Result<(), Other>;
 
 /// What spans frames.
@@ -48,6 +48,12 @@ impl Walk<'_> {
     pub fn descend(&mut self) -> Step {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(Other::Malformed) } else { Ok(()) }
+    }
+
+    /// Ends the walk in a frame between two hosts that belongs to no connection.
+    pub fn emit_other(&mut self, hosts: Hosts, what: Other) -> Step {
+        self.sink.other_between(self.envelope, what, hosts);
+        Ok(())
     }
 
     /// Ends the walk in a packet.
@@ -92,6 +98,15 @@ pub(super) fn without_fcs(view: View, len: usize) -> View {
 #[inline]
 pub(super) fn u16_at(view: View, at: usize) -> Result<u16, Other> {
     need(after(view, at)?.cursor().u16())
+}
+
+/// The six-byte link address at `at`, or 0 if the frame ends before it does.
+#[inline]
+pub(super) fn link_address_at(view: View, at: usize) -> u64 {
+    match view.captured.get(at..) {
+        Some(&[a, b, c, d, e, f, ..]) => u64::from_be_bytes([0, 0, a, b, c, d, e, f]),
+        _ => 0,
+    }
 }
 
 #[inline]

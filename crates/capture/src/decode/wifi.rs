@@ -1,6 +1,6 @@
 //! IEEE 802.11 data frames, with or without a radiotap header.
 
-use super::walk::{Step, Walk, after, need, u16_at, u16_le_at, without_fcs};
+use super::walk::{Step, Walk, after, link_address_at, need, u16_at, u16_le_at, without_fcs};
 use crate::{Envelope, Other, View};
 
 // The first byte of the frame control field.
@@ -17,6 +17,8 @@ const HAS_HT_CONTROL: u8 = 0x80;
 /// In the QoS control field.
 const IS_AGGREGATE: u8 = 0x80;
 
+const RECEIVER_AT: usize = 4;
+const TRANSMITTER_AT: usize = 10;
 const HEADER_BYTES: usize = 24;
 const FOURTH_ADDRESS_BYTES: usize = 6;
 const QOS_CONTROL_BYTES: usize = 2;
@@ -33,6 +35,8 @@ impl Walk<'_> {
         let len = usize::from(u16_le_at(view, 2)?);
         let flags = radiotap_flags(view.limit(len)).unwrap_or(0);
         if flags & BAD_FCS != 0 {
+            // Its addresses cannot be trusted, so that it is no one station's.
+            self.envelope.link_destination = Envelope::EVERYONE;
             return Err(Other::Malformed);
         }
         let mut frame = after(view, len)?;
@@ -44,6 +48,8 @@ impl Walk<'_> {
 
     pub(super) fn wifi(&mut self, view: View, is_padded: bool) -> Step {
         let [kind, flags] = need(view.cursor().array())?;
+        self.envelope.link_destination = link_address_at(view, RECEIVER_AT);
+        self.envelope.link_source = link_address_at(view, TRANSMITTER_AT);
         if kind & TYPE_MASK != TYPE_DATA || kind & NO_BODY != 0 {
             return Err(Other::LinkControl);
         }

@@ -2,6 +2,7 @@
 
 use wiretoll_phases::PerSide;
 
+use super::framing::Framing;
 use super::state::Activity;
 
 /// Every power but `idle_w` is above `idle_w`. A side is a frame's sender, and the device is the
@@ -27,6 +28,7 @@ pub struct Behaviour {
     pub rates_bps: PerSide<Option<f64>>,
     /// What each byte adds to the states' draws.
     pub byte_j: PerSide<f64>,
+    pub framing: Framing,
     pub tail: Tail,
     /// It skips the tail once it is done.
     pub leaves_early: bool,

@@ -4,6 +4,7 @@ use wiretoll_phases::PerSide;
 
 use super::behaviour::{BITS_PER_BYTE, Behaviour, Listening, Listens, Stage};
 use super::figures::{Amplifier, Cellular, Drx, Radio, Supply};
+use super::framing::Framing;
 use super::state::Activity;
 use crate::conditions::{CellularNetwork, Sleep};
 
@@ -31,6 +32,7 @@ pub fn refine(
     };
     let receiving_w = radio.receive.power.map_or(0.0, |draw| supply.watts(draw));
     let rates = network.rates_bps;
+    behaviour.framing = Framing::BareIp;
     behaviour.rates_bps = PerSide { client: Some(rates.client), server: Some(rates.server) };
     behaviour.byte_j = PerSide {
         client: sending_w * BITS_PER_BYTE / rates.client,

@@ -4,6 +4,7 @@
 mod behaviour;
 mod cellular;
 mod figures;
+mod framing;
 mod generic;
 mod machine;
 mod state;
@@ -13,6 +14,7 @@ mod wifi;
 
 pub use behaviour::Behaviour;
 pub use figures::{Radio, Supply};
+pub use framing::Framing;
 pub use machine::{Frame, RadioMachine};
 pub use state::{Activity, RadioState, Stretch};
 

@@ -6,6 +6,7 @@ use wiretoll_units::Draw;
 
 use super::behaviour::{Behaviour, Listening, Stage};
 use super::figures::{Radio, Supply, Wifi};
+use super::framing::Framing;
 use super::state::Activity;
 use crate::conditions::{Join, Sleep, WifiNetwork};
 use crate::software::Count;
@@ -38,6 +39,7 @@ pub fn refine(
     if network.sleep == Sleep::Light {
         behaviour.awake_cpu_w = (modem_sleep_w - light_sleep_w).max(0.0);
     }
+    behaviour.framing = Framing::Wifi;
     behaviour.idle_w = behaviour.idle_w.or(Some(asleep_w));
     behaviour.listens.asleep = at_beacons;
     if network.sleep != Sleep::Deep {

@@ -135,7 +135,7 @@ fn other_traffic(
 ) -> Vec<OtherFrame> {
     let mut frames = others.to_vec();
     let marks = partial.iter().flat_map(|connection| &connection.timeline);
-    frames.extend(marks.map(|mark| OtherFrame { at_s: mark.at_s, bytes: mark.bytes }));
+    frames.extend(marks.map(|mark| OtherFrame::new(mark.at_s, mark.bytes)));
     frames.retain(|frame| (curve.first_s..curve.last_s).contains(&frame.at_s));
     frames
 }

@@ -100,7 +100,8 @@ impl Computing {
             return time_s;
         }
         let seen_s = self.cpu.time_for(Job::PublicKey(&handshake.work.client));
-        if handshake.signatures_hidden && connection.security != Security::Ipsec {
+        let lacks_signatures = handshake.signatures_hidden && !handshake.signatures_inferred;
+        if lacks_signatures && connection.security != Security::Ipsec {
             seen_s + self.cpu.time_for(Job::HiddenCertificates)
         } else {
             seen_s

@@ -7,7 +7,8 @@ use wiretoll_device::{Frame, Profile};
 use wiretoll_phases::{OtherFrame, PerPhase, Phase};
 
 use super::computing::Computing;
-use super::steps::{Steps, frames_in_order};
+use super::frames::frames_in_order;
+use super::steps::Steps;
 use super::usage::Usage;
 use super::windows::Periods;
 use crate::ledger::Ledger;
@@ -56,7 +57,7 @@ impl<'a> Repricing<'a> {
         Self {
             profile,
             timelines,
-            frames: frames_in_order(timelines, others),
+            frames: frames_in_order(profile, timelines, others),
             ledger: Ledger::new(timelines, others),
             phases,
             of_others: Usage::of_others(others, computing),

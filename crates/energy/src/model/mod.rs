@@ -3,6 +3,7 @@
 mod capture;
 mod computing;
 mod ends;
+mod frames;
 mod pause;
 mod steps;
 mod stretch;

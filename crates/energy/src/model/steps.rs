@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use wiretoll_device::{Activity, Frame, Profile, RadioMachine, RadioState, Stretch};
-use wiretoll_phases::{OtherFrame, Phase, Side};
+use wiretoll_phases::{OtherFrame, Phase};
 
+use super::frames::frames_in_order;
 use crate::account::{Curve, strictly_between};
 use crate::timeline::Timeline;
 
@@ -54,7 +55,7 @@ struct Edge {
 
 impl Steps {
     pub fn new(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> Self {
-        Self::of_frames(profile, &frames_in_order(timelines, others), timelines)
+        Self::of_frames(profile, &frames_in_order(profile, timelines, others), timelines)
     }
 
     pub fn of_frames(profile: &Profile, frames: &[Frame], timelines: &[Timeline]) -> Self {
@@ -190,27 +191,6 @@ impl Curve for Steps {
         });
         rest.map_or(time, |step| step.from_s.clamp(time, limit))
     }
-}
-
-pub(super) fn frames_in_order(timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    for timeline in timelines {
-        let count = timeline.marks.len();
-        frames.extend(timeline.marks.iter().enumerate().map(|(index, mark)| Frame {
-            at_s: mark.at_s,
-            bytes: mark.bytes.into(),
-            from: mark.from,
-            is_last: index + 1 == count,
-        }));
-    }
-    frames.extend(others.iter().map(|frame| Frame {
-        at_s: frame.at_s,
-        bytes: frame.bytes.into(),
-        from: Side::Server,
-        is_last: true,
-    }));
-    frames.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
-    frames
 }
 
 fn add_phase_powers(profile: &Profile, timeline: &Timeline, stretches: &mut Vec<Stretch>) {

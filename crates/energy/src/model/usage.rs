@@ -2,8 +2,8 @@
 
 use std::ops::AddAssign;
 
-use wiretoll_device::Profile;
-use wiretoll_phases::{Connection, Mark, OtherFrame, PerPhase, Phase, Side};
+use wiretoll_device::{Framing, Profile};
+use wiretoll_phases::{Connection, Mark, OtherFrame, PerPhase, PerSide, Phase, Side};
 
 use super::computing::Computing;
 
@@ -12,6 +12,14 @@ pub(super) struct Traffic {
     pub frames: u64,
     bytes_up: u64,
     bytes_down: u64,
+    headers: PerSide<LinkHeaders>,
+}
+
+/// What the capture's link put around the packets.
+#[derive(Clone, Copy, Default)]
+struct LinkHeaders {
+    count: u64,
+    bytes: u64,
 }
 
 impl Traffic {
@@ -21,6 +29,8 @@ impl Traffic {
         for mark in marks {
             let sum = &mut sums[mark.phase];
             sum.frames += 1;
+            sum.headers[mark.from].count += 1;
+            sum.headers[mark.from].bytes += u64::from(mark.link_bytes);
             match mark.from {
                 Side::Client => sum.bytes_up += u64::from(mark.bytes),
                 Side::Server => sum.bytes_down += u64::from(mark.bytes),
@@ -33,10 +43,20 @@ impl Traffic {
     pub fn of(connection: &Connection) -> PerPhase<Self> {
         let by_headers = Self::by_headers(&connection.timeline);
         PerPhase::from_fn(|phase| Self {
-            frames: by_headers[phase].frames,
             bytes_up: connection.phases[phase].bytes_up,
             bytes_down: connection.phases[phase].bytes_down,
+            ..by_headers[phase]
         })
+    }
+
+    /// With the radio's own headers in place of the link's.
+    fn on_air(self, framing: Framing) -> Self {
+        let of = |bytes, headers: LinkHeaders| framing.on_air(headers.count, bytes, headers.bytes);
+        Self {
+            bytes_up: of(self.bytes_up, self.headers.client),
+            bytes_down: of(self.bytes_down, self.headers.server),
+            ..self
+        }
     }
 
     pub fn bytes(self) -> u64 {
@@ -71,6 +91,7 @@ impl Usage {
             Phase::Data => computing.records_s(connection),
             _ => 0.0,
         };
+        let traffic = traffic.on_air(profile.behaviour().framing);
         let frames_s = computing.frames_s(traffic.frames, traffic.bytes());
         Self {
             bytes_up: traffic.bytes_up as f64,
@@ -92,11 +113,12 @@ impl Usage {
         phases
     }
 
-    /// Their direction is unknown, and most of them are broadcasts.
     pub fn of_others(others: &[OtherFrame], computing: &mut Computing) -> Self {
         let bytes: u64 = others.iter().map(|frame| u64::from(frame.bytes)).sum();
         let computing_s = computing.frames_s(others.len() as u64, bytes);
-        Self { bytes_up: 0.0, bytes_down: bytes as f64, computing_s }
+        let sent = others.iter().filter(|frame| frame.from == Side::Client);
+        let bytes_up: u64 = sent.map(|frame| u64::from(frame.bytes)).sum();
+        Self { bytes_up: bytes_up as f64, bytes_down: (bytes - bytes_up) as f64, computing_s }
     }
 
     pub fn joules(self, profile: &Profile) -> f64 {

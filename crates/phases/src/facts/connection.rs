@@ -9,6 +9,7 @@ use wiretoll_capture::Endpoint;
 use wiretoll_units::BasisMap;
 
 use crate::named::named;
+use crate::owner::Attachment;
 use crate::{
     Application, CipherSuite, Doubt, Handshake, KeyGroup, PerPhase, PerSide, Phase, Protocol,
     ProtocolVersion, Security, Side, Waits,
@@ -57,6 +58,9 @@ pub struct Connection {
     pub tiny_records: Vec<f64>,
     /// The IP fragments beyond each datagram's first.
     pub extra_fragments: u64,
+    pub(crate) attachment: Attachment,
+    /// The link sent its first packet to many stations.
+    pub(crate) is_for_many: bool,
 }
 
 named!(

@@ -21,8 +21,10 @@ pub struct Handshake {
     pub operations: PerSide<BTreeMap<Operation, u32>>,
     /// The same operations, by key.
     pub work: PerSide<Vec<Work>>,
-    /// Encryption or a gap hid the certificates, so that the operations lack the signatures.
+    /// Encryption or a gap hid the certificates, so that the operations lack or infer signatures.
     pub signatures_hidden: bool,
+    /// The operations hold the hidden signatures, as far as the sizes of records tell.
+    pub signatures_inferred: bool,
     pub certificates: Vec<Certificate>,
     /// The client asked to resume a session.
     pub session_offered: Option<bool>,

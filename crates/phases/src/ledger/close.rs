@@ -56,6 +56,8 @@ impl Ledger {
             (bytes_up + bytes_down).saturating_sub(security + settled.security_frames)
         });
         Connection {
+            attachment: found.attachment,
+            is_for_many: found.is_for_many,
             transport: found.transport,
             client: ends[up],
             server: ends[1 - up],

@@ -147,7 +147,9 @@ fn ladder(connection: &Connection, handshake: &Handshake, messages_j: &[f64]) ->
 fn add_work(page: &mut Page, handshake: &Handshake) {
     for side in Side::ALL {
         let mut parts: Vec<_> = handshake.work[side].iter().map(work_phrase).collect();
-        if handshake.signatures_hidden {
+        if handshake.signatures_inferred {
+            parts.push("with the hidden signatures inferred".into());
+        } else if handshake.signatures_hidden {
             parts.push("any signatures are hidden".into());
         }
         if !parts.is_empty() {

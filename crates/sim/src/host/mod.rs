@@ -35,6 +35,8 @@ pub struct Host {
     tcp: Rc<RefCell<Tcp>>,
     udp: Udp,
     has_begun_afresh: Cell<bool>,
+    /// Its latest socket was for looking up a name.
+    has_just_looked_up: Cell<bool>,
 }
 
 impl Host {
@@ -63,6 +65,7 @@ impl Host {
             tcp: Rc::new(RefCell::new(Tcp::new(stack, time.clone()))),
             udp: Udp::new(trial.route.link.mtu as usize, time.clone(), seed),
             has_begun_afresh: Cell::new(false),
+            has_just_looked_up: Cell::new(false),
         })
     }
 
@@ -103,19 +106,21 @@ impl Host {
         self.tcp.borrow().is_settled()
     }
 
-    /// Whether, since the last call, it has opened a socket while it had no other.
+    /// Whether, since the last call, it has opened a socket while it had no other. A look-up
+    /// and the connection that follows it are one exchange.
     pub fn take_fresh_start(&self) -> bool {
         self.has_begun_afresh.take()
     }
 
-    fn note_opening(&self) {
-        if !self.tcp.borrow().has_streams() && !self.udp.has_sockets() {
+    fn note_opening(&self, is_look_up: bool) {
+        let follows_look_up = self.has_just_looked_up.replace(is_look_up);
+        if !follows_look_up && !self.tcp.borrow().has_streams() && !self.udp.has_sockets() {
             self.has_begun_afresh.set(true);
         }
     }
 
     fn bind(&self, binding: Binding) -> Result<Socket> {
-        self.note_opening();
+        self.note_opening(matches!(binding, Binding::Toward(peer) if peer.port() == DNS_PORT));
         let own = self.role.address();
         Ok(match binding {
             Binding::Listening { host } => {
@@ -134,7 +139,7 @@ impl Network for Host {
         keep_alive: Option<Duration>,
     ) -> LocalBoxFuture<'_, Result<Connected>> {
         Box::pin(async move {
-            self.note_opening();
+            self.note_opening(false);
             Ok(tcp::connect(&self.tcp, ipv4(to)?, keep_alive).await?)
         })
     }

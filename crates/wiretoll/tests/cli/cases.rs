@@ -6,8 +6,17 @@ use crate::common::*;
 
 #[test]
 fn every_safety_case_holds() {
+    check_cases("cases/safety");
+}
+
+#[test]
+fn every_radio_case_holds() {
+    check_cases("cases/radios");
+}
+
+fn check_cases(folder: &str) {
     let Some(runner) = shared("tools/run_cases.py") else { return };
-    let Some(cases) = shared("cases/safety") else { return };
+    let Some(cases) = shared(folder) else { return };
     if !has("python3") || !has_kernel_lab() {
         return;
     }

@@ -409,9 +409,19 @@ fn radio_states_last_as_long_as_in_energybox() {
 #[test]
 fn a_study_sweeps_a_profile_s_figure_and_a_report_prices_other_devices() {
     let scratch = Scratch::new();
-    let study = "repeats = 1\nsecurity = 'tls'\ndevice = 'nrf9160'\n\
-                 profile.radio.tail.time = ['1 s', '11 s']";
-    scratch.run(study, &[]).ok();
+    let board = scratch.file(
+        "board.toml",
+        "[radio]
+         voltage = '3.7 V'
+         active = '45 mA'
+         hold = '100 ms'
+         tail = { time = '5 s', power = '4 mA' }",
+    );
+    let study = format!(
+        "repeats = 1\nsecurity = 'tls'\ndevice = '{board}'\n\
+         profile.radio.tail.time = ['1 s', '11 s']"
+    );
+    scratch.run(&study, &[]).ok();
     for trial in scratch.trials() {
         let tail_s = if trial["params"]["profile.radio.tail.time"] == "1 s" { 1.0 } else { 11.0 };
         assert_near(

@@ -239,13 +239,33 @@ fn the_hybrid_key_shares_are_1184_and_1088_bytes_longer() {
 }
 
 #[test]
-fn without_keys_tls_13_shows_only_its_key_exchange() {
-    let handshake =
-        &analyze(fixture("handshakes/tls13-full.pcap"), &[])["connections"][0]["handshake"];
+fn without_keys_tls_13_s_signatures_are_inferred() {
+    let result = analyze(fixture("handshakes/tls13-full.pcap"), &[]);
+    let connection = &result["connections"][0];
+    let handshake = &connection["handshake"];
     assert_eq!(
         (&handshake["operations"]["server"], &handshake["signatures_hidden"]),
-        (&json!({"scalar_mult": 2}), &json!(true))
+        (&json!({"scalar_mult": 2, "ecdsa_sign": 1}), &json!(true))
     );
+    assert_eq!(connection["basis"]["handshake.operations"], "inferred");
+}
+
+#[test]
+fn the_inferred_signatures_are_those_that_keys_reveal() {
+    for name in ["tls13-full", "tls13-mutual", "tls13-mldsa44", "tls13-mldsa65", "tls13-0rtt"] {
+        let work = |flags: &[&str]| {
+            let result = analyze(fixture(&format!("handshakes/{name}.pcap")), flags);
+            let mut all = Vec::new();
+            for connection in connections(&result) {
+                let work = connection["handshake"]["work"]["client"].as_array().unwrap();
+                all.extend(work.iter().map(|work| work.to_string()));
+            }
+            all.sort();
+            all
+        };
+        let keys = fixture(&format!("handshakes/{name}.keylog"));
+        assert_eq!(work(&[]), work(&["--keylog", &keys]), "{name}");
+    }
 }
 
 #[test]

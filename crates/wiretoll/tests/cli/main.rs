@@ -19,6 +19,7 @@ mod many;
 mod mbedtls;
 mod new_keys;
 mod outputs;
+mod own_frames;
 mod people;
 mod promises;
 mod public;

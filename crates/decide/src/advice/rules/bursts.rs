@@ -57,11 +57,14 @@ pub struct RadioSaving<'a> {
 impl<'a> RadioSaving<'a> {
     /// `is_kept` is also given the index of the frame's connection.
     pub fn new(evidence: &Evidence<'a>, is_kept: impl Fn(usize, &Mark) -> bool) -> Self {
-        let connections = evidence.connections.iter();
-        let captured: Vec<_> = connections.map(|priced| Timeline::as_captured(priced)).collect();
+        let mut captured = Vec::new();
         let mut kept = Vec::new();
-        for (index, timeline) in captured.iter().enumerate() {
-            kept.push(timeline.clone().keeping(|mark| is_kept(index, mark)));
+        for (index, priced) in evidence.connections.iter().enumerate() {
+            // A model leaves another host's connection without a price.
+            if priced.price.is_some() || evidence.model().is_none() {
+                captured.push(Timeline::as_captured(priced));
+                kept.push(Timeline::as_captured(priced).keeping(|mark| is_kept(index, mark)));
+            }
         }
         Self { captured, kept, others: evidence.others }
     }

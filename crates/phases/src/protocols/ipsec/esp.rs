@@ -79,7 +79,7 @@ impl Esp {
             frames: 1,
             bytes: opened.len as u32 + kept_header,
             ip_bytes: kept_header,
-            link_source: 0,
+            ..Envelope::default()
         };
         let hosts =
             Hosts { source: packet.source.address, destination: packet.destination.address };

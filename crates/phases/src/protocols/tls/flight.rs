@@ -2,8 +2,8 @@
 
 use wiretoll_capture::Nanos;
 
-use super::kind;
 use super::session::Session;
+use super::{hidden, kind};
 use crate::{Dir, Side};
 
 /// Of a flight in datagrams, no more parts than this are kept.
@@ -49,6 +49,15 @@ impl Session {
             kinds.extend([kind::CERTIFICATE, kind::CERTIFICATE_VERIFY]);
             self.described.signatures_hidden = true;
             self.mutual |= side == Side::Client;
+            if !self.has_sent(side, kind::CERTIFICATE_VERIFY) {
+                let verify_len = match parts {
+                    [.., verify, _] if aligned && last.len == finished_len => {
+                        verify.len.checked_sub(self.header_len())
+                    }
+                    _ => None,
+                };
+                hidden::count_signatures(side, verify_len, &mut self.described);
+            }
         }
         self.is_inferred = true;
 

@@ -5,6 +5,7 @@ mod certificate;
 pub(crate) mod content;
 mod flight;
 mod hello;
+mod hidden;
 pub(crate) mod kind;
 mod legacy;
 mod messages;

@@ -179,7 +179,11 @@ impl Session {
     fn knows_suite_and_signer(&self) -> bool {
         let Some(suite) = self.suite else { return false };
         matches!(suite.authentication, Authentication::Psk | Authentication::Anonymous)
-            || self.sent.server & bit(kind::CERTIFICATE) != 0
+            || self.has_sent(Side::Server, kind::CERTIFICATE)
+    }
+
+    pub(super) fn has_sent(&self, side: Side, kind: u8) -> bool {
+        self.sent[side] & bit(kind) != 0
     }
 
     fn read_held_key_exchange(&mut self) {
@@ -197,7 +201,7 @@ impl Session {
     /// Lists a message of which only the type and size are known.
     pub fn sealed_message(&mut self, dir: Dir, kind: u8, bytes: Option<usize>, time: Nanos) {
         if let Some(side) = self.side(dir)
-            && self.sent[side] & bit(kind) == 0
+            && !self.has_sent(side, kind)
         {
             self.list(side, kind, bytes, time);
         }
