@@ -11,6 +11,8 @@ use super::state::{Activity, Stretch};
 
 /// Frames this close together fill a tail state's buffer as one burst.
 const BURST_S: f64 = 0.02;
+/// A sum of times may fall short by this much. No sleep may seem to lie in that gap.
+const ROUNDING_S: f64 = 1e-7;
 /// A capture's clock may jump by decades. No more updates than this are noted in one silence.
 const MOST_UPDATES: u32 = 10_000;
 
@@ -245,7 +247,8 @@ impl RadioMachine {
     /// Notes what lies `within` of stages that follow each other from `from_s`.
     fn note_stages(&mut self, stages: &[Stage], mut from_s: f64, within: std::ops::Range<f64>) {
         for &Stage { activity, time_s, watts } in stages {
-            let to_s = (from_s + time_s).min(within.end);
+            let reaches_end = from_s + time_s > within.end - ROUNDING_S;
+            let to_s = if reaches_end { within.end } else { from_s + time_s };
             self.note(Stretch { from_s: from_s.max(within.start), to_s, activity, watts });
             from_s += time_s;
         }

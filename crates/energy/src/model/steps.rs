@@ -178,7 +178,14 @@ impl Curve for Steps {
     fn rise_before(&self, time: f64, limit: f64) -> f64 {
         // A wake-up may have several stages, whose sum may be rounded to just before its frame.
         let begun = self.steps.partition_point(|step| step.from_s < time - ROUNDING_S);
-        let earlier = &self.steps[..begun];
+        let mut earlier = &self.steps[..begun];
+        // A received frame was on the air before its time.
+        if let [before @ .., last] = earlier
+            && last.state == RadioState::Active
+            && last.from_s > limit
+        {
+            earlier = before;
+        }
         let waking = earlier.iter().rev().take_while(|step| step.state == RadioState::Promotion);
         waking.last().map_or(time, |step| step.from_s.max(limit))
     }

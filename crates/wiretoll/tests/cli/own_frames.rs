@@ -138,6 +138,16 @@ fn a_modem_carries_neither_arp_nor_ethernets_headers() {
 }
 
 #[test]
+fn a_modems_whole_wake_up_counts_whichever_end_speaks_first() {
+    // The profile's 1 s at 12 mA and 257 ms at 45 mA, at 3.7 V.
+    let waking_j = 3.7 * (0.012 + 0.257 * 0.045);
+    for device in ["10.0.0.2", "10.0.0.1"] {
+        let result = priced(report(), "base = 'nrf9160'", &["--client", device]);
+        assert_near(float(&result["energy"]["startup_j"]), waking_j, 0.01, device);
+    }
+}
+
+#[test]
 fn a_device_leaves_only_when_all_of_its_connections_are_done() {
     let overlapping = exchange(DEVICE, [40_001, COAP], 100.2, 103.0);
     check_wake_ups(overlapping, &[], 1.0);
