@@ -24,6 +24,7 @@ mod people;
 mod promises;
 mod public;
 mod python;
+mod ranges;
 mod real_networks;
 mod reports;
 mod resuming;
