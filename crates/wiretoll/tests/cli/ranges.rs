@@ -66,7 +66,10 @@ fn days_count_the_usable_share_and_the_self_discharge() {
     let board = scratch.file("board.toml", format!("error = '0%'\n{BOARD}"));
     let capture = fixture("handshakes/tls13-full.pcap");
     let advice = wiretoll(&["advise", &capture, "--device", &board, "--every", "1000s", "--json"]);
-    let days = |tail_j: f64| 900.0 / (tail_j / 1000.0 + 1e-3 + 100.0 / 365.25 / DAY_S) / DAY_S;
+    // With no hold, the radio is in its tail between the packets too.
+    let between_j = 0.5 * float(&analyze(&capture, &[])["capture"]["duration_s"]);
+    let resting_w = 1e-3 + 100.0 / 365.25 / DAY_S;
+    let days = |tail_j: f64| 900.0 / ((between_j + tail_j) / 1000.0 + resting_w) / DAY_S;
     let got = range(&advice.json()["before"], "battery_days");
     for (got, tail_j) in got.into_iter().zip([2.0, 1.0, 0.5]) {
         assert_near(got, days(tail_j), 1e-4, "days");
