@@ -1,6 +1,7 @@
 //! Statistics, comparisons, budgets and advice. It returns values and draws nothing. Internal to
 //! wiretoll: this API may change at any time.
 
+pub mod accuracy;
 pub mod advice;
 pub mod capture;
 pub mod compare;

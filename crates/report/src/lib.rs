@@ -4,6 +4,7 @@
 //! Each view is a function that builds a [`Page`], which is then shown in a terminal, as HTML or as
 //! Markdown.
 
+pub mod accuracy;
 pub mod advice;
 pub mod capture;
 mod caveats;

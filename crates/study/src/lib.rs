@@ -6,6 +6,7 @@
 
 mod format;
 mod list;
+mod observed;
 mod pace;
 mod page;
 mod parse;
@@ -16,9 +17,13 @@ mod study;
 
 pub use format::FORMAT;
 pub use list::{List, Measurement, imported_study, read_list};
+pub use observed::{Observable, Observation, Observations};
 pub use pace::Pace;
 pub use page::{Lane, WebPage};
-pub use parse::{BUILT_IN, StudyError, is_security_key, study_schema};
+pub use parse::{
+    BUILT_IN, PUBLISHED_MEASUREMENTS, StudyError, is_security_key, measurements_schema,
+    study_schema,
+};
 pub use settings::{Fitted, Settings, is_radio_key};
 pub use spec::*;
 pub use stored::*;

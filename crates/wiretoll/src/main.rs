@@ -48,6 +48,7 @@ fn run(command: Command) -> Outcome {
         Command::Agent => commands::serve::agent(),
         Command::Compare(arguments) => commands::compare::run(&arguments),
         Command::Advise(arguments) => commands::advise::run(&arguments),
+        Command::Accuracy(arguments) => commands::accuracy::run(&arguments),
         Command::Import(arguments) => commands::import::run(&arguments),
         Command::Schema { document } => commands::about::schema(document),
         Command::Completions { shell } => commands::about::completions(shell),

@@ -1,5 +1,6 @@
 //! The kinds of plot, drawn by `plotters` as SVG. Each is `None` if it cannot be drawn.
 
+mod agreement;
 mod axis;
 mod bars;
 mod canvas;
@@ -10,6 +11,7 @@ mod scatter;
 mod style;
 mod timeline;
 
+pub use agreement::{Group, Pair, agreement};
 pub use axis::Axis;
 pub use bars::{Stacks, stacked};
 pub use dots::{Dots, dots};

@@ -65,6 +65,22 @@ impl StudyFile {
         Ok(Self { name, description, cases, doubts: Vec::new(), document: document.into_mut() })
     }
 
+    /// A study of one case, whose settings were typed in another kind of file.
+    pub fn of_settings(name: &str, settings: Settings) -> Self {
+        let mut document = DocumentMut::new();
+        for (key, setting) in &settings {
+            document.insert(key, Item::Value(setting.values.iter().collect()));
+        }
+        let cases = vec![Case { name: "default".into(), settings }];
+        Self {
+            name: Some(name.into()),
+            description: String::new(),
+            cases,
+            doubts: Vec::new(),
+            document,
+        }
+    }
+
     /// The file with its comments, the flags applied, and its format and name stated.
     pub fn text(mut self, name: &str) -> String {
         for (key, value) in [("format", Value::from(i64::from(FORMAT))), ("name", name.into())] {
@@ -77,23 +93,34 @@ impl StudyFile {
 }
 
 /// The value of a key, however it was spelled.
-fn find<'a>(table: &'a dyn TableLike, wanted: &str) -> Option<&'a Item> {
+pub(super) fn find<'a>(table: &'a dyn TableLike, wanted: &str) -> Option<&'a Item> {
     let (_, item) = table.iter().find(|(key, _)| normal(key) == wanted)?;
     Some(item)
 }
 
-struct Reader<'a> {
-    text: &'a str,
+/// The tables of a list, in either of TOML's forms.
+pub(super) fn tables_of(item: &Item) -> Option<Vec<&dyn TableLike>> {
+    match item {
+        Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| table as _).collect()),
+        Item::Value(Value::Array(values)) => {
+            values.iter().map(|value| value.as_inline_table().map(|table| table as _)).collect()
+        }
+        _ => None,
+    }
+}
+
+pub(super) struct Reader<'a> {
+    pub text: &'a str,
 }
 
 impl Reader<'_> {
-    fn origin(&self, span: Option<Range<usize>>) -> Origin {
+    pub(super) fn origin(&self, span: Option<Range<usize>>) -> Origin {
         let Some(span) = span else { return Origin::WholeFile };
         let before = self.text.bytes().take(span.start);
         Origin::Line(before.filter(|byte| *byte == b'\n').count() + 1)
     }
 
-    fn syntax_mistake(&self, error: &TomlError) -> Mistake {
+    pub(super) fn syntax_mistake(&self, error: &TomlError) -> Mistake {
         const ABOUT_A_VALUE: [&str; 5] =
             ["string", "number", "integer", "float", "expected newline"];
         let remedy = if ABOUT_A_VALUE.iter().any(|word| error.message().contains(word)) {
@@ -104,7 +131,7 @@ impl Reader<'_> {
         self.origin(error.span()).mistake(format!("{}; {remedy}", error.message()))
     }
 
-    fn check_format(&self, item: &Item) -> Result<(), Mistake> {
+    pub(super) fn check_format(&self, item: &Item) -> Result<(), Mistake> {
         if item.as_integer().is_some_and(|format| (1..=FORMAT.into()).contains(&format)) {
             return Ok(());
         }
@@ -115,7 +142,7 @@ impl Reader<'_> {
         )))
     }
 
-    fn name(&self, item: &Item) -> Result<String, Mistake> {
+    pub(super) fn name(&self, item: &Item) -> Result<String, Mistake> {
         match item.as_str().map(str::trim) {
             Some(name) if !name.is_empty() && name.len() <= MAX_NAME_BYTES => Ok(name.into()),
             _ => Err(self.origin(item.span()).mistake(format!(
@@ -126,7 +153,8 @@ impl Reader<'_> {
 
     fn cases(&self, item: &Item, shared: &Settings) -> Result<Vec<Case>, Mistake> {
         let mut cases: Vec<Case> = Vec::new();
-        for table in self.case_tables(item)? {
+        let remedy = "start each case with [[case]], in double brackets";
+        for table in tables_of(item).ok_or_else(|| self.origin(item.span()).mistake(remedy))? {
             let mut own = Settings::new();
             self.add_settings(table, "", &["name"], &mut own)?;
             let given = find(table, "name");
@@ -145,20 +173,8 @@ impl Reader<'_> {
         Ok(cases)
     }
 
-    fn case_tables<'t>(&self, item: &'t Item) -> Result<Vec<&'t dyn TableLike>, Mistake> {
-        let tables = match item {
-            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| table as _).collect()),
-            Item::Value(Value::Array(values)) => {
-                values.iter().map(|value| value.as_inline_table().map(|table| table as _)).collect()
-            }
-            _ => None,
-        };
-        let remedy = "start each case with [[case]], in double brackets";
-        tables.ok_or_else(|| self.origin(item.span()).mistake(remedy))
-    }
-
     /// `prefix` is the dotted path of a table within `profile`, or `network.`.
-    fn add_settings(
+    pub(super) fn add_settings(
         &self,
         table: &dyn TableLike,
         prefix: &str,

@@ -166,7 +166,7 @@ pub fn study_schema() -> Value {
     study
 }
 
-fn case_schema() -> Value {
+pub(super) fn case_schema() -> Value {
     let mut properties = json!({});
     for key in KEYS {
         properties[key.name] = one_or_list((key.schema)(), key.meaning);

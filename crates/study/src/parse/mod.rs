@@ -10,6 +10,8 @@ mod flags;
 mod keys;
 mod link;
 mod mistake;
+mod observed;
+mod observed_schema;
 mod resolve;
 mod route;
 mod settings;
@@ -22,4 +24,6 @@ mod work;
 
 pub use keys::{is_security_key, study_schema};
 pub use mistake::StudyError;
+pub use observed::PUBLISHED_MEASUREMENTS;
+pub use observed_schema::measurements_schema;
 pub use study::BUILT_IN;

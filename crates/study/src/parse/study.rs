@@ -63,12 +63,17 @@ impl Study {
         folder: &Path,
         flags: &[String],
     ) -> Result<Self, StudyError> {
-        read(text, file, folder, flags).map_err(|mistake| mistake.in_file(file))
+        let study = StudyFile::parse(text).and_then(|typed| settle(typed, file, folder, flags));
+        study.map_err(|mistake| mistake.in_file(file))
     }
 }
 
-fn read(text: &str, file: &str, folder: &Path, flags: &[String]) -> Result<Study, Mistake> {
-    let mut typed = StudyFile::parse(text)?;
+pub(super) fn settle(
+    mut typed: StudyFile,
+    file: &str,
+    folder: &Path,
+    flags: &[String],
+) -> Result<Study, Mistake> {
     for flag in flags {
         typed.set(flag)?;
     }

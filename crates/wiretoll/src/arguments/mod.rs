@@ -68,6 +68,11 @@ pub enum Command {
             wiretoll advise sensor.pcap --device nrf9160 --every 15min\n  \
             wiretoll advise results/modern-handshakes --goal bytes --require forward-secrecy")]
     Advise(Advise),
+    /// Predict figures that were measured on real hardware, and show how near each comes
+    #[command(after_help = "Examples:\n  \
+            wiretoll accuracy -o results/accuracy\n  \
+            wiretoll accuracy my-measurements.toml --set device=my-board.toml")]
+    Accuracy(Accuracy),
     /// Offer a study's servers to real firmware, and account each connection as it ends
     #[command(after_help = "Examples:\n  \
             wiretoll serve --listen 192.168.1.5 --set security=tls\n  \
@@ -114,6 +119,8 @@ pub enum Document {
     Study,
     /// A device profile
     Profile,
+    /// A file of measurements, for `accuracy`
+    Measurements,
     /// A line of a result folder's trials.jsonl
     Trial,
     /// A result folder's environment.json
@@ -138,6 +145,24 @@ pub struct Run {
     /// Check the study and list what it would run
     #[arg(long)]
     pub dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Accuracy {
+    /// Measurements, each with its study [default: the published ones that are built in]
+    pub file: Option<PathBuf>,
+    /// Also write the plot and a page into this folder
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Set a key in every row's study
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Predict each source from constants that owe nothing to it
+    #[arg(long)]
+    pub held_out: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

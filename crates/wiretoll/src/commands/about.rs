@@ -15,6 +15,7 @@ pub fn schema(document: Document) -> Outcome {
     let written = SchemaSettings::default().for_serialize().into_generator();
     let schema = match document {
         Document::Study => wiretoll_study::study_schema(),
+        Document::Measurements => wiretoll_study::measurements_schema(),
         Document::Profile => schemars::schema_for!(wiretoll_device::Profile).to_value(),
         Document::Trial => written.into_root_schema_for::<wiretoll_study::Trial>().to_value(),
         Document::Environment => {

@@ -1,6 +1,7 @@
 //! A file for each command, or for a few that belong together.
 
 pub mod about;
+pub mod accuracy;
 pub mod advise;
 pub mod analyze;
 pub mod compare;
