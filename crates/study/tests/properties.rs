@@ -6,7 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use wiretoll_device::KEYS;
-use wiretoll_study::{BUILT_IN, Params, Settings, Study, read_list};
+use wiretoll_study::{
+    BUILT_IN, Observations, PUBLISHED_MEASUREMENTS, Params, Settings, Study, read_list,
+};
 
 const FLAGS: [&str; 14] = [
     "device=nrf9160,esp32",
@@ -89,6 +91,33 @@ proptest! {
             Err(error) => {
                 let message = error.to_string();
                 prop_assert!(message.starts_with("mine.toml") || message.starts_with("--set"));
+            }
+        }
+    }
+
+    #[test]
+    fn mistyped_measurements_are_refused_by_name_or_give_one_study_for_each_row(
+        row: Index,
+        slips in prop::collection::vec((any::<Index>(), 32..127u8), 0..3),
+        held_out: bool,
+    ) {
+        let parts: Vec<_> = PUBLISHED_MEASUREMENTS.split("[[row]]").collect();
+        let head = parts[0].lines().filter(|line| !line.starts_with('#') && line.len() < 150);
+        let head = head.collect::<Vec<_>>().join("\n");
+        let mut bytes = format!("{head}\n[[row]]{}", row.get(&parts[1..])).into_bytes();
+        let is_intact = slips.is_empty();
+        for (at, byte) in slips {
+            *at.get_mut(&mut bytes) = byte;
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        match Observations::parse(&text, Path::new("mine.toml"), &[], held_out) {
+            Ok(Observations { rows, .. }) => {
+                prop_assert_eq!(rows.len(), 1);
+                prop_assert!(rows[0].measured > 0.0 && rows[0].measured.is_finite());
+                prop_assert_eq!(rows[0].study.variants.len(), 1);
+            }
+            Err(error) => {
+                prop_assert!(!is_intact && error.to_string().starts_with("mine.toml"), "{error}");
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The real binary, driven as a user would.
 
+mod accuracy;
 mod advice;
 mod bad_input;
 mod cases;
