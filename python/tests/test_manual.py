@@ -21,7 +21,8 @@ def check(document, instances):
 
 
 def test_the_built_ins_and_a_real_result_fit_the_schemas(root, results):
-    for document, folder in [("study", "studies"), ("profile", "devices")]:
+    built_in = {"study": "studies", "profile": "devices", "measurements": "measurements"}
+    for document, folder in built_in.items():
         check(document, [tomllib.loads(file.read_text()) for file in (root / folder).iterdir()])
     folder = Path(results.attrs["folder"])
     check("study", [tomllib.loads((folder / "study.toml").read_text())])

@@ -5,7 +5,7 @@ Each function runs the `wiretoll` program. A keyword is one of its flags: `esp_k
 """
 
 from ._fleet import fleet
-from ._frames import analyze, load, power, run
+from ._frames import accuracy, analyze, load, power, run
 from ._program import CheckFailed, InputError, LackingError, WiretollError, WiretollWarning
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "LackingError",
     "WiretollError",
     "WiretollWarning",
+    "accuracy",
     "analyze",
     "fleet",
     "load",

@@ -66,6 +66,16 @@ def power(path: PathLike, **flags: object) -> pd.DataFrame:
     return events
 
 
+def accuracy(path: PathLike | None = None, **flags: object) -> pd.DataFrame:
+    """A row for each measurement, with its prediction. The summary is in its `attrs`."""
+    paths = [] if path is None else [path]
+    result = json.loads(call("accuracy", paths, {**flags, "json": True}).checked())
+    rows = pd.DataFrame(result.pop("rows"))
+    rows = rows.astype(dict.fromkeys(["measured", "predicted", "low", "high", "factor"], "float64"))
+    rows.attrs = result
+    return rows
+
+
 def run(
     study: PathLike,
     output: PathLike | None = None,

@@ -15,7 +15,7 @@ use crate::observed::{Observable, Observation, Observations};
 use crate::spec::LabKind;
 
 /// The measurements that are built in.
-pub const PUBLISHED_MEASUREMENTS: &str = include_str!("../../studies/measured/published.toml");
+pub const PUBLISHED_MEASUREMENTS: &str = include_str!("../../measurements/published.toml");
 
 const FILE_KEYS: [&str; 5] = ["format", "common", "sources", "held_out", "row"];
 const ROW_KEYS: [&str; 8] =
