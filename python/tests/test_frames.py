@@ -81,3 +81,9 @@ def test_a_repeated_line_is_one_trial_and_failed_ones_can_be_retried(tmp_path):
     wiretoll.run(study, folder, retry_failed=True)
     (folder / "trials.jsonl").write_text(2 * (failures + (folder / "trials.jsonl").read_text()))
     assert list(wiretoll.load(folder, trials=True)["status"]) == ["ok", "ok"]
+
+
+def test_accuracy_has_a_row_for_each_measurement(root):
+    rows = wiretoll.accuracy(root / "measurements/further.toml")
+    assert list(rows["measured"]) == [0.498, 0.249]
+    assert (rows["low"] < rows["predicted"]).all() and rows.attrs["summary"]["rows"] == 2
