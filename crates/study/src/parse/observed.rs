@@ -7,10 +7,10 @@ use toml_edit::{Document, Item, Table, TableLike};
 use wiretoll_files::read_text;
 use wiretoll_units::did_you_mean;
 
-use super::file::{Reader, Setting, Settings, StudyFile, find, tables_of};
+use super::file::{Case, Reader, Setting, Settings, StudyFile, find, tables_of};
 use super::keys::normal;
 use super::mistake::{Mistake, Origin, StudyError};
-use super::study::settle;
+use super::study::{Settled, settle, unused_keys};
 use crate::observed::{Observable, Observation, Observations};
 use crate::spec::LabKind;
 
@@ -82,8 +82,9 @@ impl File<'_> {
         for (source, item) in self.entries(find(root, "sources"))? {
             sources.insert(source.into(), self.text(item)?);
         }
-        let rows = self.rows(root, &head)?;
-        let warnings = self.warnings(&head, &rows);
+        let mut cases = Vec::new();
+        let rows = self.rows(root, &head, &mut cases)?;
+        let warnings = self.warnings(&head, &rows, &cases);
         Ok(Observations {
             file: self.path.into(),
             sources,
@@ -93,7 +94,13 @@ impl File<'_> {
         })
     }
 
-    fn rows(&self, root: &Table, head: &Head) -> Result<Vec<Observation>, Mistake> {
+    /// Adds each row's settings to `cases`.
+    fn rows(
+        &self,
+        root: &Table,
+        head: &Head,
+        cases: &mut Vec<Case>,
+    ) -> Result<Vec<Observation>, Mistake> {
         let remedy = "start each measurement with [[row]], in double brackets";
         let tables = find(root, "row").and_then(tables_of).unwrap_or_default();
         if tables.is_empty() {
@@ -111,12 +118,18 @@ impl File<'_> {
                 return Err(self.origin(given).mistake(message));
             }
             let in_row = |it: Mistake| it.origin.mistake(format!("row \"{id}\": {}", it.message));
-            rows.push(self.row(&id, table, head).map_err(in_row)?);
+            rows.push(self.row(&id, table, head, cases).map_err(in_row)?);
         }
         Ok(rows)
     }
 
-    fn row(&self, id: &str, table: &dyn TableLike, head: &Head) -> Result<Observation, Mistake> {
+    fn row(
+        &self,
+        id: &str,
+        table: &dyn TableLike,
+        head: &Head,
+        cases: &mut Vec<Case>,
+    ) -> Result<Observation, Mistake> {
         self.check_keys(table, &ROW_KEYS)?;
         let (observable, measured) = self.figure(table)?;
         let source = find(table, "source").map(|item| self.text(item)).transpose()?;
@@ -133,7 +146,9 @@ impl File<'_> {
         settings.extend(self.settings(find(table, "study"))?);
         let folder = self.path.parent().unwrap_or(Path::new(""));
         let file = self.path.to_string_lossy();
-        let study = settle(StudyFile::of_settings(id, settings), &file, folder, self.flags)?;
+        let Settled { study, cases: own } =
+            settle(StudyFile::of_settings(id, settings), &file, folder, self.flags)?;
+        cases.extend(own);
         if study.variants.len() > 1 {
             let message = "a list makes several studies of it; give each key one value";
             return Err(Origin::WholeFile.mistake(message));
@@ -157,14 +172,19 @@ impl File<'_> {
         }
     }
 
-    fn warnings(&self, head: &Head, rows: &[Observation]) -> Vec<String> {
+    fn warnings(&self, head: &Head, rows: &[Observation], cases: &[Case]) -> Vec<String> {
         let mut warnings = Vec::new();
         for warning in rows.iter().flat_map(|row| &row.study.warnings) {
             if !warnings.contains(warning) {
                 warnings.push(warning.clone());
             }
         }
-        let file = self.path.display();
+        let file = self.path.to_string_lossy();
+        // A key in `common` need apply to only some of the rows.
+        let variants: Vec<_> = rows.iter().flat_map(|row| row.study.variants.clone()).collect();
+        for doubt in unused_keys(cases, &variants) {
+            warnings.push(doubt.in_file(&file).to_string());
+        }
         for source in head.held_out.keys() {
             if !rows.iter().any(|row| row.source.as_ref() == Some(source)) {
                 warnings

@@ -63,9 +63,19 @@ impl Study {
         folder: &Path,
         flags: &[String],
     ) -> Result<Self, StudyError> {
-        let study = StudyFile::parse(text).and_then(|typed| settle(typed, file, folder, flags));
-        study.map_err(|mistake| mistake.in_file(file))
+        let read = StudyFile::parse(text).and_then(|typed| settle(typed, file, folder, flags));
+        let Settled { mut study, cases } = read.map_err(|mistake| mistake.in_file(file))?;
+        for doubt in unused_keys(&cases, &study.variants) {
+            study.warnings.push(doubt.in_file(file).to_string());
+        }
+        Ok(study)
     }
+}
+
+pub(super) struct Settled {
+    pub study: Study,
+    /// With the flags applied.
+    pub cases: Vec<Case>,
 }
 
 pub(super) fn settle(
@@ -73,7 +83,7 @@ pub(super) fn settle(
     file: &str,
     folder: &Path,
     flags: &[String],
-) -> Result<Study, Mistake> {
+) -> Result<Settled, Mistake> {
     for flag in flags {
         typed.set(flag)?;
     }
@@ -85,10 +95,10 @@ pub(super) fn settle(
     }
     check_baselines(&typed.cases)?;
     check_size(&variants)?;
-    doubts.extend(unused_keys(&typed.cases, &variants));
     let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
     let name = typed.name.clone().unwrap_or(stem.into());
-    Ok(Study {
+    let cases = std::mem::take(&mut typed.cases);
+    let study = Study {
         description: typed.description.clone(),
         text: typed.text(&name),
         name,
@@ -96,7 +106,8 @@ pub(super) fn settle(
         file: None,
         warnings: doubts.into_iter().map(|doubt| doubt.in_file(file).to_string()).collect(),
         variants,
-    })
+    };
+    Ok(Settled { study, cases })
 }
 
 fn check_baselines(cases: &[Case]) -> Result<(), Mistake> {
@@ -124,7 +135,7 @@ fn check_size(variants: &[Variant]) -> Result<(), Mistake> {
 }
 
 /// The keys about a device that apply to no case.
-fn unused_keys(cases: &[Case], variants: &[Variant]) -> Vec<Mistake> {
+pub(super) fn unused_keys(cases: &[Case], variants: &[Variant]) -> Vec<Mistake> {
     let has_device = variants.iter().any(|variant| variant.profile.is_some());
     let mut unused = Vec::new();
     for (key, setting) in cases.iter().flat_map(|case| &case.settings) {
