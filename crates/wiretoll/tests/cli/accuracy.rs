@@ -140,7 +140,7 @@ fn a_mistake_names_the_file_the_row_and_the_remedy() {
         ("energy_j = '1 J'", "without quotes"),
         ("energy = 1", "did you mean \"energy_j\""),
         ("energy_j = 1\nstudy.sise = 1", "did you mean \"size\""),
-        ("energy_j = 1\nstudy.size = [1, 2]", "give each key one value"),
+        ("energy_j = 1\nstudy.seed = [1, 2]", "give each key one value"),
     ] {
         let file = with_rows(&scratch, &format!("[[row]]\nid = 'mine'\n{keys}"));
         wiretoll(&["accuracy", &file]).fails(2, &["mine.toml", "row \"mine\"", remedy]);
