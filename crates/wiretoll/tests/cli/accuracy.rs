@@ -8,7 +8,11 @@ use crate::common::{Scratch, assert_near, float, wiretoll};
 const BOARD: &str = r#"
     name = "board"
     battery = { capacity = "1000 mAh", voltage = "4 V" }
-    radio = { kind = "wifi", idle = "0 W", active = "0 W", promotion = { time = "2 s", power = "1 W" } }
+    [radio]
+    kind = "wifi"
+    idle = "0 W"
+    active = "0 W"
+    promotion = { time = "2 s", power = "1 W" }
 "#;
 const COMMON: &str = r#"
     [common]
