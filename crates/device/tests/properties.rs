@@ -43,7 +43,7 @@ fn leaves(path: String, value: &toml::Value) -> Vec<String> {
 }
 
 fn is_figure(path: &str) -> bool {
-    let tables = ["battery.", "radio.", "phases.", "cpu."];
+    let tables = ["battery.", "radio.", "radios.", "phases.", "cpu."];
     let words = ["radio.kind.", "radio.early_release.", "cpu.library."];
     tables.iter().any(|table| path.starts_with(table)) && !words.contains(&path)
 }
@@ -52,9 +52,13 @@ fn is_figure(path: &str) -> bool {
 fn every_built_in_figure_has_a_source_or_is_an_assumption() {
     for (name, text) in BUILT_IN {
         let profile = Profile::parse(text, name).unwrap();
-        let paths = leaves(String::new(), &toml::from_str(text).unwrap());
-        for path in paths.iter().filter(|path| is_figure(path)) {
-            let mut explained = profile.sources.keys().chain(profile.assumptions.keys());
+        let table: toml::Value = toml::from_str(text).unwrap();
+        // A profile repeats only the notes on the radio and the library that it uses.
+        let notes = ["sources", "assumptions"].map(|notes| table.get(notes)?.as_table());
+        let own = notes.into_iter().flatten().flat_map(|notes| notes.keys());
+        for path in leaves(String::new(), &table).iter().filter(|path| is_figure(path)) {
+            let mut explained =
+                own.clone().chain(profile.sources.keys()).chain(profile.assumptions.keys());
             assert!(explained.any(|key| path.starts_with(&format!("{key}."))), "{name}: {path}");
         }
     }
