@@ -7,6 +7,7 @@
 mod account;
 mod align;
 mod calibrate;
+mod current;
 mod fit;
 mod ledger;
 mod meter;
@@ -18,10 +19,11 @@ mod timeline;
 mod totals;
 
 pub use align::Alignment;
-pub use calibrate::{Calibration, calibrate};
+pub use calibrate::{Base, Calibration, RadioFit, calibrate, calibrate_radio};
+pub use current::{Cause, Current, Piece};
 pub use meter::{Metering, measure, metered_j};
 pub use model::{
-    ComputingTimes, Instructions, Pace, PricedTrial, Windows, add_ranges, capture_pictures,
+    ComputingTimes, Instructions, Pace, PricedTrial, Windows, add_ranges, capture_currents,
     price_airtime, price_capture, price_trial, price_use, radio_j, updates_j,
 };
 pub use picture::{Picture, Shade, Slice, meter_pictures, wake_up_pictures};

@@ -1,4 +1,4 @@
-//! Power over some stretch of time, thinned for a plot without losing its peaks.
+//! A meter's power over some stretch of time, thinned for a plot without losing its peaks.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use wiretoll_phases::{Connection, Mark, Phase};
 use crate::align::Alignment;
 use crate::price::{ConnectionPrice, Price};
 use crate::timeline::{self, Timeline};
-use crate::totals::{Energy, Source};
+use crate::totals::Energy;
 
 const SLICES: usize = 1000;
 /// Besides the whole, the costliest connections get a picture each if they are lost in it.
@@ -19,9 +19,6 @@ const MAX_SHADES: usize = 3000;
 #[derive(Clone, Debug, Default)]
 pub struct Picture {
     pub title: String,
-    pub is_modelled: bool,
-    /// As a lab trial's are, on its device.
-    pub has_modelled_times: bool,
     pub slices: Vec<Slice>,
     pub idle_w: Option<f64>,
     pub shades: Vec<Shade>,
@@ -56,7 +53,7 @@ impl Shade {
 }
 
 /// The power between two times.
-pub(crate) struct Level {
+struct Level {
     pub mean_w: f64,
     pub peak_w: f64,
 }
@@ -99,7 +96,7 @@ pub fn wake_up_pictures(trace: &Trace, summary: &PowerSummary) -> Vec<Picture> {
 }
 
 /// The whole capture, and its close-ups.
-pub(crate) fn of_capture(price: &Price, timelines: &[Timeline], power: Power) -> Vec<Picture> {
+fn of_capture(price: &Price, timelines: &[Timeline], power: Power) -> Vec<Picture> {
     let energy = &price.energy;
     let draw = |title, start, end| draw(title, energy, timelines, power, start..end);
     let end_s = energy.start_s + energy.duration_s;
@@ -112,29 +109,6 @@ pub(crate) fn of_capture(price: &Price, timelines: &[Timeline], power: Power) ->
         pictures.push(draw(title, from, to));
     }
     pictures
-}
-
-/// One wake-up of a long life, with its times counted from its start.
-pub(crate) fn of_wake_up(
-    energy: &Energy,
-    timelines: &[Timeline],
-    power: Power,
-    awake: Range<f64>,
-) -> Picture {
-    let start_s = awake.start;
-    let mut picture =
-        draw("Power and phases in one wake-up".into(), energy, timelines, power, awake);
-    for slice in &mut picture.slices {
-        slice.at_s -= start_s;
-    }
-    for shade in &mut picture.shades {
-        shade.from_s -= start_s;
-        shade.to_s -= start_s;
-    }
-    for packet in &mut picture.packets {
-        packet.at_s -= start_s;
-    }
-    picture
 }
 
 fn draw(
@@ -153,8 +127,6 @@ fn draw(
         .collect();
     Picture {
         title,
-        is_modelled: energy.source == Source::Model,
-        has_modelled_times: false,
         slices: slices(from, to, power),
         idle_w: energy.idle_w,
         shades: longest_phases(&visible, from, to),

@@ -110,7 +110,7 @@ fn by_model(
     let mut price = wiretoll_energy::price_capture(profile, connections, others);
     wiretoll_energy::add_ranges(profile, &mut price, connections, others);
     if request.wants_pictures {
-        analysis.pictures = wiretoll_energy::capture_pictures(profile, &price, connections, others);
+        analysis.currents = wiretoll_energy::capture_currents(profile, connections, others);
     }
     price
 }

@@ -25,12 +25,12 @@ mod trial;
 mod verify;
 
 pub use analyse::{analyse, priced};
-pub use calibrate::calibrate;
+pub use calibrate::{calibrate, calibrate_radio};
 pub use compare::comparable;
 pub use devices::{Repricing, profiles_of};
 pub use error::Error;
 pub use import::Import;
-pub use pictures::pictures;
+pub use pictures::{currents, pictures};
 pub use power::Power;
 pub use read::sort_by_start;
 pub use reprice::{Repriced, lend_ranges, reprice};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use wiretoll_device::Profile;
-use wiretoll_energy::{Energy, Picture};
+use wiretoll_energy::{Current, Energy, Picture};
 use wiretoll_phases::{Options, Summary};
 
 use crate::error::Error;
@@ -49,6 +49,7 @@ pub struct Analysis {
     /// With a trace: the draw in its deepest sleep.
     pub floor_w: Option<f64>,
     pub pictures: Vec<Picture>,
+    pub currents: Vec<Current>,
     pub warnings: Vec<String>,
     /// Where the file stopped making sense. Everything before that was accounted.
     pub damage: Option<String>,

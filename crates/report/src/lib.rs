@@ -6,6 +6,7 @@
 
 pub mod accuracy;
 pub mod advice;
+pub mod calibration;
 pub mod capture;
 mod caveats;
 pub mod compare;

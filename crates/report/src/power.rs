@@ -1,6 +1,6 @@
-//! A meter's trace for people: its floor and wake-ups, a calibration, and power over time.
+//! A meter's trace for people: its floor and wake-ups, and power over time.
 
-use wiretoll_energy::{Calibration, Picture};
+use wiretoll_energy::{Current, Picture};
 use wiretoll_meter::{PowerSummary, WakeUp};
 use wiretoll_units::show::{self, Dimension};
 
@@ -95,49 +95,22 @@ fn add_wake_ups(page: &mut Page, wake_ups: &[WakeUp]) {
     }
 }
 
-pub fn calibration_page(file: &str, fitted: &Calibration) -> Page {
-    let mut page = Page::new(format!("Wrote {file}"));
-    page.lead(format!(
-        "The profile gives {} for this capture where the meter saw {}: an error of {:+.1}%. It \
-         explains {:.0}% of the power's variance.",
-        show::joules(fitted.modelled_j),
-        show::joules(fitted.measured_j),
-        100.0 * fitted.error,
-        100.0 * fitted.r_squared
-    ));
-    let mut table = Table::new(["state", "power", "time", "each byte"]);
-    table.row(["idle".into(), Cell::of(Dimension::Power, fitted.idle_w)]);
-    let states = [
-        ("promotion", fitted.promotion_w, fitted.promotion_s),
-        ("active, and its hold", fitted.active_w, fitted.hold_s),
-        ("tail", fitted.tail_w, fitted.tail_s),
-    ];
-    for (name, watts, seconds) in states {
-        if watts > 0.0 {
-            let power = Cell::of(Dimension::Power, watts);
-            table.row([name.into(), power, Cell::of(Dimension::Time, seconds)]);
-        }
-    }
-    for (name, joules) in [("transmit", fitted.byte_up_j), ("receive", fitted.byte_down_j)] {
-        if joules > 0.0 {
-            let each_byte = Cell::of(Dimension::Energy, joules);
-            table.row([name.into(), Cell::default(), Cell::default(), each_byte]);
-        }
-    }
-    page.table(table);
-    page.note(
-        "Powers other than idle are above idle. That error is on the fitted capture; check another \
-         with analyze --power.",
-    );
-    page
-}
-
 pub(crate) fn add_pictures(page: &mut Page, pictures: &[Picture]) {
     for (number, picture) in (1..).zip(pictures) {
         page.plot(format!("power-{number}"), plot::timeline(picture));
     }
-    if pictures.iter().any(|picture| picture.is_modelled) {
-        page.note("The modelled line leaves out computing and airtime, which the tables include.");
+}
+
+/// Each may have its case.
+pub(crate) fn add_currents(page: &mut Page, currents: &[(Option<String>, &Current)]) {
+    for (number, (subject, current)) in (1..).zip(currents) {
+        page.plot(format!("power-{number}"), plot::current(current, subject.as_deref()));
+    }
+    if !currents.is_empty() {
+        page.note(
+            "* Modelled, not measured. What is marked + comes on top of the radio's state. DRX, \
+             paging and beacons are drawn at their means, where a meter would show pulses.",
+        );
     }
 }
 

@@ -40,7 +40,7 @@ fn run(command: Command) -> Outcome {
         Command::Run(arguments) => commands::run::run(&arguments),
         Command::Analyze(arguments) => commands::analyze::run(&arguments),
         Command::Power(arguments) => commands::power::run(&arguments),
-        Command::Calibrate(arguments) => commands::power::calibrate(&arguments),
+        Command::Calibrate(arguments) => commands::calibrate::run(&arguments),
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Studies(arguments) => commands::lists::studies(&arguments),
         Command::Devices(arguments) => commands::lists::devices(&arguments),

@@ -2,7 +2,9 @@
 
 mod airtime;
 mod calibration;
+mod detailed;
 mod figures;
 mod text;
 
 pub use calibration::{Calibration, calibrate};
+pub use detailed::{Base, RadioFit, calibrate_radio};

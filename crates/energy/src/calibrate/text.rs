@@ -54,10 +54,12 @@ pub(super) fn sources(figures: &Figures, source: &str, is_secured: bool) -> Stri
     text
 }
 
-/// With five significant digits.
 fn power(watts: f64) -> String {
-    let milliwatts: f64 = format!("{:.4e}", watts.max(0.0) * 1e3).parse().unwrap_or(0.0);
-    format!("\"{milliwatts} mW\"")
+    format!("\"{} mW\"", five_digits(watts.max(0.0) * 1e3))
+}
+
+pub(super) fn five_digits(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(0.0)
 }
 
 fn time(seconds: f64) -> String {

@@ -33,7 +33,7 @@ pub struct Metering {
 }
 
 impl Metering {
-    fn alignment(
+    pub(crate) fn alignment(
         &self,
         trace: &Trace,
         connections: &[Connection],

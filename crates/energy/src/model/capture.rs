@@ -6,11 +6,12 @@ use wiretoll_units::Basis;
 
 use super::computing::Computing;
 use super::ends::Repricing;
+use super::pieces::pieces;
 use super::steps::Steps;
 use super::usage::Usage;
 use super::windows::Periods;
 use crate::account::{Curve, account};
-use crate::picture::{self, Level, Picture};
+use crate::current::{Current, WakeUps};
 use crate::price::{ConnectionPrice, Price, battery_percent};
 use crate::timeline::{self, Timeline};
 use crate::totals::Energy;
@@ -111,43 +112,13 @@ pub fn radio_j(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame])
     Steps::new(&profile.without_phase_powers(), timelines, others).net_j(f64::MIN, f64::MAX)
 }
 
-/// The power over time behind what [`price_capture`] returned.
-pub fn capture_pictures(
+/// The draw over time behind what [`price_capture`] returned.
+pub fn capture_currents(
     profile: &Profile,
-    price: &Price,
     connections: &[Connection],
     others: &[OtherFrame],
-) -> Vec<Picture> {
-    pictures(profile, price, &timeline::as_captured(connections), others, None)
-}
-
-/// The radio's and the phases' powers over time. Airtime and computing are not drawn, so that there
-/// is no picture where they take much of the energy. If the wake-up around `typical_s` would be
-/// lost in the whole, it is the only picture.
-pub(super) fn pictures(
-    profile: &Profile,
-    price: &Price,
-    timelines: &[Timeline],
-    others: &[OtherFrame],
-    typical_s: Option<f64>,
-) -> Vec<Picture> {
-    const LEAST_DRAWN_SHARE: f64 = 0.75;
-    const LEAST_VISIBLE_SHARE: f64 = 0.05;
-    let energy = &price.energy;
-    let steps = Steps::new(profile, timelines, others);
-    let drawn_j = steps.net_j(energy.start_s, energy.start_s + energy.duration_s);
-    if drawn_j <= LEAST_DRAWN_SHARE * energy.net_j {
-        return Vec::new();
-    }
-    let idle_w = energy.idle_w.unwrap_or(0.0);
-    let power = |from, to| Level {
-        mean_w: idle_w + steps.net_j(from, to) / (to - from),
-        peak_w: idle_w + steps.peak_w(from, to),
-    };
-    if let Some(awake) = typical_s.and_then(|time_s| steps.awake_around(time_s))
-        && awake.end - awake.start < LEAST_VISIBLE_SHARE * energy.duration_s
-    {
-        return vec![picture::of_wake_up(energy, timelines, &power, awake)];
-    }
-    picture::of_capture(price, timelines, &power)
+) -> Vec<Current> {
+    let timelines = timeline::as_captured(connections);
+    let pieces = pieces(profile, &timelines, others, &mut Computing::new(profile));
+    WakeUps::new(profile, pieces, &timelines).of_capture()
 }

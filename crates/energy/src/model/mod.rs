@@ -5,6 +5,7 @@ mod computing;
 mod ends;
 mod frames;
 mod pause;
+mod pieces;
 mod steps;
 mod stretch;
 mod trial;
@@ -12,8 +13,9 @@ mod usage;
 mod warp;
 mod windows;
 
-pub use capture::{add_ranges, capture_pictures, price_airtime, price_capture, price_use, radio_j};
+pub use capture::{add_ranges, capture_currents, price_airtime, price_capture, price_use, radio_j};
 pub use computing::{ComputingTimes, Instructions};
 pub use pause::updates_j;
+pub(crate) use pieces::{airtime_w, capture_pieces};
 pub use trial::{Pace, PricedTrial, price_trial};
 pub use windows::Windows;

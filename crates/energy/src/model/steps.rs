@@ -1,7 +1,6 @@
 //! A device's power over a capture: its radio's states, overlaid with any phases' own powers.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use wiretoll_device::{Activity, Frame, Profile, RadioMachine, RadioState, Stretch};
 use wiretoll_phases::{OtherFrame, Phase};
@@ -139,18 +138,12 @@ impl Steps {
         &self.steps[begun.saturating_sub(1)..]
     }
 
-    pub fn peak_w(&self, from: f64, to: f64) -> f64 {
-        let steps = self.since(from).iter().take_while(|step| step.from_s < to);
-        steps.map(|step| step.watts).fold(0.0, f64::max)
+    pub fn changes_s(&self) -> impl Iterator<Item = f64> {
+        self.steps.iter().map(|step| step.from_s)
     }
 
-    /// From the radio's waking before `time` to its rest after it. `None` if it is idle then.
-    pub fn awake_around(&self, time: f64) -> Option<Range<f64>> {
-        let is_idle = |step: &&Step| step.state == RadioState::Idle;
-        let (before, after) =
-            self.steps.split_at(self.steps.partition_point(|step| step.from_s <= time));
-        let waking = before.iter().rev().take_while(|step| !is_idle(step)).last()?;
-        Some(waking.from_s..after.iter().find(is_idle)?.from_s)
+    pub fn watts_at(&self, time: f64) -> f64 {
+        self.since(time).first().filter(|step| step.from_s <= time).map_or(0.0, |step| step.watts)
     }
 
     pub fn time_in_states(&self, duration_s: f64) -> BTreeMap<RadioState, f64> {

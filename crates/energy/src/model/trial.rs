@@ -6,10 +6,11 @@ use wiretoll_units::Basis;
 
 use super::computing::{Computing, ComputingTimes, Instructions};
 use super::ends::Repricing;
+use super::pieces::pieces;
 use super::warp::Warp;
 use super::windows::{Periods, Windows};
 use super::{capture, stretch};
-use crate::picture::Picture;
+use crate::current::{Current, WakeUps};
 use crate::price::Price;
 use crate::range::Range;
 use crate::timeline::{self, Timeline};
@@ -40,16 +41,12 @@ pub struct PricedTrial<'a> {
 }
 
 impl PricedTrial<'_> {
-    /// Of a long life, only the wake-up with the last frame before `typical_s`.
-    pub fn pictures(&self, typical_s: Option<f64>) -> Vec<Picture> {
-        let last_frame_before = |time_s: f64| {
-            let time_s = self.on_device_s(time_s);
-            let marks = self.timelines.iter().flat_map(|timeline| timeline.marks.iter());
-            marks.map(|mark| mark.at_s).filter(|at_s| *at_s <= time_s).reduce(f64::max)
-        };
-        let typical_s = typical_s.and_then(last_frame_before);
-        let all = capture::pictures(self.profile, &self.price, &self.timelines, &[], typical_s);
-        all.into_iter().map(|picture| Picture { has_modelled_times: true, ..picture }).collect()
+    /// Of repeated requests, the wake-up of the one that ended at `typical_s`, and then the first.
+    /// Otherwise the costliest.
+    pub fn currents(&mut self, typical_s: Option<f64>) -> Vec<Current> {
+        let pieces = pieces(self.profile, &self.timelines, &[], &mut self.computing);
+        let typical_s = typical_s.map(|time_s| self.on_device_s(time_s));
+        WakeUps::new(self.profile, pieces, &self.timelines).of_trial(typical_s)
     }
 
     /// The device's time for a moment of the capture, once all frames of that moment have passed.

@@ -67,9 +67,9 @@ impl Traffic {
 /// What is sent, received and computed, whatever that costs.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
-    bytes_up: f64,
-    bytes_down: f64,
-    computing_s: f64,
+    pub bytes_up: f64,
+    pub bytes_down: f64,
+    pub computing_s: f64,
 }
 
 impl Usage {

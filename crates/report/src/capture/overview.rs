@@ -1,7 +1,7 @@
 //! A capture's first screen: where its bytes and time went, and how much of that is security.
 
 use wiretoll_decide::capture::{Digest, Totals};
-use wiretoll_energy::{Energy, Picture, Priced};
+use wiretoll_energy::{Current, Energy, Picture, Priced};
 use wiretoll_phases::Summary;
 use wiretoll_units::show;
 
@@ -10,7 +10,7 @@ use super::detail::add_connection;
 use super::notes::{add_energy_notes, add_traffic_notes};
 use super::servers::add_servers;
 use crate::page::Page;
-use crate::power::add_pictures;
+use crate::power::{add_currents, add_pictures};
 
 /// Up to this many connections are shown one by one.
 const FEW: usize = 6;
@@ -46,6 +46,7 @@ impl Overview {
         summary: &Summary,
         energy: Option<&Energy>,
         pictures: &[Picture],
+        currents: &[Current],
     ) -> Page {
         let totals = &self.digest.totals;
         let counts = [
@@ -62,6 +63,7 @@ impl Overview {
             add_energy_notes(&mut page, energy);
         }
         add_pictures(&mut page, pictures);
+        add_currents(&mut page, &Vec::from_iter(currents.iter().map(|current| (None, current))));
         let is_few = totals.connections as usize <= FEW;
         if !is_few {
             add_servers(&mut page, &self.digest);

@@ -3,7 +3,6 @@
 use plotters::prelude::*;
 use wiretoll_energy::Picture;
 use wiretoll_phases::{Phase, Side};
-use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
 use super::axis::{Axis, Scale, tick};
@@ -50,14 +49,12 @@ impl Layout {
         let top_w = peaks_w.fold(LOWEST_TOP_W, f64::max) * HEADROOM;
         let bottom_w = picture.slices.iter().map(|slice| slice.mean_w).fold(0.0, f64::min);
 
-        let basis = if picture.is_modelled { Some(Basis::Modelled) } else { None };
-        let power = Axis::new("power", Dimension::Power, basis).scale(top_w.max(-bottom_w));
+        let power = Axis::new("power", Dimension::Power, None).scale(top_w.max(-bottom_w));
         let mut largest_s = to_s.abs().max(from_s.abs());
         if to_s - from_s <= LONGEST_IN_SECONDS_S {
             largest_s = largest_s.min(UNDER_A_MINUTE_S);
         }
-        let time_basis = if picture.has_modelled_times { Some(Basis::Modelled) } else { None };
-        let time = Axis::new("time", Dimension::Time, time_basis).scale(largest_s);
+        let time = Axis::new("time", Dimension::Time, None).scale(largest_s);
         let top = top_w / power.unit;
         let bottom = bottom_w / power.unit;
         Some(Self {

@@ -2,8 +2,8 @@
 
 use wiretoll_decide::study::{Counterpart, Figure, PublicKeyCosts, Summary};
 use wiretoll_decide::{Measure, Metric};
-use wiretoll_energy::Picture;
-use wiretoll_study::{Published, Results};
+use wiretoll_energy::{Current, Picture};
+use wiretoll_study::{Published, Results, Trial};
 use wiretoll_units::show;
 
 use super::handshakes::{add_handshake_tables, add_operations};
@@ -13,7 +13,7 @@ use super::small_print::add_small_print;
 use super::tables::{Column, folded_table, means_table, phase_table};
 use super::trials::{add_distributions, add_ladders};
 use crate::page::{Cell, Page, Table};
-use crate::power::add_pictures;
+use crate::power::{add_currents, add_pictures};
 
 pub fn short_page(summary: &Summary, results: &Results) -> Page {
     let mut page = opening(summary, results);
@@ -28,11 +28,12 @@ pub fn short_page(summary: &Summary, results: &Results) -> Page {
     page
 }
 
-/// `power` is one trial's power over time, with its case.
+/// `power` is one trial's power over time, with its case. `currents` are modelled wake-ups.
 pub fn full_page(
     summary: &Summary,
     results: &Results,
     power: Option<(&str, Vec<Picture>)>,
+    currents: &[(&Trial, Current)],
 ) -> Page {
     let mut page = opening(summary, results);
     add_small_print(&mut page, summary);
@@ -46,6 +47,8 @@ pub fn full_page(
         add_operations(&mut page, summary, costs);
     }
     add_phases(&mut page, summary);
+
+    add_wake_ups(&mut page, summary, currents);
 
     page.heading("Single trials");
     add_distributions(&mut page, summary);
@@ -126,4 +129,18 @@ fn add_set_up(page: &mut Page, results: &Results) {
     page.table(table);
     page.paragraph("To repeat it, save this as study.toml and run: wiretoll run study.toml");
     page.code(&results.study_text);
+}
+
+fn add_wake_ups(page: &mut Page, summary: &Summary, currents: &[(&Trial, Current)]) {
+    if currents.is_empty() {
+        return;
+    }
+    page.heading("A wake-up, by the radio's states");
+    let name = |trial: &Trial| {
+        let mut rows = summary.rows.iter();
+        let row = rows.find(|row| row.ok.iter().any(|own| std::ptr::eq(*own, trial)))?;
+        if summary.rows.len() > 1 { Some(row.name(&summary.swept)) } else { None }
+    };
+    let named: Vec<_> = currents.iter().map(|(trial, current)| (name(trial), current)).collect();
+    add_currents(page, &named);
 }

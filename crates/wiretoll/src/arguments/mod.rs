@@ -223,6 +223,12 @@ pub struct Calibrate {
     /// The profile to write
     #[arg(short, long, value_name = "DEVICE.toml")]
     pub output: PathBuf,
+    /// Fit a modem's or a Wi-Fi station's own states, as changes to this profile
+    #[arg(long, value_name = "DEVICE")]
+    pub base: Option<String>,
+    /// With --base, what you know of the run: sleep, network.*, link, rate or rtt
+    #[arg(long, value_name = "KEY=VALUE", requires = "base")]
+    pub set: Vec<String>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

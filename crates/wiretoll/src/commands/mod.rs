@@ -4,6 +4,7 @@ pub mod about;
 pub mod accuracy;
 pub mod advise;
 pub mod analyze;
+pub mod calibrate;
 pub mod compare;
 pub mod import;
 mod lab;

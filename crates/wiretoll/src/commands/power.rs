@@ -1,12 +1,12 @@
-//! `power` and `calibrate`.
+//! `power`.
 
 use serde_json::json;
-use wiretoll_engine::{Error, Request};
+use wiretoll_engine::Error;
 use wiretoll_files::{Kind, Outputs};
 use wiretoll_meter::Trace;
-use wiretoll_report::power::{calibration_page, summary_page};
+use wiretoll_report::power::summary_page;
 
-use crate::arguments::{Calibrate, Power};
+use crate::arguments::Power;
 use crate::failure::Outcome;
 use crate::output::{Progress, print, print_json, warn};
 use crate::requests;
@@ -40,28 +40,5 @@ pub fn run(arguments: &Power) -> Outcome {
         print(&summary_page(&name, &summary, &[]).to_text())?;
     }
     warn(&summary.warnings);
-    Ok(())
-}
-
-pub fn calibrate(arguments: &Calibrate) -> Outcome {
-    let power = requests::power(&arguments.meter)
-        .ok_or(Error::input("calibrate needs the meter's trace; add --power TRACE"))?;
-    let name = arguments.output.file_stem().unwrap_or_default().to_string_lossy();
-    let request = Request {
-        power: Some(power.clone()),
-        ..requests::capture(&arguments.capture, &arguments.input)?
-    };
-    let outputs = Outputs::sparing(request.files());
-    outputs.check(&arguments.output, Kind::Profile)?;
-    let fitted = wiretoll_engine::calibrate(&request, &power, &name)?;
-    outputs.write(&arguments.output, Kind::Profile, fitted.toml.as_bytes())?;
-    let mut json = json!(fitted);
-    json["schema"] = 1.into();
-    if arguments.json {
-        print_json(&json)?;
-    } else {
-        print(&calibration_page(&arguments.output.to_string_lossy(), &fitted).to_text())?;
-    }
-    warn(&fitted.warnings);
     Ok(())
 }

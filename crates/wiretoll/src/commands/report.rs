@@ -78,7 +78,8 @@ fn profiles(typed_names: &[String], settings: &Settings) -> Result<Vec<Profile>,
 /// Writes the folder's report, tables and plots.
 pub fn save(results: &Results, outputs: &Outputs) -> Result<(), Error> {
     let summary = Summary::new(&results.trials);
-    let page = full_page(&summary, results, wiretoll_engine::pictures(results));
+    let currents = wiretoll_engine::currents(results);
+    let page = full_page(&summary, results, wiretoll_engine::pictures(results), &currents);
     let files = [
         ("summary.csv", Kind::Table, wiretoll_report::study::csv(&summary)),
         ("report.html", Kind::Page, page.to_html().into()),

@@ -1,12 +1,13 @@
 //! `run`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use serde_json::json;
 use wiretoll_engine::{Error, Lab, Progress, RunEnd};
 use wiretoll_report::{Cell, Page, Table};
-use wiretoll_study::{Folder, Params, Results, Status, Study};
+use wiretoll_study::{Folder, Params, Results, Status, Study, Variant};
 use wiretoll_units::{printable, show};
 
 use super::{lab, report};
@@ -41,6 +42,12 @@ pub fn run(arguments: &Run) -> Outcome {
     warn(&results.warnings);
     results.warnings.extend_from_slice(&study.warnings);
     check_end(end, &results)?;
+    // A record names its profile's file, but not the study's folder, from which that is found.
+    let shared = |variant: &Variant| variant.profile.clone().map(Arc::new);
+    let profiles: Vec<_> = study.variants.iter().map(shared).collect();
+    for trial in &mut results.trials {
+        trial.repriced_on = profiles.get(trial.variant).cloned().flatten();
+    }
     report::save(&results, &folder.outputs)?;
     let shown = report::show(&results, arguments.json);
     // A closed pipe must not hide a failed trial.

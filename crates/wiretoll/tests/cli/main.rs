@@ -3,6 +3,7 @@
 mod accuracy;
 mod advice;
 mod bad_input;
+mod calibration;
 mod cases;
 mod common;
 mod compare;
@@ -38,4 +39,5 @@ mod tcp;
 mod traces;
 mod tunnels;
 mod typed_values;
+mod wake_ups;
 mod workloads;

@@ -88,8 +88,13 @@ pub fn run(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcom
 
     if let Some(overview) = overview {
         let name = request.capture.file_name().unwrap_or_default().to_string_lossy();
-        let mut page =
-            overview.page(&name, &analysis.summary, analysis.energy.as_ref(), &analysis.pictures);
+        let mut page = overview.page(
+            &name,
+            &analysis.summary,
+            analysis.energy.as_ref(),
+            &analysis.pictures,
+            &analysis.currents,
+        );
         let text = page.to_text();
         if let Some(path) = &arguments.report {
             page.warnings(&analysis.warnings);

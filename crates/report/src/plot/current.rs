@@ -1,0 +1,222 @@
+//! A wake-up's modelled current with its packets beneath: first whole, and then its exchange.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, VPos};
+use wiretoll_energy::Current;
+use wiretoll_phases::Side;
+use wiretoll_units::Basis;
+use wiretoll_units::show::Dimension;
+
+use super::axis::{Axis, tick};
+use super::canvas::{Area, Chart, Drawn, Key, figure, pixel_of};
+use super::causes::{self, SLEEP_COLOUR, Supply, phase_colour};
+use super::columns::Columns;
+use super::style::{
+    CAPTION_SIZE, LABEL_SIZE, STROKE, anchored_font, font, grid_colour, text_width,
+};
+
+const PANEL_HEIGHT: u32 = 280;
+const PHASES_HEIGHT: u32 = 24;
+const LEFT_MARGIN: u32 = 90;
+/// The room on either side of what a panel shows, as a share of that.
+const WHOLE_MARGIN: f64 = 0.04;
+const EXCHANGE_MARGIN: f64 = 0.12;
+const SHORTEST_EXCHANGE_S: f64 = 0.02;
+/// A whole wake-up whose draws differ by a greater factor gets a logarithmic scale.
+const LINEAR_UP_TO: f64 = 20.0;
+/// The curve's height is 1, and each direction's packets have a band of this height beneath it.
+const BAND: f64 = 0.11;
+
+/// From watts to a height between 0 and 1. Its figures are amperes, or watts without a voltage.
+enum Height {
+    Linear {
+        top: f64,
+    },
+    /// In powers of ten.
+    Logarithmic {
+        bottom: i32,
+        top: f64,
+    },
+}
+
+impl Height {
+    fn linear(highest: f64) -> Self {
+        const HEADROOM: f64 = 1.08;
+        Self::Linear { top: highest.max(f64::MIN_POSITIVE) * HEADROOM }
+    }
+
+    fn logarithmic(lowest: f64, highest: f64) -> Self {
+        const MOST_DECADES: f64 = 7.0;
+        const ROOM_IN_DECADES: f64 = 0.2;
+        let top = highest.log10() + ROOM_IN_DECADES;
+        let bottom = (lowest.log10() - ROOM_IN_DECADES).max(top - MOST_DECADES);
+        Self::Logarithmic { bottom: bottom.floor() as i32, top }
+    }
+
+    fn of(&self, draw: f64) -> f64 {
+        match *self {
+            Self::Linear { top } => draw / top,
+            Self::Logarithmic { bottom, top } => {
+                let bottom = f64::from(bottom);
+                ((draw.log10() - bottom) / (top - bottom)).max(0.0)
+            }
+        }
+    }
+
+    fn ticks(&self) -> Vec<f64> {
+        const MOST_STEPS: f64 = 6.0;
+        match *self {
+            Self::Linear { top } => {
+                let decade = 10_f64.powf((top / MOST_STEPS).log10().floor());
+                let mut steps = [1.0, 2.0, 5.0].map(|digit| digit * decade).into_iter();
+                let step = steps.find(|step| top / step <= MOST_STEPS).unwrap_or(10.0 * decade);
+                (0..=(top / step) as u32).map(|count| f64::from(count) * step).collect()
+            }
+            Self::Logarithmic { bottom, top } => {
+                (bottom..=top.floor() as i32).map(|power| 10_f64.powi(power)).collect()
+            }
+        }
+    }
+}
+
+struct Panel<'a> {
+    current: &'a Current,
+    caption: String,
+    columns: Columns,
+    height: Height,
+}
+
+/// `subject` is the case, if there are several.
+pub fn current(current: &Current, subject: Option<&str>) -> Option<String> {
+    let supply = Supply::of(current);
+    let quantity = supply.quantity();
+    let whole = Columns::new(current, widened(0.0..current.duration_s, WHOLE_MARGIN));
+    let draws_w = whole.draws_w()?;
+    let (scale, height) = if draws_w.end > LINEAR_UP_TO * draws_w.start {
+        ("logarithmic", Height::logarithmic(supply.draw(draws_w.start), supply.draw(draws_w.end)))
+    } else {
+        ("linear", Height::linear(supply.draw(draws_w.end)))
+    };
+    let caption = format!("Modelled* {quantity}, on a {scale} scale");
+    let whole = Panel { current, caption, columns: whole, height };
+    let Range { start, end } = current.exchange;
+    let exchange = widened(start..end.max(start + SHORTEST_EXCHANGE_S), EXCHANGE_MARGIN);
+    let close_up = Columns::new(current, exchange.clone());
+    let close_up = Panel {
+        current,
+        caption: format!("Modelled* {quantity} in the marked time, on a linear scale"),
+        height: Height::linear(supply.draw(close_up.draws_w().unwrap_or(draws_w).end)),
+        columns: close_up,
+    };
+
+    let entries = causes::legend(current);
+    let legend: Vec<_> =
+        entries.iter().map(|(name, colour)| Key { name, colour: *colour }).collect();
+    let title = causes::title(current, subject);
+    figure(&title, &legend, 2 * PANEL_HEIGHT + PHASES_HEIGHT, |area| {
+        let (upper, rest) = area.split_vertically(PANEL_HEIGHT);
+        let (lower, last_line) = rest.split_vertically(PANEL_HEIGHT);
+        whole.draw(&upper, Some(exchange))?;
+        close_up.draw(&lower, None)?;
+        draw_phase_legend(&last_line, current)
+    })
+}
+
+fn widened(time: Range<f64>, share: f64) -> Range<f64> {
+    let margin_s = share * (time.end - time.start);
+    time.start - margin_s..time.end + margin_s
+}
+
+impl Panel<'_> {
+    fn draw(&self, area: &Area, marked: Option<Range<f64>>) -> Drawn {
+        let time = self.columns.time.clone();
+        let scale = Axis::new("time", Dimension::Time, Some(Basis::Modelled)).scale(time.end);
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(28)
+            .margin_right(24)
+            .margin_left(LEFT_MARGIN)
+            .x_label_area_size(42)
+            .build_cartesian_2d(time.start / scale.unit..time.end / scale.unit, -2.0 * BAND..1.0)?;
+        chart
+            .configure_mesh()
+            .disable_mesh()
+            .x_labels(12)
+            .x_label_formatter(&tick)
+            .label_style(font(LABEL_SIZE))
+            .axis_desc_style(font(LABEL_SIZE))
+            .x_desc(&scale.caption)
+            .draw()?;
+        area.draw_text(&self.caption, &font(CAPTION_SIZE), (LEFT_MARGIN as i32, 8))?;
+        let x = |time_s: f64| time_s.clamp(time.start, time.end) / scale.unit;
+        self.draw_grid(&mut chart, area)?;
+        self.draw_layers(&mut chart, &x)?;
+        for (column, from, phase) in self.columns.packets(self.current) {
+            let at = x(self.columns.start_s(column));
+            let ends = [-0.35, 0.35].map(|bands| (at, packets_y(from) + bands * BAND));
+            chart
+                .draw_series([PathElement::new(ends, phase_colour(phase).stroke_width(STROKE))])?;
+        }
+        if let Some(marked) = marked {
+            let corners = [(x(marked.start), -2.0 * BAND), (x(marked.end), 1.0)];
+            chart.draw_series([Rectangle::new(corners, BLACK.mix(0.6))])?;
+        }
+        Ok(())
+    }
+
+    fn draw_grid(&self, chart: &mut Chart, area: &Area) -> Drawn {
+        let Range { start: left, end: right } = chart.x_range();
+        let mut labels = vec![
+            (packets_y(Side::Client), "packets up".to_string()),
+            (packets_y(Side::Server), "down".to_string()),
+        ];
+        for draw in self.height.ticks() {
+            let y = self.height.of(draw);
+            chart.draw_series([PathElement::new([(left, y), (right, y)], grid_colour())])?;
+            let dimension = Supply::of(self.current).draw_dimension();
+            labels.push((y, if draw > 0.0 { dimension.exact(draw) } else { "0".into() }));
+        }
+        let style = anchored_font(LABEL_SIZE, HPos::Right, VPos::Center);
+        for (y, label) in labels {
+            let (x, y) = pixel_of((left, y), chart, area);
+            area.draw_text(&label, &style, (x - 6, y))?;
+        }
+        Ok(())
+    }
+
+    fn draw_layers(&self, chart: &mut Chart, x: &dyn Fn(f64) -> f64) -> Drawn {
+        let supply = Supply::of(self.current);
+        let y = |watts: f64| self.height.of(supply.draw(watts));
+        for (cause, outline) in self.columns.outlines() {
+            let points: Vec<_> = outline.iter().map(|at| (x(at.time_s), y(at.watts))).collect();
+            chart.draw_series([Polygon::new(points, causes::colour(cause))])?;
+        }
+        if let Some(idle_w) = self.current.idle_w {
+            let time = &self.columns.time;
+            let corners = [(x(time.start), 0.0), (x(time.end), y(idle_w))];
+            chart.draw_series([Rectangle::new(corners, SLEEP_COLOUR.filled())])?;
+        }
+        Ok(())
+    }
+}
+
+fn packets_y(from: Side) -> f64 {
+    if from == Side::Client { -0.65 * BAND } else { -1.5 * BAND }
+}
+
+fn draw_phase_legend(area: &Area, current: &Current) -> Drawn {
+    const HEADING: &str = "The packets' phases:";
+    const GAP: i32 = 22;
+    let phases: BTreeSet<_> = current.packets.iter().map(|packet| packet.phase).collect();
+    let mut x = LEFT_MARGIN as i32;
+    area.draw_text(HEADING, &font(LABEL_SIZE), (x, 5))?;
+    x += text_width(HEADING) as i32;
+    for phase in phases {
+        area.draw(&Rectangle::new([(x, 3), (x + 3, 18)], phase_colour(phase).filled()))?;
+        area.draw_text(phase.name(), &font(LABEL_SIZE), (x + 8, 5))?;
+        x += text_width(phase.name()) as i32 + GAP;
+    }
+    Ok(())
+}
