@@ -42,13 +42,11 @@ impl Profile {
         } else {
             list.add_generic();
         }
-        // A profile that states its error was fitted to the user's own board.
-        if self.error.is_none() {
-            if self.radio.is_detailed() {
-                list.add_skew("profile.radio.promotion", WAKING_FACTOR, |skew| &mut skew.waking);
-            }
-            list.add_skew("profile.cpu", COMPUTING_FACTOR, |skew| &mut skew.computing);
+        // A profile that states its error has had its radio fitted to the user's own board.
+        if self.error.is_none() && self.radio.is_detailed() {
+            list.add_skew("profile.radio.promotion", WAKING_FACTOR, |skew| &mut skew.waking);
         }
+        list.add_skew("profile.cpu", COMPUTING_FACTOR, |skew| &mut skew.computing);
         list.unknowns
     }
 }
@@ -109,10 +107,24 @@ impl List<'_> {
         self.add("network.active_time", &ACTIVE_TIME_S.ends, |it| &mut it.active_time_s);
         self.add("network.tau", &TAU_S.ends, |it| &mut it.tau_s);
         self.add("network.edrx", &EDRX_S.ends, |it| &mut it.edrx_s);
-        self.add("network.coverage", &[Coverage::Fair], |it| &mut it.coverage);
+        self.add_coverage(network);
         self.add("network.tx_power", &network.coverage.tx_power_dbm().ends, |it| {
             &mut it.tx_power_dbm
         });
+    }
+
+    /// Only its repetitions. The transmit power that goes with them is an unknown of its own.
+    fn add_coverage(&mut self, network: &CellularNetwork) {
+        let mut conditions = self.profile.conditions().clone();
+        if conditions.stated.coverage.is_some() {
+            return;
+        }
+        conditions.stated.coverage = Some(Coverage::Fair);
+        conditions.stated.tx_power_dbm = Some(network.tx_power_dbm);
+        let fair = self.profile.under(conditions);
+        if fair.behaviour() != self.profile.behaviour() {
+            self.unknowns.push(Unknown { key: "network.coverage", ends: vec![fair] });
+        }
     }
 
     fn add_wifi(&mut self) {

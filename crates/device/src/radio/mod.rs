@@ -33,7 +33,12 @@ impl Behaviour {
             wifi::refine(&mut behaviour, radio, figures, &conditions.wifi(), supply);
         }
         for stage in behaviour.wake.iter_mut().chain(&mut behaviour.reconnect) {
-            stage.watts *= conditions.skew.waking;
+            // What the amplifier adds to a modem's signalling is the transmit power's to doubt.
+            let mut doubted_w = stage.watts;
+            if radio.cellular.is_some() && stage.activity.is_signalling() {
+                doubted_w = doubted_w.min(behaviour.active_w);
+            }
+            stage.watts += (conditions.skew.waking - 1.0) * doubted_w;
         }
         behaviour
     }

@@ -45,6 +45,11 @@ pub enum Activity {
 }
 
 impl Activity {
+    /// Whether a modem exchanges messages of its own with the network.
+    pub(crate) fn is_signalling(self) -> bool {
+        matches!(self, Self::Connect | Self::Attach | Self::Detach)
+    }
+
     pub fn state(self) -> RadioState {
         match self {
             Self::Boot | Self::Search | Self::Wake | Self::Connect => RadioState::Promotion,

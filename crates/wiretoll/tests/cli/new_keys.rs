@@ -181,6 +181,22 @@ fn unconfirmed_coap_sends_every_block_as_a_non_message() {
 }
 
 #[test]
+fn an_unconfirmed_report_goes_one_way() {
+    if !has("tshark") {
+        return;
+    }
+    let study = "protocol = 'coap'\nworkload = 'post'\nsize = '100 B'\nconfirmable = false\n\
+                 requests = 3\nsecurity = ['none', 'dtls']";
+    for lab in labs() {
+        let run = Run::of(study, &[lab]);
+        for index in 0..2 {
+            // RFC 7252, 12.1: three POSTs, and no answer.
+            assert_eq!(run.field(index, "coap", "coap.code"), ["2"; 3]);
+        }
+    }
+}
+
+#[test]
 fn each_new_connection_follows_a_look_up_which_counts_as_connecting() {
     if !has("tshark") {
         return;

@@ -26,6 +26,8 @@ const GOODBYE_ROUND_TRIPS: f64 = 2.0;
 /// The answer to an unconfirmed request may take this long, besides the link's own time.
 const UNCONFIRMED_S: f64 = 10.0;
 const BITS_PER_BYTE: f64 = 8.0;
+/// RFC 7967, 2.1: neither a success, nor an error of the client's or the server's.
+const NO_ANSWER_AT_ALL: u8 = 2 | 8 | 16;
 const LAST_BLOCK: u16 = 4095;
 /// A code's class is in its upper three bits.
 const CLASS_SHIFT: u8 = 5;
@@ -147,9 +149,23 @@ impl Client {
         Ok(Some(answer))
     }
 
+    /// Sends a report, and asks for no answer, so that the device can sleep at once.
+    async fn send_one_way(&mut self, path: &str, size: usize) -> Result<()> {
+        let mut packet = request(RequestType::Post, path);
+        self.number(&mut packet);
+        packet.header.set_type(MessageType::NonConfirmable);
+        packet.add_option(CoapOption::NoResponse, vec![NO_ANSWER_AT_ALL]);
+        packet.payload = Filler::part(0, size);
+        self.messages.send(&packet).await
+    }
+
     async fn upload(&mut self, path: &str, size: usize) -> Result<Vec<u8>> {
         let step = self.block_size;
         let blocks = size.div_ceil(step).max(1);
+        if blocks == 1 && self.unconfirmed_wait.is_some() {
+            self.send_one_way(path, size).await?;
+            return Ok(Vec::new());
+        }
         for number in 0..blocks {
             let mut packet = request(RequestType::Post, path);
             if blocks > 1 {

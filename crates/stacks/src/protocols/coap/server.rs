@@ -60,12 +60,13 @@ impl Server {
         let Some(CoapResponse { message: mut answer }) = CoapResponse::new(&request) else {
             return Ok(None);
         };
+        let wants_answer = wants_success(&request);
         match request.header.code {
             MessageClass::Request(RequestType::Get) => self.give(request, &mut answer)?,
             MessageClass::Request(_) => self.take(request, &mut answer),
             _ => answer = empty(MessageType::Reset, request.header.message_id),
         }
-        Ok(Some(answer))
+        Ok(if wants_answer { Some(answer) } else { None })
     }
 
     fn give(&mut self, request: Packet, answer: &mut Packet) -> Result<()> {
@@ -112,4 +113,12 @@ impl Server {
 
 fn path_of(request: Packet) -> String {
     CoapRequest::from_packet(request, ()).get_path()
+}
+
+/// RFC 7967, 2.1. A confirmable request needs its acknowledgement in any case.
+fn wants_success(request: &Packet) -> bool {
+    const NO_SUCCESS: u8 = 2;
+    let unwanted = request.get_first_option(CoapOption::NoResponse).and_then(|value| value.first());
+    request.header.get_type() == MessageType::Confirmable
+        || unwanted.is_none_or(|classes| classes & NO_SUCCESS == 0)
 }
