@@ -41,7 +41,9 @@ pub fn add_range_note(page: &mut Page, most_uncertain: Option<&str>) {
         page.note("Brackets hold a modelled figure's range, which is the model's own error.");
         return;
     };
-    let remedy = if key.starts_with("profile.") {
+    let remedy = if key == "profile.cpu" {
+        "it stays until you have timed your own build".into()
+    } else if key.starts_with("profile.") {
         "narrow it with a meter and wiretoll calibrate".into()
     } else {
         format!("if you know it, add --set {key}=VALUE")

@@ -287,11 +287,11 @@ fn a_lost_non_message_is_not_resent_and_a_lost_query_is() {
     if !has("tshark") {
         return;
     }
-    let study = "lab = 'sim'\nprotocol = 'coap'\nworkload = 'post'\nsize = '120 B'\n\
+    let study = "lab = 'sim'\nprotocol = 'coap'\nworkload = 'get'\nsize = '120 B'\n\
                  confirmable = false\nrequests = 1000\nloss = '20%'";
     let run = Run::of(study, &[]);
-    assert_eq!(run.count(0, "coap.code == 2"), 1000);
-    assert_near(run.count(0, "coap.code == 68") as f64, 1000.0 * 0.8 * 0.8, 0.08, "the answers");
+    assert_eq!(run.count(0, "coap.code == 1"), 1000);
+    assert_near(run.count(0, "coap.code == 69") as f64, 1000.0 * 0.8 * 0.8, 0.08, "the answers");
 
     let run = Run::of(study, &["dns=true", "reconnect=true"]);
     assert_eq!(run.count(0, "dns.a"), 1000);
