@@ -55,10 +55,10 @@ fn every_built_in_figure_has_a_source_or_is_an_assumption() {
         let table: toml::Value = toml::from_str(text).unwrap();
         // A profile repeats only the notes on the radio and the library that it uses.
         let notes = ["sources", "assumptions"].map(|notes| table.get(notes)?.as_table());
-        let own = notes.into_iter().flatten().flat_map(|notes| notes.keys());
+        let own: Vec<_> = notes.into_iter().flatten().flat_map(|notes| notes.keys()).collect();
         for path in leaves(String::new(), &table).iter().filter(|path| is_figure(path)) {
             let mut explained =
-                own.clone().chain(profile.sources.keys()).chain(profile.assumptions.keys());
+                own.iter().copied().chain(profile.sources.keys()).chain(profile.assumptions.keys());
             assert!(explained.any(|key| path.starts_with(&format!("{key}."))), "{name}: {path}");
         }
     }
