@@ -53,7 +53,7 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
         for connection in &connections {
             overview.add(connection);
         }
-        overview.page("", &summary, Some(&energy), &[]).to_text();
+        overview.page("", &summary, Some(&energy), &[], &[]).to_text();
     }
 }
 
