@@ -7,6 +7,8 @@ use crate::settings::{MOST_SEGMENTS, Settings};
 use crate::time::{MILLISECOND, Nanos};
 
 const PROBE_ALLOWANCE: Nanos = 2 * MILLISECOND;
+/// Linux's timers usually tick 250 times a second.
+const TICK: Nanos = 4 * MILLISECOND;
 
 #[derive(Clone, Copy)]
 pub(super) struct Recovery {
@@ -138,7 +140,9 @@ impl Sender {
         let allowance = if is_lone { self.round_trip.shortest_timeout() } else { PROBE_ALLOWANCE };
         let timeout = self.round_trip.timeout();
         let wait = self.round_trip.smoothed().map_or(timeout, |smoothed| 2 * smoothed + allowance);
-        let mut at = now + wait;
+        // It is rounded up to whole ticks, and starts with the next one. On a short path that keeps
+        // it from firing while the first segment is still on the air.
+        let mut at = now + (wait + TICK - 1) / TICK * TICK + TICK / 2;
         if timed_from + timeout > now {
             at = at.min(timed_from + timeout);
         }

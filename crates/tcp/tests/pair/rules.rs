@@ -161,8 +161,9 @@ fn a_lost_tail_is_probed_for_after_two_round_trips() {
     let start_ms = wire.now / MS;
     wire.server.write(wire.now, server, &[0; 2000]).unwrap();
     wire.wait(SECOND);
-    // The probe's selective ACK shows that the first is lost too.
-    assert_eq!(times_ms(wire.sent(false)), [0, 0, 42, 62].map(|ms| start_ms + ms));
+    // 42 ms are 11 ticks, and half of one passes first. The probe's selective ACK then shows that
+    // the first segment is lost too.
+    assert_eq!(times_ms(wire.sent(false)), [0, 0, 46, 66].map(|ms| start_ms + ms));
 }
 
 #[test]
