@@ -1,5 +1,6 @@
 //! What wiretoll generates from its own definitions: schemas, completions and manual pages.
 
+use schemars::transform::{RecursiveTransform, Transform};
 use std::path::Path;
 
 use clap::CommandFactory;
@@ -16,7 +17,7 @@ pub fn schema(document: Document) -> Outcome {
     let schema = match document {
         Document::Study => wiretoll_study::study_schema(),
         Document::Measurements => wiretoll_study::measurements_schema(),
-        Document::Profile => schemars::schema_for!(wiretoll_device::Profile).to_value(),
+        Document::Profile => profile_schema(),
         Document::Trial => written.into_root_schema_for::<wiretoll_study::Trial>().to_value(),
         Document::Environment => {
             written.into_root_schema_for::<wiretoll_study::Environment>().to_value()
@@ -49,4 +50,14 @@ pub fn man(folder: Option<&Path>) -> Outcome {
         Outputs::default().write(&folder.join(manual.get_filename()), Kind::Manual, &page)?;
     }
     Ok(())
+}
+
+/// No key is required, since a profile's `base` or its `radios` may give any of them.
+fn profile_schema() -> serde_json::Value {
+    let mut schema = schemars::schema_for!(wiretoll_device::Profile);
+    let optional = |part: &mut schemars::Schema| {
+        part.remove("required");
+    };
+    RecursiveTransform(optional).transform(&mut schema);
+    schema.to_value()
 }
