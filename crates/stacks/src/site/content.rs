@@ -64,7 +64,8 @@ impl Site {
     }
 }
 
-/// Its script fetches each lane's objects in order, and all lanes at once.
+/// Its script fetches each lane's objects in order, and all lanes at once. It also waits for its own
+/// document, whose filler it then removes.
 fn root_html(trial: &Trial, page: &WebPage) -> String {
     let mut lanes = Vec::new();
     for (index, lane) in page.lanes.iter().enumerate() {
@@ -72,8 +73,8 @@ fn root_html(trial: &Trial, page: &WebPage) -> String {
     }
     format!(
         "<!doctype html><title></title><link rel=icon href=data:,><script>\
-         Promise.all({}.map(async([o,s])=>{{\
-         for(const n of s)await(await fetch(o+'/'+n,{{cache:'no-store'}})).blob()}}))\
+         Promise.all([new Promise(r=>onload=r),...{}.map(async([o,s])=>{{\
+         for(const n of s)await(await fetch(o+'/'+n,{{cache:'no-store'}})).blob()}})])\
          .then(()=>{{document.body?.remove();document.title='{LOADED_TITLE}'}})\
          </script><plaintext hidden>",
         serde_json::json!(lanes)

@@ -258,3 +258,13 @@ fn a_keep_alive_that_tcp_or_mqtt_cannot_keep_is_not_changed_in_silence() {
             .fails(3, &[longest, "shorter keep_alive"]);
     }
 }
+
+#[test]
+fn chromium_loads_a_page_that_is_one_large_document() {
+    if !has_kernel_lab() || !can("client = chromium") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.run("repeats = 1\nworkload = 'page'\nclient = 'chromium'\nsize = '100 kB'", &[]).ok();
+    assert!(int(&scratch.trials()[0]["bytes_down"]) > 100_000);
+}
