@@ -64,8 +64,8 @@ impl Site {
     }
 }
 
-/// Its script fetches each lane's objects in order, and all lanes at once. It also waits for its own
-/// document, whose filler it then removes.
+/// Its script fetches each lane's objects in order, and all lanes at once. It also waits for its
+/// own document, whose filler it then removes.
 fn root_html(trial: &Trial, page: &WebPage) -> String {
     let mut lanes = Vec::new();
     for (index, lane) in page.lanes.iter().enumerate() {
