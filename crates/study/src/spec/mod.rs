@@ -18,7 +18,7 @@ pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, T
 pub use route::{Link, Rates, Relay, Route, TcpChoice, Way};
 pub use whole::{DeviceChoice, MeterChoice, Spec};
 pub use words::{
-    Accel, Client, Ike, Keep, Library, Mode, Protocol, Qos, Resume, Version, Via, Workload,
+    Accel, Client, Ike, Keep, Library, Mode, Need, Protocol, Qos, Resume, Version, Via, Workload,
 };
 pub use work::{
     Calls, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, SCHEMES, Scheme, Stream, Target,

@@ -1,5 +1,6 @@
 //! What a result folder holds, and how it is read and added to.
 
+mod answer;
 mod connection;
 mod error;
 mod figures;
@@ -13,6 +14,10 @@ mod recording;
 mod results;
 mod stated;
 
+pub use answer::{
+    CAUSES, Dominant, Life, LifeCurve, LifePoint, Load, PlanAnswer, PlanOption, Product, Protects,
+    Traffic, WhatIf,
+};
 pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecord};
 pub use error::FolderError;
 pub use figures::{Figure, replace_figures};
