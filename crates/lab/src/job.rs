@@ -161,6 +161,7 @@ fn rehearsed(work: &Work, connections: u32) -> Work {
         keep_alive_s: work.transfer().and_then(|transfer| transfer.keep_alive_s),
         qos: None,
         confirmable: None,
+        schedule: None,
     };
     match work {
         Work::Stream(stream) => Work::Stream(Stream {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wiretoll_capture::Nanos;
-use wiretoll_study::{CpuTimes, StreamCount};
+use wiretoll_study::{CpuTimes, Lived, StreamCount};
 
 use crate::meter::Sample;
 
@@ -25,6 +25,8 @@ pub struct Measured {
     pub stream: Option<StreamCount>,
     /// When the client had ended each of its requests, as the capture would stamp that moment.
     pub requests_done: Vec<Nanos>,
+    /// If the client followed a schedule.
+    pub lived: Option<Lived>,
     /// The keys that IKE agreed on.
     pub esp_sa: Option<String>,
     /// From a gauge on the device, by this machine's clock.

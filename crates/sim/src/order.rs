@@ -3,7 +3,7 @@
 use wiretoll_device::Profile;
 use wiretoll_link::Nanos;
 use wiretoll_stacks::{Role, Trial};
-use wiretoll_study::{Spec, StreamCount};
+use wiretoll_study::{Lived, Spec, StreamCount};
 
 /// A trial whose client and phone send and receive more frames than this is ended.
 pub const MOST_FRAMES: u64 = 10_000_000;
@@ -53,6 +53,8 @@ pub struct Figures {
     pub dropped_by_device: Option<u64>,
     /// When the client ended each request, since 1970.
     pub requests_done: Vec<Nanos>,
+    /// If the client followed a schedule.
+    pub lived: Option<Lived>,
 }
 
 /// The times are this machine's CPU times.

@@ -8,6 +8,7 @@ use anyhow::Result;
 use wiretoll_device::Profile;
 use wiretoll_link::{Path, nanos};
 use wiretoll_stacks::{Hardware, Random, Role, Stacks, layout, tls};
+use wiretoll_study::Lived;
 
 use crate::clock::Time;
 use crate::device::Device;
@@ -141,7 +142,14 @@ fn key_log(world: &World) -> String {
 fn figures(world: &World) -> Figures {
     let [client, .., server] = &world.ends[..] else { return Figures::default() };
     let since_epoch = |instant| world.time.since_epoch(world.time.of_instant(instant));
+    let diary = &client.stage.diary;
+    let lived = diary.began.get().map(|began| Lived {
+        began: since_epoch(began),
+        done: diary.done.take().into_iter().map(|done| done.map(since_epoch)).collect(),
+        uploads_taken: server.stage.diary.uploads_taken.get(),
+    });
     Figures {
+        lived,
         client: client.figures(),
         server: server.figures(),
         has_borrowed_arithmetic: tls::borrows_arithmetic(),

@@ -8,6 +8,7 @@
 
 mod computing;
 mod datagrams;
+mod diary;
 mod hosts;
 mod layout;
 mod pki;
@@ -27,6 +28,7 @@ mod trial;
 mod wire;
 
 pub use datagrams::{ConnectionId, dtls_client_random, dtls_connection_id};
+pub use diary::Diary;
 pub use hosts::{ADDRESSES, DNS_PORT, RELAY, Role, host_address, host_name};
 pub use layout::layout;
 pub use pki::{Authority, Identity};

@@ -13,6 +13,7 @@ use wiretoll_device::Cipher;
 use wiretoll_phases::{CipherSuite, Side};
 
 use crate::computing::{self, Plan, Thread};
+use crate::diary::Diary;
 use crate::hosts::{RELAY, Role};
 use crate::quic_tasks::QuicTasks;
 use crate::supplies::{Clock, Network, Random, Supplies};
@@ -39,6 +40,7 @@ pub struct Stage {
     pub(crate) role: Role,
     pub(crate) supplies: Supplies,
     pub(crate) quic_tasks: Arc<QuicTasks>,
+    pub diary: Rc<Diary>,
     /// One for each host, or none where this end speaks in the clear.
     stacks: Vec<Rc<dyn Stack>>,
     /// What a slow device computes in its handshakes. They are alike for all hosts.
@@ -57,6 +59,7 @@ impl Stage {
             role,
             quic_tasks: Arc::new(QuicTasks::new(supplies.clock.clone())),
             supplies,
+            diary: Rc::default(),
             stacks: Vec::new(),
             plan: None,
             handshake_cpu_s: Cell::default(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::future::try_join_all;
-use wiretoll_study::Pace;
+use wiretoll_study::{Message, Pace, Schedule};
 
 use super::rounds::Rounds;
 use super::session::Session;
@@ -24,6 +24,9 @@ const BEFORE_LAST_CLOSE: Duration = Duration::from_millis(2);
 /// The same requests on every connection at once.
 pub async fn run(stage: &Stage) -> Result<()> {
     let trial = &stage.trial;
+    if let Some(schedule) = trial.work.transfer().and_then(|it| it.schedule.as_ref()) {
+        return Lane::new(stage, 0, None).follow(schedule).await;
+    }
     let requests = match trial.work.requests() {
         Some(requests) => requests,
         // 0-RTT needs something to send, so that even a bare handshake makes an empty request.
@@ -84,9 +87,50 @@ impl<'a> Lane<'a> {
         self.close().await
     }
 
+    /// Each round at its own time, however long the one before took.
+    async fn follow(mut self, schedule: &Schedule) -> Result<()> {
+        let stage = self.stage;
+        let began = stage.clock().now();
+        stage.diary.began.set(Some(began));
+        let until = async |time_s: f64| {
+            stage.clock().sleep_until(began + Duration::from_secs_f64(time_s)).await;
+            Ok(())
+        };
+        for round in &schedule.rounds {
+            self.rest(until(round.at_s)).await?;
+            stage.wake(self.session.is_none()).await;
+            for message in &round.messages {
+                let has_arrived = self.convey(message).await?;
+                let done = if has_arrived { Some(stage.clock().now()) } else { None };
+                stage.diary.done.borrow_mut().push(done);
+            }
+            if self.reconnects() {
+                self.close().await?;
+            }
+        }
+        self.rest(until(schedule.end_s)).await?;
+        self.close().await
+    }
+
+    /// Returns false if the link's losses made it give the message up.
+    async fn convey(&mut self, message: &Message) -> Result<bool> {
+        let upload = message.up_bytes.map(Exchange::upload);
+        let download = message.down_bytes.map(Exchange::download);
+        for exchange in upload.iter().chain(&download) {
+            if let Err(error) = self.deliver(exchange, self.session.is_some()).await {
+                self.session = None;
+                return if self.stage.trial.perseveres() { Ok(false) } else { Err(error) };
+            }
+        }
+        Ok(!self.stage.diary.has_missed_answer.take())
+    }
+
+    fn reconnects(&self) -> bool {
+        self.stage.trial.work.transfer().is_some_and(|transfer| transfer.reconnect)
+    }
+
     async fn take_turn(&mut self, exchange: &Exchange, is_first: bool) -> Result<()> {
-        let trial = &self.stage.trial;
-        let reconnects = trial.work.transfer().is_some_and(|transfer| transfer.reconnect);
+        let reconnects = self.reconnects();
         let is_kept = !is_first && !reconnects;
         self.deliver(exchange, is_kept).await?;
         if reconnects {

@@ -42,6 +42,7 @@ pub fn once(protocol: Protocol, size: u64) -> Transfer {
         interval_s: 0.0,
         reconnect: false,
         keep_alive_s: None,
+        schedule: None,
         qos: None,
         confirmable: None,
     }

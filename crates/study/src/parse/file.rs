@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use toml_edit::{Document, DocumentMut, Item, TableLike, TomlError, Value};
 
-use super::keys::{NETWORK, check_key, normal};
+use super::keys::{NAT_TIMEOUT, NAT_TIMEOUTS, NETWORK, check_key, normal};
 use super::mistake::{Mistake, Origin};
 use crate::format::FORMAT;
 use crate::settings::FIGURE;
@@ -92,6 +92,15 @@ impl StudyFile {
     }
 }
 
+pub(super) fn laid_over(earlier: &Settings, later: Settings) -> Settings {
+    let mut settings = earlier.clone();
+    if later.contains_key(NAT_TIMEOUT) {
+        settings.retain(|key, _| !NAT_TIMEOUTS.contains(&key.as_str()));
+    }
+    settings.extend(later);
+    settings
+}
+
 /// The value of a key, however it was spelled.
 pub(super) fn find<'a>(table: &'a dyn TableLike, wanted: &str) -> Option<&'a Item> {
     let (_, item) = table.iter().find(|(key, _)| normal(key) == wanted)?;
@@ -166,9 +175,7 @@ impl Reader<'_> {
                 let message = format!("two cases are named \"{name}\"; give each its own name");
                 return Err(self.origin(given.and_then(Item::span)).mistake(message));
             }
-            let mut settings = shared.clone();
-            settings.extend(own);
-            cases.push(Case { name, settings });
+            cases.push(Case { name, settings: laid_over(shared, own) });
         }
         Ok(cases)
     }

@@ -3,8 +3,8 @@
 use toml_edit::{Array, Item, Table, TableLike, Value};
 
 use super::commas;
-use super::file::{Setting, StudyFile};
-use super::keys::{check_key, normal};
+use super::file::{Setting, StudyFile, laid_over};
+use super::keys::{NAT_TIMEOUT, NAT_TIMEOUTS, check_key, normal};
 use super::mistake::{Mistake, Origin};
 use crate::settings::is_radio_key;
 
@@ -38,7 +38,7 @@ impl StudyFile {
         let setting = Setting { values, origin };
         for (index, case) in self.cases.iter_mut().enumerate() {
             if only_case.is_none_or(|only| only == index) {
-                case.settings.insert(key.clone(), setting.clone());
+                case.settings = laid_over(&case.settings, [(key.clone(), setting.clone())].into());
             }
         }
         Ok(())
@@ -96,12 +96,24 @@ fn write_setting(root: &mut Table, only_case: Option<usize>, key: &str, item: It
     if let Some(index) = only_case
         && let Some(case) = case_tables(root).into_iter().nth(index)
     {
+        remove_replaced(case, key);
         set_key(case, key, item);
         return;
     }
+    remove_replaced(root, key);
     set_key(root, key, item);
     for case in case_tables(root) {
+        remove_replaced(case, key);
         remove_key(case, key);
+    }
+}
+
+/// The other keys whose place this one takes.
+fn remove_replaced(table: &mut dyn TableLike, key: &str) {
+    if key == NAT_TIMEOUT {
+        for own in NAT_TIMEOUTS {
+            remove_key(table, own);
+        }
     }
 }
 

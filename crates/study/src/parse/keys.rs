@@ -12,6 +12,9 @@ use crate::study::Published;
 /// The keys that start with this may also be written as a table.
 pub(super) const NETWORK: &str = "network.";
 pub(super) const SECURITIES: [&str; 5] = ["none", "tls", "dtls", "ipsec", "wireguard"];
+pub(super) const NAT_TIMEOUT: &str = "nat_timeout";
+/// These come before it, unless it was set later: in a case, or by a flag.
+pub(super) const NAT_TIMEOUTS: [&str; 2] = ["nat_timeout_udp", "nat_timeout_tcp"];
 pub(super) const PREFERENCES: [&str; 2] = ["none", "sim"];
 
 struct Key {
@@ -56,6 +59,8 @@ const KEYS: &[Key] = &[
     key("interval", of::<Seconds>, "the pause between requests"),
     key("reconnect", flag, "a new connection for each request"),
     key("nat_timeout", or_off::<Seconds>, "the silence after which the path forgets a flow"),
+    key("nat_timeout_udp", or_off::<Seconds>, "the same for UDP alone"),
+    key("nat_timeout_tcp", or_off::<Seconds>, "the same for TCP alone"),
     key("keep_alive", or_off::<Seconds>, "the silence after which the client pings"),
     key("qos", || json!({ "enum": [0, 1, 2, "0", "1", "2"] }), "MQTT's quality of service"),
     key("confirmable", flag, "whether CoAP's requests are resent until they are acknowledged"),

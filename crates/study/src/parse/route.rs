@@ -6,6 +6,7 @@ use wiretoll_device::Coverage;
 use wiretoll_phases::Security;
 
 use super::choice::{Choice, MAX_TIME_S};
+use super::keys::{NAT_TIMEOUT, NAT_TIMEOUTS};
 use super::link::{link, relay};
 use super::mistake::Mistake;
 use super::work::is_tunnel;
@@ -47,7 +48,7 @@ pub(super) fn resolve(
         }
         Some(Via::Relay) => Way::Relay(relay(choice, &mut link)),
     };
-    let nat_timeout_s = timer_s(choice, "nat_timeout")?;
+    let nat_timeout_s = nat_timeout_s(choice, work.uses_udp() || is_tunnel(security))?;
     if nat_timeout_s.is_some() && is_tunnel(security) {
         return Err(choice.mistake(
             &["nat_timeout"],
@@ -77,6 +78,16 @@ fn tcp(choice: &Choice, work: &Work, way: &Way, mtu: u32) -> Result<TcpChoice, M
     };
     let has_tcp = !work.uses_udp() || matches!(way, Way::Relay(_));
     Ok(if has_tcp { asked } else { TcpChoice::default() })
+}
+
+/// A NAT sees a tunnel as UDP, whatever it carries.
+fn nat_timeout_s(choice: &Choice, is_udp: bool) -> Result<Option<f64>, Mistake> {
+    let [of_udp, of_tcp] = NAT_TIMEOUTS;
+    for key in [NAT_TIMEOUT, of_udp, of_tcp] {
+        timer_s(choice, key)?;
+    }
+    let own = if is_udp { of_udp } else { of_tcp };
+    timer_s(choice, if choice.has(own) { own } else { NAT_TIMEOUT })
 }
 
 fn timer_s(choice: &Choice, key: &str) -> Result<Option<f64>, Mistake> {

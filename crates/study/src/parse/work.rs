@@ -156,6 +156,7 @@ fn transfer(
         interval_s: if requests > 1 { interval_s } else { 0.0 },
         reconnect: choice.flag("reconnect")? && requests > 1,
         keep_alive_s: None,
+        schedule: None,
         qos: if calls.protocol == Protocol::Mqtt { Some(qos.unwrap_or(usual_qos)) } else { None },
         confirmable: if calls.protocol == Protocol::Coap { Some(confirmable) } else { None },
     })

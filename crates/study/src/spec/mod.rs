@@ -6,6 +6,7 @@ mod place;
 mod preset;
 mod protection;
 mod route;
+mod schedule;
 mod whole;
 mod words;
 mod work;
@@ -16,6 +17,7 @@ pub use place::{LabKind, Place};
 pub use preset::{LINKS, Preset};
 pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, Tls};
 pub use route::{Link, Rates, Relay, Route, TcpChoice, Way};
+pub use schedule::{Lived, Message, Round, Schedule};
 pub use whole::{DeviceChoice, MeterChoice, Spec};
 pub use words::{
     Accel, Client, Ike, Keep, Library, Mode, Need, Protocol, Qos, Resume, Version, Via, Workload,

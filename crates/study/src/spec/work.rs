@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::route::Route;
+use super::schedule::Schedule;
 use super::words::{Client, Protocol, Qos, Workload};
 
 pub const MAX_CONNECTIONS: u32 = 64;
@@ -59,6 +60,8 @@ pub struct Transfer {
     pub qos: Option<Qos>,
     /// Only in CoAP.
     pub confirmable: Option<bool>,
+    /// In a plan, the client follows this, whatever the size and the interval are.
+    pub schedule: Option<Schedule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

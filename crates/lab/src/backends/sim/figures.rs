@@ -12,6 +12,7 @@ pub fn measured(job: &Job, figures: Figures) -> Measured {
         cpu: if figures.has_borrowed_arithmetic { None } else { Some(cpu_times(job, &figures)) },
         stream: stream_count(job, &figures),
         requests_done: figures.requests_done,
+        lived: figures.lived,
         ..Measured::default()
     }
 }

@@ -1,5 +1,6 @@
 //! The client of CoAP.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use super::messages::{Messages, block, block_size, empty};
+use crate::diary::Diary;
 use crate::protocols::driver::Speaker;
 use crate::protocols::transports::connect_udp;
 use crate::site::{Check, Exchange, Filler};
@@ -36,6 +38,7 @@ const SUCCESS: u8 = 2;
 struct Client {
     messages: Messages,
     clock: Arc<dyn Clock>,
+    diary: Rc<Diary>,
     /// Of the latest message.
     id: u16,
     block_size: usize,
@@ -52,6 +55,7 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
     Ok(Box::new(Client {
         messages: Messages::new(wire),
         clock: stage.supplies.clock.clone(),
+        diary: stage.diary.clone(),
         id: stage.random().number(),
         block_size: block_size(trial),
         goodbye: if trial.has_handshake() { Some(goodbye) } else { None },
@@ -184,7 +188,10 @@ impl Client {
     async fn download(&mut self, path: &str, mut check: Check) -> Result<Vec<u8>> {
         let mut packet = request(RequestType::Get, path);
         loop {
-            let Some(answer) = self.ask(packet).await? else { return Ok(Vec::new()) };
+            let Some(answer) = self.ask(packet).await? else {
+                self.diary.has_missed_answer.set(true);
+                return Ok(Vec::new());
+            };
             check.feed(&answer.payload)?;
             let Some(last @ BlockValue { more: true, .. }) = block(&answer, CoapOption::Block2)
             else {

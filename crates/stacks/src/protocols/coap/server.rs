@@ -1,6 +1,7 @@
 //! The server of CoAP. Every request can be answered again, so that repeats need no memory.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use coap_lite::{
 };
 
 use super::messages::{LARGEST_BLOCK, Messages, block, block_size, empty};
+use crate::diary::Diary;
 use crate::progress::Progress;
 use crate::site::{Filler, Site};
 use crate::stage::Stage;
@@ -25,6 +27,7 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
         site: Site::of(&stage.trial),
         block_size: block_size(&stage.trial),
         progress,
+        diary: stage.diary.clone(),
         unfinished: HashSet::new(),
         has_begun: false,
     };
@@ -49,6 +52,7 @@ struct Server {
     site: Site,
     block_size: usize,
     progress: Progress,
+    diary: Rc<Diary>,
     /// The paths of block-wise transfers that have blocks to come.
     unfinished: HashSet<String>,
     has_begun: bool,
@@ -90,6 +94,9 @@ impl Server {
         let has_more = part.as_ref().is_some_and(|part| part.more);
         let number = part.as_ref().map_or(0, |part| usize::from(part.num));
         self.note(path_of(request), number, has_more);
+        if !has_more {
+            self.diary.note_upload();
+        }
         let code = if has_more { ResponseType::Continue } else { ResponseType::Changed };
         answer.header.code = MessageClass::Response(code);
         if let Some(part) = part {

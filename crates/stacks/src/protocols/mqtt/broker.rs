@@ -35,7 +35,10 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
     while let Some(packet) = broker.connection.next().await? {
         match packet {
             Packet::V3_1_1Connect(_) => broker.welcome().await?,
-            Packet::V3_1_1Publish(message) => broker.take(&message)?,
+            Packet::V3_1_1Publish(message) => {
+                broker.take(&message)?;
+                stage.diary.note_upload();
+            }
             Packet::V3_1_1Pubrel(release) => {
                 broker.unreleased.remove(&release.packet_id());
             }
