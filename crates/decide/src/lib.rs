@@ -7,6 +7,7 @@ pub mod capture;
 pub mod compare;
 mod distinct;
 mod metric;
+pub mod plan;
 mod ranges;
 pub mod stats;
 pub mod study;

@@ -150,6 +150,11 @@ impl Profile {
         self.behaviour.idle_w
     }
 
+    /// Whether the network's frames reach it while it sleeps, if only after a wait.
+    pub fn listens_asleep(&self) -> bool {
+        self.behaviour.listens.asleep.wait_s(0.0).is_some()
+    }
+
     /// The whole device's draw during that phase, if somebody measured just that.
     pub fn phase_w(&self, phase: Phase, security: Security) -> Option<f64> {
         let powers = &self.phases;

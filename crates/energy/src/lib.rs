@@ -23,8 +23,8 @@ pub use calibrate::{Base, Calibration, RadioFit, calibrate, calibrate_radio};
 pub use current::{Cause, Current, Piece};
 pub use meter::{Metering, measure, metered_j};
 pub use model::{
-    ComputingTimes, Instructions, Pace, PricedTrial, Windows, add_ranges, capture_currents,
-    price_airtime, price_capture, price_trial, price_use, radio_j, updates_j,
+    ComputingTimes, Instructions, Outlay, Pace, PricedTrial, Windows, add_ranges, capture_currents,
+    outlays, price_airtime, price_capture, price_trial, price_use, radio_j, updates_j,
 };
 pub use picture::{Picture, Shade, Slice, meter_pictures, wake_up_pictures};
 pub use price::{ConnectionPrice, PhasePrice, Price, Priced};

@@ -52,6 +52,7 @@ impl Add for Range {
 }
 
 /// Something as it is estimated, and as it is at each end of each unknown.
+#[derive(Clone)]
 pub struct Spread<T> {
     pub estimate: T,
     pub unknowns: Vec<Ends<T>>,
@@ -59,6 +60,7 @@ pub struct Spread<T> {
     pub model_error: f64,
 }
 
+#[derive(Clone)]
 pub struct Ends<T> {
     /// The key that would settle the unknown.
     pub key: String,

@@ -14,9 +14,7 @@ pub fn trials_of(
     lab: &mut Lab,
     stop: &AtomicBool,
 ) -> Result<Option<Result<Vec<Trial>, String>>, Error> {
-    let scratch = tempfile::Builder::new().prefix("wiretoll-").tempdir().map_err(|error| {
-        Error::Lacking(format!("no temporary folder can be made ({error}); set TMPDIR"))
-    })?;
+    let scratch = self::folder()?;
     let mut folder = Folder::open(scratch.path(), study).map_err(Error::input)?;
     let mut trials = Vec::new();
     let keep = |progress: Progress| {
@@ -29,5 +27,12 @@ pub fn trials_of(
         Ok(RunEnd::Interrupted) => None,
         Ok(RunEnd::Stranded(reason)) => Some(Err(reason)),
         Err(error) => Some(Err(error.to_string())),
+    })
+}
+
+/// It is removed when it is dropped.
+pub(crate) fn folder() -> Result<tempfile::TempDir, Error> {
+    tempfile::Builder::new().prefix("wiretoll-").tempdir().map_err(|error| {
+        Error::Lacking(format!("no temporary folder can be made ({error}); set TMPDIR"))
     })
 }

@@ -10,6 +10,7 @@ mod observed;
 mod pace;
 mod page;
 mod parse;
+mod plan;
 mod settings;
 mod spec;
 mod stored;
@@ -21,9 +22,10 @@ pub use observed::{Observable, Observation, Observations};
 pub use pace::Pace;
 pub use page::{Lane, WebPage};
 pub use parse::{
-    BUILT_IN, PUBLISHED_MEASUREMENTS, StudyError, is_security_key, measurements_schema,
-    study_schema,
+    BUILT_IN, BUILT_IN_OPTIONS, BUILT_IN_PLANS, PUBLISHED_MEASUREMENTS, StudyError,
+    is_security_key, measurements_schema, plan_schema, study_schema,
 };
+pub use plan::{Alternative, Extra, MONTH_S, Plan, Timetable};
 pub use settings::{Fitted, Settings, is_radio_key};
 pub use spec::*;
 pub use stored::*;

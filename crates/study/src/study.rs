@@ -1,7 +1,7 @@
 //! A study with its lists multiplied out, and the order in which its trials run.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -64,18 +64,8 @@ pub struct Published {
 impl Study {
     /// The user's files that it is read from, and that its keys name.
     pub fn files(&self) -> BTreeSet<PathBuf> {
-        let mut files: BTreeSet<_> = self.file.iter().cloned().collect();
-        let mut profiles = BTreeSet::new();
-        for Variant { spec, .. } in &self.variants {
-            if let Some(device) = &spec.device {
-                profiles.insert(&device.name);
-            }
-            if let Some(relay) = spec.route.relay() {
-                profiles.insert(&relay.phone);
-            }
-            files.extend(spec.files().into_iter().map(|(_, path)| path.into()));
-        }
-        files.extend(profiles.into_iter().flat_map(|name| Profile::files(name, &self.folder)));
+        let mut files = files_of(&self.variants, &self.folder);
+        files.extend(self.file.clone());
         files
     }
 
@@ -113,4 +103,21 @@ impl Study {
             && self.variants.len() == earlier.variants.len()
             && self.variants.iter().zip(&earlier.variants).all(is_same)
     }
+}
+
+/// The files that the variants' keys name, from a study in this folder.
+pub(crate) fn files_of(variants: &[Variant], folder: &Path) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::new();
+    let mut profiles = BTreeSet::new();
+    for Variant { spec, .. } in variants {
+        if let Some(device) = &spec.device {
+            profiles.insert(&device.name);
+        }
+        if let Some(relay) = spec.route.relay() {
+            profiles.insert(&relay.phone);
+        }
+        files.extend(spec.files().into_iter().map(|(_, path)| PathBuf::from(path)));
+    }
+    files.extend(profiles.into_iter().flat_map(|name| Profile::files(name, folder)));
+    files
 }

@@ -38,6 +38,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Outcome {
     match command {
         Command::Run(arguments) => commands::run::run(&arguments),
+        Command::Plan(arguments) => commands::plan::run(&arguments),
+        Command::Plans(arguments) => commands::lists::plans(&arguments),
         Command::Analyze(arguments) => commands::analyze::run(&arguments),
         Command::Power(arguments) => commands::power::run(&arguments),
         Command::Calibrate(arguments) => commands::calibrate::run(&arguments),

@@ -19,7 +19,7 @@ pub use advise::Advice;
 pub use evidence::Evidence;
 pub use finding::{Finding, Who};
 pub use forecast::Forecast;
-pub use needs::Need;
+pub(crate) use needs::{lack, objection, protects};
 pub use outlook::Outlook;
 pub use ranking::{Ranked, Ranking, Wishes};
 pub use saving::Saving;

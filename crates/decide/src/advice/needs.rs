@@ -1,40 +1,33 @@
 //! What a case must give to be recommended, and what it gives up.
 
 use wiretoll_phases::Security;
-use wiretoll_study::{Credential, Params, Resume, Version};
+use wiretoll_study::{Credential, Need, Params, Protects, Resume, Version};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    ForwardSecrecy,
-    Mutual,
-    PostQuantum,
+/// What these parameters give. They do not tell whether the server can speak first.
+pub(crate) fn protects(params: &Params) -> Protects {
+    Protects {
+        encrypted: params.security.encrypts(),
+        forward_secrecy: has_fresh_tls_keys(params)
+            || params.negotiates()
+            || params.security == Security::Wireguard,
+        mutual: params.mutual == Some(true)
+            || params.certificate == Some(Credential::Psk)
+            || params.is_tunnelled(),
+        // The drafts of Kyber do not count.
+        post_quantum: params.group.as_deref().is_some_and(|name| name.contains("MLKEM")),
+        reachable: false,
+    }
 }
 
-impl Need {
-    fn is_met_by(self, params: &Params) -> bool {
-        match self {
-            Self::ForwardSecrecy => {
-                has_fresh_tls_keys(params)
-                    || params.negotiates()
-                    || params.security == Security::Wireguard
-            }
-            Self::Mutual => {
-                params.mutual == Some(true)
-                    || params.certificate == Some(Credential::Psk)
-                    || params.is_tunnelled()
-            }
-            // The drafts of Kyber do not count.
-            Self::PostQuantum => params.group.as_deref().is_some_and(|name| name.contains("MLKEM")),
-        }
-    }
-
-    fn lack(self) -> &'static str {
-        match self {
-            Self::ForwardSecrecy => "no forward secrecy",
-            Self::Mutual => "no mutual authentication",
-            Self::PostQuantum => "no post-quantum key exchange",
-        }
-    }
+/// `None` if the need is met.
+pub(crate) fn lack(need: Need, protects: Protects) -> Option<&'static str> {
+    let (is_met, lack) = match need {
+        Need::ForwardSecrecy => (protects.forward_secrecy, "no forward secrecy"),
+        Need::Mutual => (protects.mutual, "no mutual authentication"),
+        Need::PostQuantum => (protects.post_quantum, "no post-quantum key exchange"),
+        Need::Reachable => (protects.reachable, "not reachable"),
+    };
+    if is_met { None } else { Some(lack) }
 }
 
 fn has_fresh_tls_keys(params: &Params) -> bool {
@@ -56,7 +49,7 @@ pub fn objection(params: &Params, needs: &[Need]) -> Option<&'static str> {
     if let Some(weakness) = params.weakness() {
         return Some(weakness);
     }
-    needs.iter().find(|need| !need.is_met_by(params)).map(|need| need.lack())
+    needs.iter().find_map(|need| lack(*need, protects(params)))
 }
 
 pub fn tradeoff(params: &Params) -> &'static str {
@@ -65,7 +58,7 @@ pub fn tradeoff(params: &Params) -> &'static str {
         "Early data can be replayed, so that it suits only requests that may run twice."
     } else if params.is_relayed() {
         "The phone reads everything, and Bluetooth's own encryption protects the last hop."
-    } else if !Need::ForwardSecrecy.is_met_by(params) {
+    } else if !protects(params).forward_secrecy {
         "It has no forward secrecy: a key that leaks later opens recorded traffic."
     } else if params.certificate == Some(Credential::Psk) {
         "Each device needs a secret of its own, which the server holds too."

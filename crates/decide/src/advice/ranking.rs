@@ -9,7 +9,7 @@ use wiretoll_phases::Security;
 use wiretoll_units::Basis;
 
 use super::finding::{Finding, Who};
-use super::needs::{Need, objection, tradeoff};
+use super::needs::{objection, tradeoff};
 use super::outlook::{Outlook, Schedule, floor_w, warn_of_gaps};
 use super::saving::Saving;
 use crate::metric::Metric;

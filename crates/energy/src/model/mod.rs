@@ -4,6 +4,7 @@ mod capture;
 mod computing;
 mod ends;
 mod frames;
+mod outlay;
 mod pause;
 mod pieces;
 mod steps;
@@ -15,6 +16,7 @@ mod windows;
 
 pub use capture::{add_ranges, capture_currents, price_airtime, price_capture, price_use, radio_j};
 pub use computing::{ComputingTimes, Instructions};
+pub use outlay::{Outlay, outlays};
 pub use pause::updates_j;
 pub(crate) use pieces::{airtime_w, capture_pieces};
 pub use trial::{Pace, PricedTrial, price_trial};

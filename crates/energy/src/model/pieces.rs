@@ -161,7 +161,11 @@ fn before_flights(joules: f64, timeline: &Timeline) -> Vec<Demand> {
 }
 
 /// The draw that was priced, named after the radio's activity, or the phase whose power holds.
-fn states(profile: &Profile, timelines: &[Timeline], others: &[OtherFrame]) -> Vec<Piece> {
+pub(super) fn states(
+    profile: &Profile,
+    timelines: &[Timeline],
+    others: &[OtherFrame],
+) -> Vec<Piece> {
     let mut radio = RadioMachine::new(profile.behaviour());
     for frame in frames_in_order(profile, timelines, others) {
         radio.frame(frame);

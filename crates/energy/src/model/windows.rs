@@ -1,7 +1,7 @@
 //! The part of a modelled price that falls into some stretches of the capture.
 
 use wiretoll_device::Profile;
-use wiretoll_phases::Phase;
+use wiretoll_phases::{Connection, PerPhase, Phase};
 
 use super::computing::Computing;
 use super::pause::updates_j;
@@ -40,13 +40,9 @@ impl Periods {
         let mut usage = Usage::default();
         for window in &windows.of_frames {
             for timeline in timelines {
-                let connection = timeline.connection;
-                let all = Traffic::by_headers(&connection.timeline);
-                let marks = connection.timeline.iter().filter(|mark| window.holds(mark));
-                let inside = Traffic::by_headers(marks);
-                for phase in Phase::ALL.into_iter().filter(|phase| inside[*phase].frames > 0) {
-                    let share = inside[phase].bytes() as f64 / all[phase].bytes() as f64;
-                    usage += Usage::of(profile, connection, phase, inside[phase], share, computing);
+                let by_phase = usage_within(profile, timeline.connection, window, computing);
+                for phase in Phase::ALL {
+                    usage += by_phase[phase];
                 }
             }
         }
@@ -74,6 +70,23 @@ impl Periods {
         }
         all_j / f64::from(self.count.max(1))
     }
+}
+
+/// Each phase's cryptography counts by the share of its bytes that the window holds.
+pub(super) fn usage_within(
+    profile: &Profile,
+    connection: &Connection,
+    window: &Window,
+    computing: &mut Computing,
+) -> PerPhase<Usage> {
+    let all = Traffic::by_headers(&connection.timeline);
+    let inside = Traffic::by_headers(connection.timeline.iter().filter(|mark| window.holds(mark)));
+    let mut usage = PerPhase::<Usage>::default();
+    for phase in Phase::ALL.into_iter().filter(|phase| inside[*phase].frames > 0) {
+        let share = inside[phase].bytes() as f64 / all[phase].bytes() as f64;
+        usage[phase] = Usage::of(profile, connection, phase, inside[phase], share, computing);
+    }
+    usage
 }
 
 /// The radio's states hold no update after the last frame, though the window's pause goes on.

@@ -104,7 +104,7 @@ impl<'a> Lane<'a> {
                 let done = if has_arrived { Some(stage.clock().now()) } else { None };
                 stage.diary.done.borrow_mut().push(done);
             }
-            if self.reconnects() {
+            if stage.trial.work.reconnects() {
                 self.close().await?;
             }
         }
@@ -125,12 +125,8 @@ impl<'a> Lane<'a> {
         Ok(!self.stage.diary.has_missed_answer.take())
     }
 
-    fn reconnects(&self) -> bool {
-        self.stage.trial.work.transfer().is_some_and(|transfer| transfer.reconnect)
-    }
-
     async fn take_turn(&mut self, exchange: &Exchange, is_first: bool) -> Result<()> {
-        let reconnects = self.reconnects();
+        let reconnects = self.stage.trial.work.reconnects();
         let is_kept = !is_first && !reconnects;
         self.deliver(exchange, is_kept).await?;
         if reconnects {

@@ -12,6 +12,8 @@ use crate::settings::FIGURE;
 
 /// Keys of the study as a whole, which a case cannot have.
 const HEAD_KEYS: &[&str] = &["format", "name", "description", "published", "case"];
+/// A plan has these too.
+pub(super) const PLAN_KEYS: &[&str] = &["traffic", "load", "data_cap", "require"];
 const MAX_NAME_BYTES: usize = 100;
 
 #[derive(Clone, Debug)]
@@ -38,7 +40,8 @@ pub(super) struct StudyFile {
 }
 
 impl StudyFile {
-    pub fn parse(text: &str) -> Result<Self, Mistake> {
+    /// `further` are keys of the whole file that somebody else reads.
+    pub fn parse(text: &str, further: &[&str]) -> Result<Self, Mistake> {
         let reader = Reader { text };
         let document = Document::parse(text).map_err(|error| reader.syntax_mistake(&error))?;
         let root = document.as_table();
@@ -46,7 +49,7 @@ impl StudyFile {
             reader.check_format(format)?;
         }
         let mut shared = Settings::new();
-        reader.add_settings(root, "", HEAD_KEYS, &mut shared)?;
+        reader.add_settings(root, "", &[HEAD_KEYS, further].concat(), &mut shared)?;
         let name = find(root, "name").map(|item| reader.name(item)).transpose()?;
         let mut cases = match find(root, "case") {
             Some(item) => reader.cases(item, &shared)?,
@@ -201,6 +204,12 @@ impl Reader<'_> {
                 continue;
             }
             let origin = self.origin(table.key(typed).and_then(|key| key.span()).or(item.span()));
+            if PLAN_KEYS.contains(&key.as_str()) {
+                return Err(origin.mistake(format!(
+                    "{key} belongs to a plan, above its first [[table]]; a plan is run with \
+                     `wiretoll plan`"
+                )));
+            }
             check_key(&key, skipped).map_err(|message| origin.mistake(message))?;
             let Some(values) = values_of(item) else {
                 return Err(
@@ -218,7 +227,7 @@ impl Reader<'_> {
     }
 }
 
-fn values_of(item: &Item) -> Option<Vec<String>> {
+pub(super) fn values_of(item: &Item) -> Option<Vec<String>> {
     match item.as_value()? {
         Value::Array(list) if list.is_empty() => None,
         Value::Array(list) => list.iter().map(text_of).collect(),

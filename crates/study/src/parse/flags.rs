@@ -69,12 +69,12 @@ impl StudyFile {
     }
 }
 
-fn split_list(value: &str) -> Vec<String> {
+pub(super) fn split_list(value: &str) -> Vec<String> {
     let list = value.trim().trim_start_matches('[').trim_end_matches(']');
     list.split(',').map(|part| part.trim().trim_matches(['"', '\'']).into()).collect()
 }
 
-fn as_item(values: &[String]) -> Item {
+pub(super) fn as_item(values: &[String]) -> Item {
     let as_value = |text: &String| {
         if let Ok(number) = text.parse::<i64>() {
             Value::from(number)
@@ -118,8 +118,12 @@ fn remove_replaced(table: &mut dyn TableLike, key: &str) {
 }
 
 fn case_tables(root: &mut Table) -> Vec<&mut dyn TableLike> {
-    let cases = root.iter_mut().find(|(key, _)| normal(key) == "case");
-    match cases {
+    tables_under(root, "case")
+}
+
+/// The tables of a list, in either of TOML's forms.
+pub(super) fn tables_under<'a>(root: &'a mut Table, list: &str) -> Vec<&'a mut dyn TableLike> {
+    match root.iter_mut().find(|(key, _)| normal(key) == list) {
         Some((_, Item::ArrayOfTables(tables))) => {
             tables.iter_mut().map(|table| table as _).collect()
         }
@@ -137,7 +141,7 @@ fn spelling(table: &dyn TableLike, key: &str) -> String {
     typed.unwrap_or(key).into()
 }
 
-fn set_key(table: &mut dyn TableLike, key: &str, item: Item) {
+pub(super) fn set_key(table: &mut dyn TableLike, key: &str, item: Item) {
     remove_nested(table, key);
     let typed = spelling(table, key);
     // Changing it in place keeps its comments.
@@ -148,7 +152,7 @@ fn set_key(table: &mut dyn TableLike, key: &str, item: Item) {
     }
 }
 
-fn remove_key(table: &mut dyn TableLike, key: &str) {
+pub(super) fn remove_key(table: &mut dyn TableLike, key: &str) {
     remove_nested(table, key);
     table.remove(&spelling(table, key));
 }

@@ -7,6 +7,7 @@ use wiretoll_units::{did_you_mean, show};
 
 use super::file::{Case, StudyFile};
 use super::mistake::{Mistake, Origin, StudyError};
+use super::plan::BUILT_IN_PLANS;
 use super::variants::multiply;
 use crate::settings::{FIGURE, is_radio_key};
 use crate::study::{Study, Variant};
@@ -47,6 +48,10 @@ impl Study {
         }
         let text = read_text(Path::new(name)).map_err(|error| {
             let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+            if BUILT_IN_PLANS.iter().any(|(plan, _)| plan.eq_ignore_ascii_case(name)) {
+                let message = format!("it is a plan and no study; run `wiretoll plan {name}`");
+                return Origin::WholeFile.mistake(message).in_file(name);
+            }
             let message = format!(
                 "it is no built-in study, and as a file it cannot be read ({error}); {}",
                 did_you_mean(name, &names)
@@ -63,7 +68,7 @@ impl Study {
         folder: &Path,
         flags: &[String],
     ) -> Result<Self, StudyError> {
-        let read = StudyFile::parse(text).and_then(|typed| settle(typed, file, folder, flags));
+        let read = StudyFile::parse(text, &[]).and_then(|typed| settle(typed, file, folder, flags));
         let Settled { mut study, cases } = read.map_err(|mistake| mistake.in_file(file))?;
         for doubt in unused_keys(&cases, &study.variants) {
             study.warnings.push(doubt.in_file(file).to_string());

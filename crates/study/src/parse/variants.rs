@@ -88,7 +88,7 @@ fn variant(case: &str, choice: &Choice, devices: &mut Devices) -> Result<Variant
 }
 
 /// `number` counts through the combinations, with the last key changing fastest.
-fn choice<'a>(case: &'a Case, folder: &'a Path, mut number: usize) -> Choice<'a> {
+pub(super) fn choice<'a>(case: &'a Case, folder: &'a Path, mut number: usize) -> Choice<'a> {
     let mut values = BTreeMap::new();
     for (key, setting) in case.settings.iter().rev() {
         let text = &setting.values[number % setting.values.len()];

@@ -116,6 +116,17 @@ impl Route {
         }
     }
 
+    /// A keep-alive must come before the path forgets, with room for a late timer. `None` if the
+    /// path remembers a flow through this silence.
+    pub fn needed_keep_alive_s(&self, silence_s: f64) -> Option<f64> {
+        const SHARE_OF_TIMEOUT: f64 = 0.8;
+        let timeout_s = self.nat_timeout_s?;
+        if timeout_s > silence_s + self.link.longest_rtt_s() {
+            return None;
+        }
+        Some(SHARE_OF_TIMEOUT * timeout_s)
+    }
+
     /// Of any hop, in either direction. `None` is unlimited.
     pub fn slowest_bps(&self) -> Option<f64> {
         let hops = [Some(self.link.rates()), self.relay().map(Relay::rates)];

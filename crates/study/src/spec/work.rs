@@ -180,6 +180,13 @@ impl Work {
         }
     }
 
+    pub fn transfer_mut(&mut self) -> Option<&mut Transfer> {
+        match self {
+            Self::Get(transfer) | Self::Post(transfer) => Some(transfer),
+            _ => None,
+        }
+    }
+
     pub fn stream(&self) -> Option<&Stream> {
         match self {
             Self::Stream(stream) => Some(stream),
@@ -229,6 +236,11 @@ impl Work {
             | Self::Page(PageLoad { objects: Objects::Even { requests }, .. }) => Some(*requests),
             _ => None,
         }
+    }
+
+    /// Whether each request has a new connection.
+    pub fn reconnects(&self) -> bool {
+        self.transfer().is_some_and(|transfer| transfer.reconnect)
     }
 
     pub fn looks_up_names(&self) -> bool {

@@ -34,6 +34,11 @@ pub enum FolderError {
     )]
     NotEmpty(PathBuf),
     #[error(
+        "{} holds other files and no plan.json; give an empty or new folder with -o",
+        .0.display()
+    )]
+    NoPlan(PathBuf),
+    #[error(
         "{} is in use by another run; wait for it, or give another folder with -o",
         .0.display()
     )]

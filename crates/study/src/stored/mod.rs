@@ -20,6 +20,7 @@ pub use answer::{
 };
 pub use connection::{ConnectionRecord, CostRecord, HandshakeRecord, MessageRecord};
 pub use error::FolderError;
+pub(crate) use error::at;
 pub use figures::{Figure, replace_figures};
 pub use folder::{Folder, file_name};
 pub use inputs::{Digests, profile_digest};

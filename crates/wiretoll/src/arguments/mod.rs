@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use wiretoll_decide::Metric;
-use wiretoll_decide::advice::Need;
 use wiretoll_decide::compare::Budget;
+use wiretoll_study::Need;
 
 pub use inputs::{CaptureFlags, MeterFlags, TraceFlags};
 use values::{address, goal, need, period};
@@ -32,6 +32,11 @@ pub enum Command {
             wiretoll run quickstart\n  \
             wiretoll run my-study.toml --set size=1kB,1MB --set repeats=30 -o results/mine")]
     Run(Run),
+    /// From a product's traffic, battery and network to the protocol that it should ship
+    #[command(after_help = "Examples:\n  \
+        wiretoll plan tracker\n  \
+        wiretoll plan my-plan.toml --set traffic.position.every=1h --set require=post-quantum")]
+    Plan(Plan),
     /// Account a packet capture: every byte and millisecond to a phase
     #[command(
         visible_alias = "analyse",
@@ -86,6 +91,11 @@ pub enum Command {
     /// List the built-in studies, or print one as TOML to start from
     #[command(after_help = "Example:\n  wiretoll studies quickstart > my-study.toml")]
     Studies(List),
+    /// List the built-in plans, or print one, or the options, as TOML to start from
+    #[command(after_help = "Examples:\n  \
+        wiretoll plans tracker > my-plan.toml\n  \
+        wiretoll plans options >> my-plan.toml")]
+    Plans(List),
     /// List the built-in device profiles, or print one as TOML to start from
     #[command(after_help = "Example:\n  wiretoll devices lg-g-watch-r > my-board.toml")]
     Devices(List),
@@ -117,6 +127,10 @@ pub enum Command {
 pub enum Document {
     /// A study file
     Study,
+    /// A plan's file
+    Plan,
+    /// What `plan --json` prints, and a plan's folder has as plan.json
+    Answer,
     /// A device profile
     Profile,
     /// A file of measurements, for `accuracy`
@@ -145,6 +159,22 @@ pub struct Run {
     /// Check the study and list what it would run
     #[arg(long)]
     pub dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// A plan's file, or the name of a built-in plan
+    #[arg(value_name = "FILE")]
+    pub plan: String,
+    /// The folder for the page and the answer [default: one under results/]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Set a key in every option, OPTION.KEY in one, traffic.NAME.KEY or load.NAME.KEY
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use wiretoll_decide::Metric;
-use wiretoll_decide::advice::Need;
+use wiretoll_study::Need;
 use wiretoll_units::{Capacity, Hertz, Ohms, QuantityError, Seconds, Volts, Watts};
 
 const ASTRONOMICAL: f64 = 1e18;

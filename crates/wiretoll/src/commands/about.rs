@@ -16,6 +16,8 @@ pub fn schema(document: Document) -> Outcome {
     let written = SchemaSettings::default().for_serialize().into_generator();
     let schema = match document {
         Document::Study => wiretoll_study::study_schema(),
+        Document::Plan => wiretoll_study::plan_schema(),
+        Document::Answer => written.into_root_schema_for::<wiretoll_study::PlanAnswer>().to_value(),
         Document::Measurements => wiretoll_study::measurements_schema(),
         Document::Profile => profile_schema(),
         Document::Trial => written.into_root_schema_for::<wiretoll_study::Trial>().to_value(),

@@ -1,5 +1,6 @@
 //! What the commands that use the lab share.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use wiretoll_engine::{Error, Lab};
@@ -14,8 +15,11 @@ pub fn stop_flag() -> &'static AtomicBool {
 }
 
 pub fn open() -> Result<Lab, Error> {
-    let program = std::env::current_exe().map_err(|error| {
+    Ok(Lab::new(program()?))
+}
+
+pub fn program() -> Result<PathBuf, Error> {
+    std::env::current_exe().map_err(|error| {
         Error::Lacking(format!("wiretoll cannot find its own executable ({error}); mount /proc"))
-    })?;
-    Ok(Lab::new(program))
+    })
 }

@@ -1,4 +1,4 @@
-//! `studies`, `devices` and `doctor`.
+//! `studies`, `plans`, `devices` and `doctor`.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use serde_json::json;
 use wiretoll_device::Profile;
 use wiretoll_engine::Error;
 use wiretoll_report::{Cell, Page, Table};
-use wiretoll_study::Study;
+use wiretoll_study::{BUILT_IN_OPTIONS, BUILT_IN_PLANS, Plan, Study};
 use wiretoll_units::did_you_mean;
 
 use crate::arguments::List;
@@ -20,12 +20,27 @@ struct BuiltIn {
 }
 
 pub fn studies(arguments: &List) -> Outcome {
+    let is_wanted = |name: &str| arguments.name.as_ref().is_some_and(|it| it == name);
+    if BUILT_IN_PLANS.iter().any(|(name, _)| is_wanted(name)) {
+        return plans(arguments);
+    }
     let mut all = Vec::new();
     for (name, text) in wiretoll_study::BUILT_IN {
         let study = Study::parse(text, name, Path::new(""), &[]).map_err(Error::input)?;
         all.push(BuiltIn { name, text: text.to_string(), description: study.description });
     }
     show("study", &all, arguments)
+}
+
+pub fn plans(arguments: &List) -> Outcome {
+    let mut all = Vec::new();
+    for (name, text) in BUILT_IN_PLANS {
+        let plan = Plan::parse(text, name, &[]).map_err(Error::input)?;
+        all.push(BuiltIn { name, text: text.to_string(), description: plan.description });
+    }
+    let description = "The options that a plan tries, to add to your own and edit".into();
+    all.push(BuiltIn { name: "options", text: BUILT_IN_OPTIONS.into(), description });
+    show("plan", &all, arguments)
 }
 
 pub fn devices(arguments: &List) -> Outcome {
