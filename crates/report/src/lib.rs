@@ -11,6 +11,7 @@ pub mod capture;
 mod caveats;
 pub mod compare;
 mod page;
+pub mod plan;
 mod plot;
 pub mod power;
 pub mod ranges;

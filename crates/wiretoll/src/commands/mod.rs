@@ -9,6 +9,7 @@ pub mod compare;
 pub mod import;
 mod lab;
 pub mod lists;
+pub mod plan_output;
 pub mod power;
 pub mod report;
 pub mod run;

@@ -91,7 +91,7 @@ pub fn save(results: &Results, outputs: &Outputs) -> Result<(), Error> {
     wiretoll_study::replace_figures(&results.path, &figures(&page), outputs).map_err(Error::input)
 }
 
-fn figures(page: &Page) -> Vec<Figure> {
+pub(super) fn figures(page: &Page) -> Vec<Figure> {
     const WORDS_IN_A_NAME: usize = 5;
     let mut figures = Vec::new();
     for (name, svg) in page.plots() {

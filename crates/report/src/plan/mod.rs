@@ -1,0 +1,5 @@
+//! A plan's answer, for people.
+
+mod pages;
+
+pub use pages::{full_page, short_page};
