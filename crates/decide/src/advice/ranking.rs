@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use wiretoll_device::Profile;
 use wiretoll_phases::Security;
+use wiretoll_study::Need;
 use wiretoll_units::Basis;
 
 use super::finding::{Finding, Who};

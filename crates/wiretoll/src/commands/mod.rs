@@ -10,6 +10,7 @@ pub mod import;
 mod lab;
 pub mod lists;
 pub mod plan;
+pub mod plan_output;
 pub mod power;
 pub mod report;
 pub mod run;
