@@ -1,6 +1,6 @@
 //! How long some work may take on a route, with room to spare.
 
-use crate::spec::{Protocol, Route, Work};
+use crate::spec::{Protocol, Route, Work, coap_block_bytes};
 
 const HANDSHAKE_BYTES: f64 = 30e3;
 const SLOWEST_UNSHAPED_BPS: f64 = 40e6;
@@ -14,7 +14,7 @@ const RESEND_AFTER_S: f64 = 0.2;
 const ROUND_TRIPS_FOR_A_REQUEST: f64 = 30.0;
 /// CoAP gives up on a forgotten flow after 78 s.
 const COAP_GIVES_UP_S: f64 = 80.0;
-const COAP_BLOCK_BYTES: f64 = 512.0;
+const ROUND_TRIPS_FOR_A_BLOCK: f64 = 2.0;
 const TCP_GIVES_UP_S: f64 = 1.0;
 const DNS_GIVES_UP_S: f64 = 155.0;
 /// What a lost block of CoAP or a lost DNS message costs, in either direction.
@@ -60,8 +60,9 @@ fn request_s(work: &Work, route: &Route) -> f64 {
         total_s += if is_coap { COAP_GIVES_UP_S } else { TCP_GIVES_UP_S };
     }
     if is_coap {
-        // It waits a round trip for each block.
-        total_s += bytes / COAP_BLOCK_BYTES * (rtt_s + DATAGRAM_RECOVERS_S * link.loss);
+        // It waits for each block's answer before it asks for the next.
+        let blocks = bytes / coap_block_bytes(link.mtu) as f64;
+        total_s += ROUND_TRIPS_FOR_A_BLOCK * blocks * (rtt_s + DATAGRAM_RECOVERS_S * link.loss);
     }
     if work.looks_up_names() {
         total_s += SAFETY_FACTOR * DATAGRAM_RECOVERS_S * link.loss;

@@ -33,6 +33,7 @@ pub(super) fn resolve(choice: &Choice, device: Option<DeviceChoice>) -> Result<S
     }
     let coverage = device.as_ref().and_then(|device| device.in_force.coverage);
     let route = route::resolve(choice, &mut work, security, coverage.unwrap_or(Coverage::Good))?;
+    work::check_blocks(choice, &work, route.link.mtu)?;
     place.aes_ni = choice.stated_flag("aes_ni")?;
     place.cores = choice.count("cores", 1..=MAX_CORES)?;
     place.governor = choice.unless_none("governor").map(str::to_lowercase);

@@ -9,8 +9,8 @@ use super::keys::SECURITIES;
 use super::mistake::Mistake;
 use crate::page::WebPage;
 use crate::spec::{
-    Calls, Client, LabKind, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, Place, Protocol, Qos,
-    SCHEMES, Scheme, Stream, Target, Transfer, Work, Workload,
+    COAP_MOST_BLOCKS, Calls, Client, LabKind, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, Place,
+    Protocol, Qos, SCHEMES, Scheme, Stream, Target, Transfer, Work, Workload, coap_block_bytes,
 };
 
 const DEFAULT_SIZE: u64 = 100_000;
@@ -126,7 +126,7 @@ fn scheme_of(choice: &Choice, url: &Url) -> Result<&'static Scheme, Mistake> {
 fn size(choice: &Choice, protocol: Protocol) -> Result<u64, Mistake> {
     let size = choice.parsed("size")?.map_or(DEFAULT_SIZE, |Bytes(size)| size);
     let (largest, limit) = match protocol {
-        Protocol::Coap => (250_000, "250 kB for coap"),
+        Protocol::Coap => (1_000_000_000, "1 GB for coap"),
         Protocol::Mqtt => (100_000_000, "100 MB for mqtt"),
         _ => (100_000_000_000, "100 GB"),
     };
@@ -134,6 +134,20 @@ fn size(choice: &Choice, protocol: Protocol) -> Result<u64, Mistake> {
         return Err(choice.mistake(&["size"], format!("size is over {limit}; use a smaller body")));
     }
     Ok(size)
+}
+
+/// On a small MTU, CoAP's blocks run out before the largest `size`.
+pub(super) fn check_blocks(choice: &Choice, work: &Work, mtu: u32) -> Result<(), Mistake> {
+    let block = coap_block_bytes(mtu);
+    let largest = (block * COAP_MOST_BLOCKS) as u64;
+    if work.protocol() == Some(Protocol::Coap) && work.size() > Some(largest) {
+        let message = format!(
+            "size is over {largest} B, the most that coap carries in blocks of {block} B; \
+             use a smaller body or a larger mtu"
+        );
+        return Err(choice.mistake(&["size", "mtu"], message));
+    }
+    Ok(())
 }
 
 /// Its keep-alive depends on the route, and is settled with that.

@@ -1,5 +1,6 @@
 //! What one trial is to do, in types that have just the fields that apply.
 
+mod blocks;
 mod credential;
 mod esp;
 mod place;
@@ -11,6 +12,7 @@ mod whole;
 mod words;
 mod work;
 
+pub use blocks::{COAP_LARGEST_BLOCK, COAP_MOST_BLOCKS, coap_block_bytes};
 pub use credential::Credential;
 pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
 pub use place::{LabKind, Place};

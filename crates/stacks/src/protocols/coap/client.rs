@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use coap_lite::block_handler::BlockValue;
 use coap_lite::{CoapOption, CoapRequest, MessageClass, MessageType, Packet, RequestType};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::messages::{Messages, block, block_size, empty};
+use super::block::Block;
+use super::messages::{Messages, block_size, empty};
 use crate::diary::Diary;
 use crate::protocols::driver::Speaker;
 use crate::protocols::transports::connect_udp;
@@ -30,7 +30,6 @@ const UNCONFIRMED_S: f64 = 10.0;
 const BITS_PER_BYTE: f64 = 8.0;
 /// RFC 7967, 2.1: neither a success, nor an error of the client's or the server's.
 const NO_ANSWER_AT_ALL: u8 = 2 | 8 | 16;
-const LAST_BLOCK: u16 = 4095;
 /// A code's class is in its upper three bits.
 const CLASS_SHIFT: u8 = 5;
 const SUCCESS: u8 = 2;
@@ -174,7 +173,7 @@ impl Client {
             let mut packet = request(RequestType::Post, path);
             if blocks > 1 {
                 let has_more = number + 1 < blocks;
-                packet.add_option_as(CoapOption::Block1, BlockValue::new(number, has_more, step)?);
+                Block { number, has_more, size: step }.add_to(&mut packet, CoapOption::Block1)?;
             }
             let offset = number * step;
             packet.payload = Filler::part(offset, step.min(size - offset));
@@ -187,20 +186,23 @@ impl Client {
 
     async fn download(&mut self, path: &str, mut check: Check) -> Result<Vec<u8>> {
         let mut packet = request(RequestType::Get, path);
+        let mut offset = 0;
         loop {
             let Some(answer) = self.ask(packet).await? else {
                 self.diary.has_missed_answer.set(true);
                 return Ok(Vec::new());
             };
             check.feed(&answer.payload)?;
-            let Some(last @ BlockValue { more: true, .. }) = block(&answer, CoapOption::Block2)
-            else {
+            let Some(block) = Block::of(&answer, CoapOption::Block2) else { return check.finish() };
+            // A server may take a message id that has come round for a repeat.
+            ensure!(block.number * block.size == offset, "the server sent the wrong block");
+            if !block.has_more {
                 return check.finish();
-            };
-            ensure!(last.num < LAST_BLOCK, "the body has over 4,096 blocks");
-            let next = BlockValue { num: last.num + 1, more: false, ..last };
+            }
+            offset += block.size;
+            let next = Block { number: block.number + 1, has_more: false, ..block };
             packet = request(RequestType::Get, path);
-            packet.add_option_as(CoapOption::Block2, next);
+            next.add_to(&mut packet, CoapOption::Block2)?;
         }
     }
 }

@@ -1,27 +1,16 @@
 //! CoAP's messages on a wire, at either end.
 
 use anyhow::Result;
-use coap_lite::block_handler::BlockValue;
-use coap_lite::{CoapOption, MessageClass, MessageType, Packet};
+use coap_lite::{MessageClass, MessageType, Packet};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use wiretoll_study::coap_block_bytes;
 
 use crate::datagrams::DATAGRAM_BYTES;
 use crate::trial::Trial;
 use crate::wire::Wire;
 
-/// Room for IP, UDP, DTLS and CoAP around a block.
-const HEADERS_BYTES: usize = 128;
-const SMALLEST_BLOCK: usize = 64;
-pub const LARGEST_BLOCK: usize = 1024;
-
-/// The largest power of two that fits one packet.
 pub fn block_size(trial: &Trial) -> usize {
-    let room = (trial.route.link.mtu as usize).saturating_sub(HEADERS_BYTES);
-    1 << room.clamp(SMALLEST_BLOCK, LARGEST_BLOCK).ilog2()
-}
-
-pub fn block(packet: &Packet, option: CoapOption) -> Option<BlockValue> {
-    packet.get_first_option_as(option)?.ok()
+    coap_block_bytes(trial.route.link.mtu)
 }
 
 pub fn empty(kind: MessageType, id: u16) -> Packet {

@@ -1,5 +1,6 @@
 //! CoAP (RFC 7252) with block-wise bodies (RFC 7959), in coap-lite's messages.
 
+mod block;
 mod client;
 mod messages;
 mod server;

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use coap_lite::block_handler::BlockValue;
 use coap_lite::{
     CoapOption, CoapRequest, CoapResponse, MessageClass, MessageType, Packet, RequestType,
     ResponseType,
 };
 
-use super::messages::{LARGEST_BLOCK, Messages, block, block_size, empty};
+use super::block::Block;
+use super::messages::{Messages, block_size, empty};
 use crate::diary::Diary;
 use crate::progress::Progress;
 use crate::site::{Filler, Site};
@@ -67,32 +67,32 @@ impl Server {
         let wants_answer = wants_success(&request);
         match request.header.code {
             MessageClass::Request(RequestType::Get) => self.give(request, &mut answer)?,
-            MessageClass::Request(_) => self.take(request, &mut answer),
+            MessageClass::Request(_) => self.take(request, &mut answer)?,
             _ => answer = empty(MessageType::Reset, request.header.message_id),
         }
         Ok(if wants_answer { Some(answer) } else { None })
     }
 
     fn give(&mut self, request: Packet, answer: &mut Packet) -> Result<()> {
-        let asked = block(&request, CoapOption::Block2);
-        let step = asked.as_ref().map_or(self.block_size, |asked| asked.size().min(LARGEST_BLOCK));
-        let number = asked.map_or(0, |asked| usize::from(asked.num));
+        let asked = Block::of(&request, CoapOption::Block2);
+        let step = asked.map_or(self.block_size, |asked| asked.size);
+        let number = asked.map_or(0, |asked| asked.number);
         let path = path_of(request);
         let size = self.site.size_at(&path) as usize;
         let left = size.saturating_sub(number * step);
         let has_more = left > step;
         self.note(path, number, has_more);
         if size > step {
-            answer.add_option_as(CoapOption::Block2, BlockValue::new(number, has_more, step)?);
+            Block { number, has_more, size: step }.add_to(answer, CoapOption::Block2)?;
         }
         answer.payload = Filler::part(number * step, left.min(step));
         Ok(())
     }
 
-    fn take(&mut self, request: Packet, answer: &mut Packet) {
-        let part = block(&request, CoapOption::Block1);
-        let has_more = part.as_ref().is_some_and(|part| part.more);
-        let number = part.as_ref().map_or(0, |part| usize::from(part.num));
+    fn take(&mut self, request: Packet, answer: &mut Packet) -> Result<()> {
+        let part = Block::of(&request, CoapOption::Block1);
+        let has_more = part.is_some_and(|part| part.has_more);
+        let number = part.map_or(0, |part| part.number);
         self.note(path_of(request), number, has_more);
         if !has_more {
             self.diary.note_upload();
@@ -100,8 +100,9 @@ impl Server {
         let code = if has_more { ResponseType::Continue } else { ResponseType::Changed };
         answer.header.code = MessageClass::Response(code);
         if let Some(part) = part {
-            answer.add_option_as(CoapOption::Block1, part);
+            part.add_to(answer, CoapOption::Block1)?;
         }
+        Ok(())
     }
 
     fn note(&mut self, path: String, block: usize, has_more: bool) {
