@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use wiretoll_device::KEYS;
 use wiretoll_study::{
-    BUILT_IN, Observations, PUBLISHED_MEASUREMENTS, Params, Settings, Study, read_list,
+    BUILT_IN, BUILT_IN_PLANS, Plan, Timetable, Observations, PUBLISHED_MEASUREMENTS, Params, Settings, Study, read_list,
 };
 
 const FLAGS: [&str; 14] = [
@@ -57,6 +57,16 @@ const ODD_VALUES: [&str; 16] = [
     "100 bit/s",
     "1e17 bit/s",
 ];
+const PLAN_FLAGS: [&str; 8] = [
+    "data_cap=2MB",
+    "require=reachable,mutual",
+    "nat_timeout=10s",
+    "traffic.update.every=7.003s",
+    "traffic.update.up=100MB",
+    "load.power=1mW",
+    "link=lte-m,wifi",
+    "loss=3%",
+];
 const RADIO_VALUES: [&str; 4] = ["off", "deep", "edge", "-3 dBm"];
 
 fn seeded() -> Config {
@@ -87,6 +97,34 @@ proptest! {
                 let saved = Study::parse(&study.text, "study.toml", Path::new(""), &[]).unwrap();
                 prop_assert!(saved.continues(&study) && study.continues(&saved));
                 prop_assert_eq!(saved.order(), study.order());
+            }
+            Err(error) => {
+                let message = error.to_string();
+                prop_assert!(message.starts_with("mine.toml") || message.starts_with("--set"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_mistyped_plan_is_refused_by_name_or_saved_faithfully(
+        plan: Index,
+        slips in prop::collection::vec((any::<Index>(), 32..127u8), 0..3),
+        flags in prop::sample::subsequence(PLAN_FLAGS.to_vec(), 0..3),
+    ) {
+        let text = format!("{}[[case]]\nsecurity = 'dtls'\n", plan.get(BUILT_IN_PLANS).1);
+        let mut bytes = text.into_bytes();
+        for (at, byte) in slips {
+            *at.get_mut(&mut bytes) = byte;
+        }
+        let flags: Vec<String> = flags.into_iter().map(Into::into).collect();
+        match Plan::parse(&String::from_utf8_lossy(&bytes), "mine.toml", &flags) {
+            Ok(plan) => {
+                let saved = Plan::parse(&plan.text, "plan.toml", &[]).unwrap();
+                prop_assert_eq!(&saved.product, &plan.product);
+                prop_assert_eq!(saved.options.len(), plan.options.len());
+                let spec = &plan.options[0].variant.spec;
+                prop_assert_eq!(&saved.options[0].variant.spec, spec);
+                prop_assert!(Timetable::of(&plan.product, spec).routine.rounds.len() <= 1000);
             }
             Err(error) => {
                 let message = error.to_string();
