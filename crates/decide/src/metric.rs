@@ -84,6 +84,10 @@ pub enum Metric {
     IntervalEnergy,
     #[strum(serialize = "per_interval.charge_c")]
     IntervalCharge,
+    #[strum(serialize = "battery_days")]
+    BatteryDays,
+    #[strum(serialize = "bytes_per_month")]
+    BytesPerMonth,
 }
 
 impl Measure {
@@ -164,6 +168,8 @@ impl Metric {
             "energy" | "net_j" => "energy_j",
             "floor" | "idle_w" => "floor_w",
             "cpu_s" | "cpu" => "cpu_s.client",
+            "per_interval.battery_days" => "battery_days",
+            "per_interval.bytes_per_month" => "bytes_per_month",
             key => key,
         };
         Self::all().find(|metric| metric.key() == key)
@@ -197,15 +203,17 @@ impl Metric {
             | Self::DeviceHandshakeCpu
             | Self::RoundTrip
             | Self::Period => Dimension::Time,
-            Self::IntervalBytes | Self::IntervalBytesUp | Self::IntervalBytesDown => {
-                Dimension::Size
-            }
+            Self::IntervalBytes
+            | Self::IntervalBytesUp
+            | Self::IntervalBytesDown
+            | Self::BytesPerMonth => Dimension::Size,
             Self::IntervalCharge => Dimension::Charge,
             Self::ReceptionRate => Dimension::Rate,
             Self::StartupEnergy | Self::TailEnergy | Self::PhoneEnergy | Self::IntervalEnergy => {
                 Dimension::Energy
             }
             Self::Battery => Dimension::Percent,
+            Self::BatteryDays => Dimension::Days,
             Self::Floor => Dimension::Power,
         }
     }
@@ -215,9 +223,12 @@ impl Metric {
         matches!(self.dimension(), Dimension::Size | Dimension::Count)
     }
 
-    /// -1 where more is better, as for what a stream receives, and 1 for a cost.
+    /// -1 where more is better, as for a battery's days, and 1 for a cost.
     pub fn sign(self) -> f64 {
-        if matches!(self, Self::Received | Self::ReceptionRate) { -1.0 } else { 1.0 }
+        match self {
+            Self::Received | Self::ReceptionRate | Self::BatteryDays => -1.0,
+            _ => 1.0,
+        }
     }
 
     /// Phases are summed over the trial's connections.
@@ -262,6 +273,8 @@ impl Metric {
             Self::IntervalBytesDown => Some(trial.per_interval?.ip_bytes_down),
             Self::IntervalEnergy => trial.per_interval?.energy_j,
             Self::IntervalCharge => trial.per_interval?.charge_c,
+            Self::BatteryDays => trial.per_interval?.battery_days,
+            Self::BytesPerMonth => trial.per_interval?.bytes_per_month,
         }
     }
 
@@ -302,6 +315,8 @@ impl Metric {
             | Self::Period
             | Self::IntervalEnergy
             | Self::IntervalCharge => of_trial(&self.key()),
+            Self::BatteryDays => of_trial("per_interval.battery_days"),
+            Self::BytesPerMonth => of_trial("per_interval.bytes_per_month"),
             Self::ClientCpu
             | Self::ClientProcessCpu
             | Self::ServerCpu

@@ -25,6 +25,7 @@ impl Metric {
             }
             Self::IntervalEnergy => (interval?.energy_j_low, interval?.energy_j_high),
             Self::IntervalCharge => (interval?.charge_c_low, interval?.charge_c_high),
+            Self::BatteryDays => (interval?.battery_days_low, interval?.battery_days_high),
             _ => return None,
         };
         Range::of(low, self.of(trial), high)

@@ -1,4 +1,4 @@
-//! Reads two result folders, captures or traces as trials that can be paired.
+//! Reads two result folders, captures or traces as trials that can be paired, or two plans.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,7 +8,7 @@ use wiretoll_energy::Priced;
 use wiretoll_meter::Trace;
 use wiretoll_phases::{Summary, Tally};
 use wiretoll_study::{
-    Compared, ConnectionRecord, Recording, Results, Trial, WholeCapture, WholeTrace,
+    Compared, ConnectionRecord, PlanAnswer, Recording, Results, Trial, WholeCapture, WholeTrace,
 };
 
 use crate::analyse::priced;
@@ -46,6 +46,30 @@ pub fn comparable(
         number_servers(&mut sides);
     }
     Ok(sides)
+}
+
+/// Whether it is a plan's folder, or the answer in one.
+pub fn is_plan(path: &Path) -> bool {
+    PlanAnswer::is_in(path) || (path.ends_with(PlanAnswer::FILE) && path.is_file())
+}
+
+/// For two paths of which at least one [`is_plan`].
+pub fn comparable_plans([old_path, new_path]: [&Path; 2]) -> Result<[PlanAnswer; 2], Error> {
+    let read = |path: &Path| {
+        if PlanAnswer::is_in(path) {
+            return PlanAnswer::read(path).map_err(Error::input);
+        }
+        let remedy = if is_plan(path) {
+            "give the plan's folder, and not the file in it"
+        } else if path.exists() {
+            "it is not a plan's folder, and the other side is; give two folders that `wiretoll \
+             plan` wrote"
+        } else {
+            "there is no such folder; check the path"
+        };
+        Err(Error::in_file(path, remedy))
+    };
+    Ok([read(old_path)?, read(new_path)?])
 }
 
 fn folder_side(path: &Path, repricing: &Repricing) -> Result<Compared, Error> {

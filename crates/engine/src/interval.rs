@@ -4,6 +4,8 @@
 //! since an encrypted keep-alive looks like a request.
 
 use wiretoll_capture::{Nanos, seconds};
+use wiretoll_decide::advice::Outlook;
+use wiretoll_device::Profile;
 use wiretoll_energy::{Range, Window, Windows};
 use wiretoll_phases::{Connection, PerSide, Summary};
 use wiretoll_study::{Params, PerInterval, Protocol, RequestEnds, Trial, Workload};
@@ -106,6 +108,7 @@ impl Intervals {
             charge_c: charge_c(energy_j),
             charge_c_low: charge_c(energy_j_low),
             charge_c_high: charge_c(energy_j_high),
+            ..PerInterval::default()
         }
     }
 }
@@ -133,6 +136,8 @@ pub(crate) fn with_means(
         ("per_interval.period_s", period),
         ("per_interval.energy_j", energy),
         ("per_interval.charge_c", energy),
+        ("per_interval.bytes_per_month", period),
+        ("per_interval.battery_days", energy),
     ];
     for (field, basis) in fields {
         match basis {
@@ -141,4 +146,16 @@ pub(crate) fn with_means(
         };
     }
     Trial { per_interval: Some(means), ..run }
+}
+
+/// A priced `run` with what its intervals come to in a month, and in the life of a battery.
+pub(crate) fn with_outlook(mut run: Trial, profile: Option<&Profile>) -> Trial {
+    let Some(outlook) = Outlook::of_intervals(&run, profile) else { return run };
+    if let Some(means) = &mut run.per_interval {
+        means.bytes_per_month = Some(outlook.bytes_per_month);
+        means.battery_days = outlook.battery_days;
+        means.battery_days_low = outlook.battery_days_low;
+        means.battery_days_high = outlook.battery_days_high;
+    }
+    run
 }

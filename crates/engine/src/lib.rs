@@ -26,7 +26,7 @@ mod verify;
 
 pub use analyse::{analyse, priced};
 pub use calibrate::{calibrate, calibrate_radio};
-pub use compare::comparable;
+pub use compare::{comparable, comparable_plans, is_plan};
 pub use devices::{Repricing, profiles_of};
 pub use error::Error;
 pub use import::Import;

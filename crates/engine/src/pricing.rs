@@ -46,7 +46,8 @@ pub(crate) fn by_meter(
         let net_j = all_j / f64::from(intervals.windows.periods);
         Some(Spent { net_j, range: None, volts })
     });
-    (with_price(run, connections, Some(price)), None)
+    let run = with_price(run, connections, Some(price));
+    (interval::with_outlook(run, profile), None)
 }
 
 /// `run` with its traffic, and with a profile the figures of that device in place of any earlier.
@@ -69,16 +70,17 @@ pub(crate) fn on_device(
     let profile = bluetooth.as_ref().unwrap_or(profile);
     let ran_on_device =
         run.params.remote.is_some() || (run.cpu_s.is_none() && run.params.lab.is_real());
-    if ran_on_device {
+    let run = if ran_on_device {
         as_captured(run, connections, profile)
     } else {
         at_device_speed(run, connections, profile, in_loop)
-    }
+    };
+    interval::with_outlook(run, Some(profile))
 }
 
 fn unpriced(run: Trial, connections: Vec<Connection>) -> Trial {
     let run = with_intervals_as_captured(run, &connections, |_| None);
-    with_price(run, connections, None)
+    interval::with_outlook(with_price(run, connections, None), None)
 }
 
 fn with_intervals_as_captured(

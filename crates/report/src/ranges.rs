@@ -62,6 +62,7 @@ pub fn add_range_note(page: &mut Page, most_uncertain: Option<&str>) {
         "network.dtim" => "how many beacons the radio may sleep through (DTIM)",
         "network.join" => "whether the device scans for its access point",
         "network.dhcp" => "whether the device asks for an address each time",
+        "profile.radio.idle" => "what your board draws in its sleep",
         "profile.cpu" => "what computing costs on your board",
         "profile.radio.promotion" => "what a wake-up costs on your board",
         "profile.radio.hold" => "how long your radio stays up after a packet",

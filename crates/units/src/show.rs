@@ -46,6 +46,8 @@ pub enum Dimension {
     Charge,
     Count,
     Percent,
+    /// A battery's life, which is counted in days and not in seconds.
+    Days,
 }
 
 impl Dimension {
@@ -61,6 +63,7 @@ impl Dimension {
             Self::Charge => CHARGES,
             Self::Count => return unit(1.0, ""),
             Self::Percent => return unit(1.0, "%"),
+            Self::Days => return unit(1.0, "days"),
         };
         let size = if value == 0.0 { 1.0 } else { value.abs() * ROUNDING_UP };
         *units.iter().rfind(|unit| unit.size <= size).unwrap_or(&units[0])

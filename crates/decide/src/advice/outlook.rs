@@ -3,6 +3,7 @@
 use serde::Serialize;
 use wiretoll_device::Profile;
 use wiretoll_energy::{Spread, updates_j};
+use wiretoll_study::Trial;
 use wiretoll_units::show;
 
 use super::evidence::Evidence;
@@ -21,6 +22,20 @@ pub struct Outlook {
     /// The range of days that a profile gave.
     pub battery_days_low: Option<f64>,
     pub battery_days_high: Option<f64>,
+}
+
+impl Outlook {
+    /// At the pace of the trial's own intervals. `None` for a trial that has none.
+    pub fn of_intervals(trial: &Trial, profile: Option<&Profile>) -> Option<Self> {
+        trial.per_interval?;
+        let row = Row::of_one(trial);
+        let mut schedule = Schedule::of_row(&row, profile, None)?;
+        // The traffic alone would give far too many days.
+        if floor_w(&row, profile).is_none() {
+            schedule.battery_j = None;
+        }
+        Some(schedule.after(Saving::default()))
+    }
 }
 
 /// One period of a device's life.

@@ -51,6 +51,12 @@ pub enum Verdict {
     Fail,
 }
 
+impl Verdict {
+    pub fn count_in(self, checks: &[Check]) -> u64 {
+        checks.iter().filter(|check| check.judgement.verdict == self).count() as u64
+    }
+}
+
 /// What a check is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +67,10 @@ pub enum Scope {
     Total,
     /// The sleep floor.
     Floor,
+    /// What each of two plans picks.
+    Pick,
+    /// An option that both plans have.
+    Option,
 }
 
 /// One budget, held against one figure.
@@ -145,9 +155,18 @@ fn amount(text: &str, dimension: Dimension) -> Result<f64, String> {
         Dimension::Charge => text.parse().map(|Coulombs(charge)| charge),
         Dimension::Power => text.parse().map(|Watts(watts)| watts),
         Dimension::Rate => text.parse().map(|BitRate(rate)| rate),
+        Dimension::Days => return days(text),
         _ => return Err(format!("\"{text}\" is no number; write a limit like 3 or +2.5%")),
     };
     parsed.map_err(|error| error.to_string())
+}
+
+/// Other units are refused, since `6m` or `300s` would be a floor that everything passes.
+fn days(text: &str) -> Result<f64, String> {
+    let number = ["days", "day", "d"].into_iter().find_map(|unit| text.strip_suffix(unit));
+    number.and_then(bare_number).ok_or_else(|| {
+        format!("\"{text}\" is no number of days; write a limit like 300d, -10d or -5%")
+    })
 }
 
 impl Limit {
@@ -158,9 +177,11 @@ impl Limit {
             _ => (None, text),
         };
         let dimension = metric.dimension();
+        // A share without a sign is what may be lost.
+        let unstated = if metric == Metric::BatteryDays { -1.0 } else { 1.0 };
         let (factor, offset) = match (size.strip_suffix('%').and_then(bare_number), direction) {
             (Some(percent), None) if dimension == Dimension::Percent => (0.0, percent),
-            (Some(percent), _) => (1.0 + direction.unwrap_or(1.0) * percent / 100.0, 0.0),
+            (Some(percent), _) => (1.0 + direction.unwrap_or(unstated) * percent / 100.0, 0.0),
             (None, Some(direction)) => (1.0, direction * amount(size, dimension)?),
             (None, None) => (0.0, amount(size, dimension)?),
         };
@@ -253,6 +274,22 @@ mod tests {
             [Verdict::Fail, Verdict::Pass, Verdict::Pass]
         );
         for text in ["bytes", "byts=1", "bytes=4ms", "elapsed_s=+%", "bytes=+5%%", "bytes=+0,5%"] {
+            assert!(text.parse::<Budget>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn fewer_days_of_battery_are_worse() {
+        let verdicts = |limit_text: &str, news: [f64; 2]| {
+            let limit = limit(&format!("battery_days={limit_text}"));
+            news.map(|new| limit.judge(Some(400.0), new, 0.0).verdict)
+        };
+        let least_days =
+            [("-5%", 380.0), ("5%", 380.0), ("300", 300.0), ("300d", 300.0), ("-10d", 390.0)];
+        for (text, least) in least_days {
+            assert_eq!(verdicts(text, [least, least - 0.1]), [Verdict::Pass, Verdict::Fail]);
+        }
+        for text in ["battery_days=6m", "battery_days=300s", "battery_days=d"] {
             assert!(text.parse::<Budget>().is_err(), "{text}");
         }
     }

@@ -59,6 +59,6 @@ impl Total {
 }
 
 /// Zero for figures that differ only through their arithmetic.
-fn beyond_rounding(old: f64, new: f64) -> f64 {
+pub(super) fn beyond_rounding(old: f64, new: f64) -> f64 {
     if (new - old).abs() <= ROUNDING * old.abs() { 0.0 } else { new - old }
 }

@@ -2,7 +2,7 @@
 
 use wiretoll_study::{Compared, Environment, Recording, WholeCapture, WholeTrace};
 
-use super::budget::{Budget, Check, Per, Verdict};
+use super::budget::{Budget, Check, Per};
 use super::change::Total;
 use super::faults::{self, Fault, FaultKind};
 use super::pairs::{self, Pair, Pairing};
@@ -139,10 +139,6 @@ impl<'a> Comparison<'a> {
             }
         }
         Ok(checks)
-    }
-
-    pub fn count(&self, verdict: Verdict) -> u64 {
-        self.checks.iter().filter(|check| check.judgement.verdict == verdict).count() as u64
     }
 
     pub fn pairs(&self) -> &[Pair<'a>] {

@@ -23,6 +23,8 @@ pub enum FaultKind {
     FailedTrials,
     FailedHandshakes,
     NoAnswer,
+    NoPick,
+    RuledOut,
 }
 
 /// How many of some trials or connections failed.

@@ -6,6 +6,7 @@ mod change;
 mod comparison;
 mod faults;
 mod pairs;
+mod plans;
 mod traces;
 
 pub use budget::{Budget, Check, Per, Verdict};
@@ -13,3 +14,4 @@ pub use change::{Change, Total};
 pub use comparison::{Comparison, Wholes};
 pub use faults::Fault;
 pub use pairs::{MessageChange, Pair};
+pub use plans::{OptionPair, PlanComparison};

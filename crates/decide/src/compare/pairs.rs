@@ -95,7 +95,10 @@ impl<'a> Pairing<'a> {
                 _ => {}
             }
             if budget.limit.is_relative()
-                && matches!(metric.dimension(), Dimension::Energy | Dimension::Charge)
+                && matches!(
+                    metric.dimension(),
+                    Dimension::Energy | Dimension::Charge | Dimension::Days
+                )
                 && is_modelled(old, metric) != is_modelled(new, metric)
             {
                 return Err(format!(
@@ -130,12 +133,18 @@ impl<'a> Pairing<'a> {
 }
 
 pub fn missing(budget: &Budget, place: &str) -> String {
-    format!(
-        "--budget {}: {place} has no {}; energy needs a device or a meter, and a case needs a \
-         trial that succeeded",
-        budget.text,
-        budget.metric.key()
-    )
+    let remedy = match budget.metric {
+        Metric::BatteryDays => {
+            "it needs trials that succeeded with several requests and an interval, and a device \
+             with a battery and an idle draw; --device prices an older folder again"
+        }
+        Metric::BytesPerMonth => {
+            "it needs trials that succeeded with several requests and an interval; run an older \
+             folder's study again"
+        }
+        _ => "energy needs a device or a meter, and a case needs a trial that succeeded",
+    };
+    format!("--budget {}: {place} has no {}; {remedy}", budget.text, budget.metric.key())
 }
 
 fn is_modelled(row: &Row, metric: Metric) -> bool {
@@ -151,7 +160,10 @@ fn check_means(
 ) -> Option<Check> {
     let metric = budget.metric;
     let is_modelled_total = are_whole_jobs
-        && matches!(metric.dimension(), Dimension::Energy | Dimension::Charge | Dimension::Percent)
+        && matches!(
+            metric.dimension(),
+            Dimension::Energy | Dimension::Charge | Dimension::Percent | Dimension::Days
+        )
         && is_modelled(new, metric);
     // One floor is the mean of a whole sleep's samples.
     let is_exact = metric.is_count()

@@ -46,6 +46,11 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// For a trial that is being priced, and so has no status yet.
+    pub(crate) fn of_one(trial: &'a Trial) -> Self {
+        Self { ok: vec![trial], others: Vec::new(), ..Self::new(&[trial]) }
+    }
+
     pub fn values(&self, metric: Metric) -> Vec<f64> {
         self.ok.iter().filter_map(|trial| metric.of(trial)).collect()
     }

@@ -1,10 +1,11 @@
 //! A comparison for people.
 
-use wiretoll_decide::compare::{Change, Comparison, Pair, Total, Verdict, Wholes};
+use wiretoll_decide::compare::{Change, Comparison, Pair, Total, Wholes};
 use wiretoll_decide::{Measure, Metric};
 use wiretoll_phases::Phase;
 use wiretoll_units::show::{self, Dimension};
 
+use super::gate::{budget_table, fault_table, gate_sentence};
 use crate::page::{Cell, Page, Table};
 
 const MEASURES: [Measure; 5] =
@@ -20,12 +21,8 @@ pub fn page(comparison: &Comparison, old: &str, new: &str) -> Page {
     }
     let mut page = Page::new(format!("{new} against {old}"));
     page.lead(answer(comparison, changed));
-    let mut faults = Table::new(["case", "what no longer works"]);
-    for fault in &comparison.faults {
-        faults.row([Cell::from(&fault.case), Cell::from(&fault.message)]);
-    }
-    page.table(faults);
-    page.table(budget_table(comparison));
+    page.table(fault_table(&comparison.faults));
+    page.table(budget_table(&comparison.checks));
     add_totals(&mut page, comparison);
     page.append(details);
     page.note(
@@ -37,20 +34,8 @@ pub fn page(comparison: &Comparison, old: &str, new: &str) -> Page {
 
 /// `changed` is how many pairs did.
 fn answer(comparison: &Comparison, changed: usize) -> String {
-    let checks = comparison.checks.len();
-    let failed = comparison.count(Verdict::Fail);
-    let open = comparison.count(Verdict::Inconclusive);
-    let faults = show::counted(comparison.faults.len() as u64, "fault");
-    if failed > 0 && !comparison.faults.is_empty() {
-        format!("{failed} of {checks} checks are over budget, and the new side has {faults}.")
-    } else if failed > 0 {
-        format!("{failed} of {checks} checks are over budget.")
-    } else if !comparison.faults.is_empty() {
-        format!("The new side has {faults} that the old one has not.")
-    } else if open > 0 {
-        format!("No budget is exceeded for sure; {open} of {checks} checks are inconclusive.")
-    } else if checks > 0 {
-        "Every budget holds.".into()
+    if let Some(sentence) = gate_sentence(&comparison.checks, &comparison.faults) {
+        sentence
     } else if changed > 0 {
         format!("{changed} of {} changed.", show::counted(comparison.pairs().len() as u64, "case"))
     } else if comparison.totals.iter().any(Total::has_clearly_changed) {
@@ -58,25 +43,6 @@ fn answer(comparison: &Comparison, changed: usize) -> String {
     } else {
         "Nothing changed by more than the noise.".into()
     }
-}
-
-fn budget_table(comparison: &Comparison) -> Table {
-    let mut table = Table::new(["budget", "case", "old", "new", "verdict"]);
-    for check in &comparison.checks {
-        let judgement = check.judgement;
-        let verdict = match (judgement.verdict, judgement.repeats_needed) {
-            (Verdict::Pass, _) => "holds".into(),
-            (Verdict::Fail, _) => "over budget".into(),
-            (Verdict::Inconclusive, None) => "inconclusive: record for longer".into(),
-            (Verdict::Inconclusive, Some(repeats)) => {
-                format!("inconclusive: needs about {}", show::counted(repeats, "repeat"))
-            }
-        };
-        let [old, new] = [judgement.old, Some(judgement.new)]
-            .map(|mean| Cell::of(check.dimension, mean).marked(check.basis));
-        table.row([(&check.budget).into(), (&check.case).into(), old, new, verdict.into()]);
-    }
-    table
 }
 
 fn add_totals(page: &mut Page, comparison: &Comparison) {
@@ -115,8 +81,14 @@ fn add_pair(page: &mut Page, pair: &Pair) -> bool {
     let mut table = Table::new(["figure", "old", "new", "change", "share", ""]);
     let mut has_changed = false;
     let wholes = MEASURES.map(Metric::Whole);
-    let others =
-        [Metric::IntervalBytes, Metric::IntervalEnergy, Metric::ClientCpu, Metric::Received];
+    let others = [
+        Metric::IntervalBytes,
+        Metric::IntervalEnergy,
+        Metric::BatteryDays,
+        Metric::BytesPerMonth,
+        Metric::ClientCpu,
+        Metric::Received,
+    ];
     for metric in wholes.into_iter().chain(others) {
         if let Some(change) = pair.change(metric) {
             // A simulation is about the device. This machine's CPU time differs in every run.

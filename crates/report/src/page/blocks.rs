@@ -1,6 +1,7 @@
 //! A page is a title and a list of blocks.
 
 use super::table::Table;
+use crate::plot::Screen;
 
 #[derive(Default)]
 pub struct Page {
@@ -21,6 +22,8 @@ pub(super) enum Block {
     Plot {
         name: String,
         svg: String,
+        /// The same for a phone's screen.
+        narrow: Option<String>,
     },
 }
 
@@ -69,14 +72,21 @@ impl Page {
 
     pub(crate) fn plot(&mut self, name: impl Into<String>, svg: Option<String>) {
         if let Some(svg) = svg {
-            self.blocks.push(Block::Plot { name: name.into(), svg });
+            self.blocks.push(Block::Plot { name: name.into(), svg, narrow: None });
+        }
+    }
+
+    /// A plot that is drawn once for a laptop and for paper, and once for a phone.
+    pub(crate) fn plot_to_fit(&mut self, name: &str, draw: impl Fn(Screen) -> Option<String>) {
+        if let Some(svg) = draw(Screen::Wide) {
+            self.blocks.push(Block::Plot { name: name.into(), svg, narrow: draw(Screen::Narrow) });
         }
     }
 
     /// Each plot's file name, without its extension, and its SVG.
     pub fn plots(&self) -> impl Iterator<Item = (&str, &str)> {
         self.blocks.iter().filter_map(|block| match block {
-            Block::Plot { name, svg } => Some((name.as_str(), svg.as_str())),
+            Block::Plot { name, svg, .. } => Some((name.as_str(), svg.as_str())),
             _ => None,
         })
     }

@@ -39,7 +39,11 @@ fn render(block: &Block) -> Markup {
             Block::Note(text) => p.note { (printable(text)) },
             Block::Code(text) => pre { @for line in text.lines() { (printable(line)) "\n" } },
             Block::Table(table) => div.wide { (render_table(table)) },
-            Block::Plot { svg, .. } => figure { (PreEscaped(svg)) },
+            Block::Plot { svg, narrow: None, .. } => figure { (PreEscaped(svg)) },
+            Block::Plot { svg, narrow: Some(narrow), .. } => {
+                figure.laptop { (PreEscaped(svg)) }
+                figure.phone { (PreEscaped(narrow)) }
+            },
         }
     }
 }
@@ -65,9 +69,11 @@ fn render_table(table: &Table) -> Markup {
 
 fn render_cell(table: &Table, column: usize, cell: &Cell) -> Markup {
     let marks = [Basis::Modelled, Basis::Inferred, Basis::Emulated].map(Basis::mark);
-    let is_marked = cell.text.ends_with(marks) || table.header[column].ends_with(marks);
+    let has_mark = cell.text.ends_with(marks) || table.header[column].ends_with(marks);
+    let is_marked = has_mark && !cell.wraps;
+    let is_figure = table.is_numeric(column);
     html! {
-        td.figure[table.is_numeric(column)].marked[is_marked] data-value=[cell.value] {
+        td.figure[is_figure].marked[is_marked].prose[cell.wraps] data-value=[cell.value] {
             (printable(&cell.text))
         }
     }

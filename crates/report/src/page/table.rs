@@ -14,11 +14,18 @@ pub struct Cell {
     pub text: String,
     /// What a figure sorts by. Figures are aligned to the right.
     pub value: Option<f64>,
+    /// Whether it may be broken into lines, so that its table fits.
+    pub wraps: bool,
 }
 
 impl Cell {
     pub fn figure(text: impl Into<String>, value: f64) -> Self {
-        Self { text: text.into(), value: Some(value) }
+        Self { text: text.into(), value: Some(value), wraps: false }
+    }
+
+    /// A sentence, or a name of any length.
+    pub(crate) fn prose(text: impl Into<String>) -> Self {
+        Self { text: text.into(), value: None, wraps: true }
     }
 
     /// Empty without a value.
@@ -47,7 +54,7 @@ impl Cell {
 
 impl<T: Into<String>> From<T> for Cell {
     fn from(text: T) -> Self {
-        Self { text: text.into(), value: None }
+        Self { text: text.into(), value: None, wraps: false }
     }
 }
 
@@ -70,6 +77,10 @@ impl Table {
 
     pub(super) fn is_numeric(&self, column: usize) -> bool {
         self.rows.iter().any(|row| row[column].value.is_some())
+    }
+
+    pub(super) fn wraps(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].wraps)
     }
 
     pub(super) fn without_empty_columns(mut self) -> Self {

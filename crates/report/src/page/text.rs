@@ -1,6 +1,6 @@
 //! A page for a terminal.
 
-use comfy_table::{CellAlignment, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use wiretoll_units::printable;
 
 use super::blocks::{Block, Page};
@@ -58,6 +58,12 @@ impl Table {
                 if self.is_numeric(index) { CellAlignment::Right } else { CellAlignment::Left };
             column.set_cell_alignment(alignment);
             column.set_padding((2, 0));
+            if !self.wraps(index) {
+                column.set_constraint(ColumnConstraint::ContentWidth);
+            }
+        }
+        if (0..self.header.len()).any(|column| self.wraps(column)) {
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
         }
         table.trim_fmt() + "\n"
     }

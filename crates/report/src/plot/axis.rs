@@ -45,3 +45,9 @@ pub fn tick(value: &f64) -> String {
     const MILLION: f64 = 1e6;
     Dimension::Count.exact((value * MILLION).round() / MILLION)
 }
+
+/// A stored figure may have been edited to anything, and an axis needs one within reason.
+pub fn drawable(value: f64) -> f64 {
+    const LARGEST: f64 = 1e12;
+    if value.is_nan() { 0.0 } else { value.clamp(0.0, LARGEST) }
+}

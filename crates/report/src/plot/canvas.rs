@@ -10,7 +10,8 @@ use super::axis::tick;
 use super::style::{CAPTION_SIZE, LABEL_SIZE, anchored_font, font, grid_colour, text_width};
 
 const WIDTH: u32 = 1100;
-const LEFT_EDGE: u32 = 10;
+const NARROW_WIDTH: u32 = 380;
+pub const LEFT_EDGE: u32 = 10;
 const TITLE_SIZE: u32 = 18;
 const LEGEND_ROW: u32 = 22;
 const LEGEND_TOP: u32 = 6;
@@ -21,6 +22,22 @@ pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Chart<'a, 'b> =
     ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 pub type Drawn = Result<(), Box<dyn std::error::Error>>;
+
+/// What a plot is laid out for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Screen {
+    Wide,
+    Narrow,
+}
+
+impl Screen {
+    pub(super) fn width(self) -> u32 {
+        match self {
+            Self::Wide => WIDTH,
+            Self::Narrow => NARROW_WIDTH,
+        }
+    }
+}
 
 /// An entry of a legend.
 pub struct Key<'a> {
@@ -35,7 +52,17 @@ pub fn figure(
     height: u32,
     draw: impl FnOnce(&Area) -> Drawn,
 ) -> Option<String> {
-    let (corners, head_height) = lay_out(legend);
+    figure_for(Screen::Wide, title, legend, height, draw)
+}
+
+pub fn figure_for(
+    screen: Screen,
+    title: &str,
+    legend: &[Key],
+    height: u32,
+    draw: impl FnOnce(&Area) -> Drawn,
+) -> Option<String> {
+    let (corners, head_height) = lay_out(legend, screen);
     let paint = |root: Area| -> Drawn {
         root.fill(&WHITE)?;
         let bold = ("sans-serif", TITLE_SIZE, FontStyle::Bold).into_text_style(&root);
@@ -48,13 +75,13 @@ pub fn figure(
         Ok(root.present()?)
     };
     let mut svg = String::new();
-    let size = (WIDTH, head_height + height);
+    let size = (screen.width(), head_height + height);
     paint(SVGBackend::with_string(&mut svg, size).into_drawing_area()).ok()?;
     Some(svg)
 }
 
 /// Each key's top left corner, and the height that the title and the legend take.
-fn lay_out(legend: &[Key]) -> (Vec<(i32, i32)>, u32) {
+fn lay_out(legend: &[Key], screen: Screen) -> (Vec<(i32, i32)>, u32) {
     const SWATCH_ROOM: u32 = 20;
     const GAP: u32 = 14;
     let mut x = LEFT_EDGE;
@@ -62,7 +89,7 @@ fn lay_out(legend: &[Key]) -> (Vec<(i32, i32)>, u32) {
     let mut corners = Vec::new();
     for key in legend {
         let width = SWATCH_ROOM + text_width(key.name);
-        if x + width > WIDTH {
+        if x + width > screen.width() {
             x = LEFT_EDGE;
             y += LEGEND_ROW;
         }
@@ -83,7 +110,8 @@ pub fn figure_of_rows<Panel>(
 ) -> Option<String> {
     const LABEL_MARGIN: u32 = 20;
     const AXIS_HEIGHT: u32 = 58;
-    let labels: Vec<String> = labels.iter().map(|label| shortened(label)).collect();
+    const MOST_LETTERS: usize = 73;
+    let labels: Vec<String> = labels.iter().map(|label| shortened(label, MOST_LETTERS)).collect();
     let label_width = labels.iter().map(|label| text_width(label)).max()? + LABEL_MARGIN;
     figure(title, legend, row_height * labels.len() as u32 + AXIS_HEIGHT, |area| {
         let (names, rest) = area.split_horizontally(label_width);
@@ -101,11 +129,11 @@ pub fn figure_of_rows<Panel>(
 }
 
 /// Leaves room for a plot. A long label loses its middle, since its ends tell it from others.
-fn shortened(label: &str) -> String {
-    const KEPT_AT_EACH_END: usize = 36;
+pub fn shortened(label: &str, most_letters: usize) -> String {
+    let kept = most_letters.saturating_sub(1) / 2;
     let mut letters: Vec<char> = printable(label).chars().collect();
-    if letters.len() > 2 * KEPT_AT_EACH_END + 1 {
-        letters.splice(KEPT_AT_EACH_END..letters.len() - KEPT_AT_EACH_END, ['…']);
+    if letters.len() > most_letters {
+        letters.splice(kept..letters.len() - kept, ['…']);
     }
     letters.into_iter().collect()
 }

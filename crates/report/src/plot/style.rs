@@ -17,6 +17,8 @@ const TEXT_COLOUR: RGBColor = RGBColor(29, 35, 39);
 
 pub const LABEL_SIZE: u32 = 14;
 pub const CAPTION_SIZE: u32 = 15;
+/// The pixels that a letter of a label takes on average, in the widest of the usual fonts.
+pub const WIDEST_LETTER: u32 = 8;
 pub const STROKE: u32 = 2;
 pub const DASH: i32 = 6;
 pub const DASH_GAP: i32 = 4;

@@ -7,6 +7,7 @@ use wiretoll_study::Results;
 use wiretoll_units::show;
 
 use super::tables::{Column, means_table};
+use crate::caveats::add_shelf_life_note;
 use crate::page::Page;
 
 pub fn opening(summary: &Summary, results: &Results) -> Page {
@@ -148,6 +149,19 @@ fn add_intervals(page: &mut Page, summary: &Summary) {
         Column::plain("charge", Metric::IntervalCharge),
     ];
     page.table(means_table(summary, &columns));
+    if summary.has(Metric::BytesPerMonth) {
+        add_outlook(page, summary);
+    }
+}
+
+fn add_outlook(page: &mut Page, summary: &Summary) {
+    page.heading("At that pace: with nothing else to do but sleep, and in IP bytes for 30 days");
+    let columns = [
+        Column::plain("battery life", Metric::BatteryDays),
+        Column::plain("data a month", Metric::BytesPerMonth),
+    ];
+    page.table(means_table(summary, &columns));
+    add_shelf_life_note(page, summary.rows.iter().filter_map(|row| row.mean(Metric::BatteryDays)));
 }
 
 fn add_tunnels(page: &mut Page, summary: &Summary) {

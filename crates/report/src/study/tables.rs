@@ -54,7 +54,7 @@ pub fn keyed_table(
     for row in summary.groups().into_iter().flatten() {
         let mut cells = Vec::new();
         for key in &summary.swept {
-            cells.push(Cell { text: row.value(key).into(), value: row.params.number(key) });
+            cells.push(Cell { value: row.params.number(key), ..row.value(key).into() });
         }
         let insecure = if row.params.weakness().is_some() { " (insecure)" } else { "" };
         cells.push(format!("{}{insecure}", row.case).into());
@@ -93,7 +93,8 @@ fn mean_cell(row: &Row, column: &Column) -> Cell {
     let dimension = column.metric.dimension();
     let mut cell = Cell::of(dimension, stats.mean);
     // The trials' noise says nothing of how far a modelled energy may be off.
-    if dimension == Dimension::Energy && row.basis(column.metric) == Some(Basis::Modelled) {
+    let has_range = matches!(dimension, Dimension::Energy | Dimension::Days);
+    if has_range && row.basis(column.metric) == Some(Basis::Modelled) {
         return cell.ranged(dimension, row.range(column.metric));
     }
     if column.is_compared

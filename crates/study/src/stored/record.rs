@@ -155,6 +155,16 @@ pub struct PerInterval {
     pub charge_c_low: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub charge_c_high: Option<f64>,
+    /// How long the battery lasts at this pace. It needs a battery and an idle draw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_days: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_days_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_days_high: Option<f64>,
+    /// IP bytes, both ways, in 30 days at this pace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes_per_month: Option<f64>,
 }
 
 /// When the client ended some of its requests, counted from the capture's first frame.

@@ -57,7 +57,7 @@ pub enum Command {
         after_help = "Example:\n  wiretoll import measurements.csv -o results/mine --voltage 3.3"
     )]
     Import(Import),
-    /// Show what changed between two result folders, captures or traces, and hold it to budgets
+    /// Show what changed between two result folders, plans, captures or traces, with budgets
     #[command(after_help = "Examples:\n  \
             wiretoll compare before.pcap after.pcap\n  \
             wiretoll compare results/main results/pr --budget bytes_down=+5% \
@@ -302,7 +302,7 @@ pub struct Import {
 
 #[derive(Args)]
 pub struct Compare {
-    /// A result folder, a capture or a meter's trace
+    /// A result folder, a plan's folder, a capture or a meter's trace
     pub old: PathBuf,
     /// Another of the same kind
     pub new: PathBuf,
@@ -378,7 +378,7 @@ pub struct Advise {
 
 #[derive(Args)]
 pub struct Report {
-    /// A result folder
+    /// A result folder, or a plan's
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
     /// Price the same trials on this built-in profile or profile file

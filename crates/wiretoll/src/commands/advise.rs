@@ -7,7 +7,7 @@ use wiretoll_decide::advice::{Advice, Evidence, Ranking, Wishes};
 use wiretoll_decide::study::Summary;
 use wiretoll_engine::{Error, Request, lend_ranges, profiles_of, reprice};
 use wiretoll_files::{Kind, OutputError, Outputs};
-use wiretoll_study::Results;
+use wiretoll_study::{PlanAnswer, Results};
 use wiretoll_units::shell_word;
 
 use crate::arguments::Advise;
@@ -16,6 +16,14 @@ use crate::output::{Progress, print, print_json, tell, warn};
 use crate::requests;
 
 pub fn run(arguments: &Advise) -> Outcome {
+    if PlanAnswer::is_in(&arguments.input) {
+        let folder = shell_word(&arguments.input.to_string_lossy());
+        let remedy = format!(
+            "this is a plan's folder, whose options are ranked already; `wiretoll report \
+             {folder}` shows them. For other needs, change the plan's require and run it again"
+        );
+        return Err(Error::in_file(&arguments.input, remedy).into());
+    }
     if arguments.input.is_dir() { rank(arguments) } else { advise(arguments) }
 }
 

@@ -6,6 +6,7 @@ pub mod advise;
 pub mod analyze;
 pub mod calibrate;
 pub mod compare;
+mod figures;
 pub mod import;
 mod lab;
 pub mod lists;

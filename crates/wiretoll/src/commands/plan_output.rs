@@ -7,7 +7,7 @@ use wiretoll_files::{Kind, Outputs};
 use wiretoll_report::plan::{full_page, short_page};
 use wiretoll_study::{PlanAnswer, replace_figures};
 
-use super::report::figures;
+use super::figures::figures;
 use crate::failure::Outcome;
 use crate::output::{print, print_json, tell, warn};
 

@@ -7,16 +7,21 @@ use wiretoll_decide::study::Summary;
 use wiretoll_device::Profile;
 use wiretoll_engine::{Error, Repricing};
 use wiretoll_files::{Kind, Outputs};
-use wiretoll_report::Page;
 use wiretoll_report::study::{full_page, short_page};
-use wiretoll_study::{Figure, Results, Settings, file_name};
+use wiretoll_study::{PlanAnswer, Results, Settings};
+use wiretoll_units::shell_word;
 
+use super::figures::figures;
+use super::plan_output;
 use crate::arguments::Report;
 use crate::failure::Outcome;
 use crate::output::{print, print_json, tell, warn};
 use crate::requests;
 
 pub fn run(arguments: &Report) -> Outcome {
+    if PlanAnswer::is_in(&arguments.folder) {
+        return run_on_plan(arguments);
+    }
     let mut results = Results::read(&arguments.folder).map_err(Error::input)?;
     warn(&results.warnings);
     let repricings = repricings(arguments)?;
@@ -42,6 +47,25 @@ pub fn run(arguments: &Report) -> Outcome {
     let profile_files = requests::profile_files(&arguments.device).into_iter();
     save(&results, &Outputs::sparing(profile_files.chain(Results::files_in(&results.path))))?;
     show(&results, arguments.json)
+}
+
+fn run_on_plan(arguments: &Report) -> Outcome {
+    let folder = &arguments.folder;
+    if arguments.csv {
+        let remedy = "a plan has no summary.csv; use --json, or the CSV files in its tables/";
+        return Err(Error::in_file(folder, remedy).into());
+    }
+    if !arguments.device.is_empty() || !arguments.set.is_empty() {
+        let remedy = format!(
+            "--device and --set cannot price a plan again, since its pick may change; run \
+             `wiretoll plan {} --set KEY=VALUE`, where KEY may be device",
+            shell_word(&folder.join("plan.toml").to_string_lossy())
+        );
+        return Err(Error::in_file(folder, remedy).into());
+    }
+    let answer = PlanAnswer::read(folder).map_err(Error::input)?;
+    plan_output::save(&answer, folder, &Outputs::sparing([folder.join(PlanAnswer::FILE)]))?;
+    plan_output::show(&answer, arguments.json)
 }
 
 /// One for each `--device`, or else one for the trials' own devices if `--set` changes them.
@@ -89,22 +113,6 @@ pub fn save(results: &Results, outputs: &Outputs) -> Result<(), Error> {
         outputs.write(&results.path.join(name), kind, &bytes).map_err(Error::input)?;
     }
     wiretoll_study::replace_figures(&results.path, &figures(&page), outputs).map_err(Error::input)
-}
-
-pub(super) fn figures(page: &Page) -> Vec<Figure> {
-    const WORDS_IN_A_NAME: usize = 5;
-    let mut figures = Vec::new();
-    for (name, svg) in page.plots() {
-        figures.push(Figure { name: format!("plots/{}.svg", file_name(name)), bytes: svg.into() });
-    }
-    for (number, (heading, table)) in (1..).zip(page.tables()) {
-        let subject = heading.split([':', ',']).next().unwrap_or("").to_lowercase();
-        let words: Vec<_> = subject.split(' ').take(WORDS_IN_A_NAME).collect();
-        let stem = format!("tables/{number:02}-{}", file_name(&words.join("-")));
-        figures.push(Figure { name: format!("{stem}.csv"), bytes: table.to_csv() });
-        figures.push(Figure { name: format!("{stem}.md"), bytes: table.to_markdown().into() });
-    }
-    figures
 }
 
 /// Says where the saved report is, and what is doubtful in it.
