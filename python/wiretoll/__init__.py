@@ -5,7 +5,7 @@ Each function runs the `wiretoll` program. A keyword is one of its flags: `esp_k
 """
 
 from ._fleet import fleet
-from ._frames import accuracy, analyze, load, power, run
+from ._frames import accuracy, analyze, load, plan, power, run
 from ._program import CheckFailed, InputError, LackingError, WiretollError, WiretollWarning
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "analyze",
     "fleet",
     "load",
+    "plan",
     "power",
     "run",
 ]

@@ -16,6 +16,8 @@ from ._program import PathLike, WiretollWarning, call
 
 _WORDS = "file transport client server security version cipher_suite group sni protocol basis"
 _FLAGS = "resumed mutual truncated"
+_PLAN_FIGURES = "battery_days battery_days_low battery_days_high delivered latency_s"
+_PLAN_KINDS = {**dict.fromkeys(_PLAN_FIGURES.split(), "float64"), "bytes_per_month": "Int64"}
 
 
 def read_table(text: bytes) -> pd.DataFrame:
@@ -87,6 +89,25 @@ def run(
     flags = {"output": output, "set": settings, "retry_failed": retry_failed, "json": True}
     ran = call("run", [study], flags)
     return load(json.loads(ran.checked())["folder"])
+
+
+def plan(
+    name_or_file: PathLike, output: PathLike | None = None, **settings: object
+) -> pd.DataFrame:
+    """Runs a plan, and returns a row for each option. Other keywords set the plan's keys.
+
+    Each cause is a column, like `energy_j_per_day.tail`. The rest of the answer is in `attrs`.
+    """
+    ran = call("plan", [name_or_file], {"output": output, "set": settings, "json": True})
+    answer = json.loads(ran.checked())
+    options = pd.json_normalize(answer.pop("options"))
+    options = options.astype({**_PLAN_KINDS, "name": "string", "ruled_out": "string"})
+    options.insert(1, "pick", [name == answer["pick"] for name in options["name"]])
+    # The many keys of a study would hide the figures.
+    keys = [name for name in options if str(name).startswith(("params.", "settings."))]
+    options = options[[name for name in options if name not in keys] + keys]
+    options.attrs = answer
+    return options
 
 
 def load(

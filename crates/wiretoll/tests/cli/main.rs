@@ -23,6 +23,7 @@ mod new_keys;
 mod outputs;
 mod own_frames;
 mod people;
+mod plan_pages;
 mod promises;
 mod public;
 mod python;
