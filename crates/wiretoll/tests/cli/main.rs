@@ -24,6 +24,7 @@ mod outputs;
 mod own_frames;
 mod people;
 mod plans;
+mod plan_pages;
 mod promises;
 mod public;
 mod python;
