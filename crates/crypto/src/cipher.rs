@@ -1,4 +1,4 @@
-//! Decryption by OpenSSL's cipher names. Every failure is `None`: a wrong key is ordinary input.
+//! OpenSSL's ciphers, by their names. Every failure is `None`: a wrong key is ordinary input.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,6 +14,7 @@ const SAMPLE_BYTES: usize = 16;
 const MASK_BYTES: usize = 5;
 /// OpenSSL wants this much spare room behind any output.
 const LARGEST_BLOCK: usize = 32;
+const AES_128_CCM: &str = "AES-128-CCM";
 
 /// Looking a cipher up by its name is slow, so each is kept.
 fn fetch(name: &str) -> Option<Rc<Cipher>> {
@@ -76,6 +77,45 @@ impl Aead {
         }
         Some(&out[..len])
     }
+}
+
+/// Encrypts one message with AES-128-CCM, and appends its tag.
+pub fn ccm_seal(
+    key: &[u8],
+    nonce: &[u8],
+    aad: &[u8],
+    plaintext: &[u8],
+    tag_len: usize,
+) -> Option<Vec<u8>> {
+    let cipher = fetch(AES_128_CCM)?;
+    if key.len() != cipher.key_length() {
+        return None;
+    }
+    let mut context = CipherCtx::new().ok()?;
+    context.encrypt_init(Some(&cipher), None, None).ok()?;
+    context.set_iv_length(nonce.len()).ok()?;
+    context.set_tag_length(tag_len).ok()?;
+    context.encrypt_init(None, Some(key), Some(nonce)).ok()?;
+    context.set_data_len(plaintext.len()).ok()?;
+    context.cipher_update(aad, None).ok()?;
+    let mut sealed = Vec::new();
+    context.cipher_update_vec(plaintext, &mut sealed).ok()?;
+    context.cipher_final_vec(&mut sealed).ok()?;
+    sealed.resize(plaintext.len() + tag_len, 0);
+    context.tag(&mut sealed[plaintext.len()..]).ok()?;
+    Some(sealed)
+}
+
+/// Undoes [`ccm_seal`].
+pub fn ccm_open(
+    key: &[u8],
+    nonce: &[u8],
+    aad: &[u8],
+    sealed: &[u8],
+    tag_len: usize,
+) -> Option<Vec<u8>> {
+    let mut aead = Aead::new(AES_128_CCM, key, nonce.len(), tag_len)?;
+    Some(aead.open(nonce, aad, sealed, &mut Vec::new())?.into())
 }
 
 /// A keyed CBC or counter-mode cipher that leaves padding in place.

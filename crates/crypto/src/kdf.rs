@@ -77,17 +77,25 @@ pub fn hkdf_extract(hash: Hash, salt: &[u8], input: &[u8]) -> Option<Vec<u8>> {
 
 /// HKDF-Expand-Label of RFC 8446, section 7.1, with an empty context. `label` has its prefix.
 pub fn expand_label(hash: Hash, secret: &[u8], label: &str, len: usize) -> Option<Vec<u8>> {
+    const EMPTY_CONTEXT: &[u8] = &[0];
+    let info =
+        [&(len as u16).to_be_bytes(), &[label.len() as u8][..], label.as_bytes(), EMPTY_CONTEXT];
+    expand(hash, secret, &info, len)
+}
+
+pub fn hkdf_expand(hash: Hash, secret: &[u8], info: &[u8], len: usize) -> Option<Vec<u8>> {
+    expand(hash, secret, &[info], len)
+}
+
+fn expand(hash: Hash, secret: &[u8], info: &[&[u8]], len: usize) -> Option<Vec<u8>> {
     struct Length(usize);
     impl hkdf::KeyType for Length {
         fn len(&self) -> usize {
             self.0
         }
     }
-    const EMPTY_CONTEXT: &[u8] = &[0];
-    let info =
-        [&(len as u16).to_be_bytes(), &[label.len() as u8][..], label.as_bytes(), EMPTY_CONTEXT];
     let key = hkdf::Prk::new_less_safe(hash.hkdf()?, secret);
     let mut out = vec![0; len];
-    key.expand(&info, Length(len)).ok()?.fill(&mut out).ok()?;
+    key.expand(info, Length(len)).ok()?.fill(&mut out).ok()?;
     Some(out)
 }

@@ -14,12 +14,12 @@ mod start;
 mod suites;
 pub mod surroundings;
 
-pub use cipher::{Aead, Decrypter, HeaderMask};
+pub use cipher::{Aead, Decrypter, HeaderMask, ccm_open, ccm_seal};
 pub use connection::{
     Message, dtls_timeout, offer_session, ticket_lifetime, was_early_data_accepted, watch_handshake,
 };
 pub use ffi::{decapsulate, encapsulate, generate_key, named_dh_group};
 pub use files::{is_rsa_key, sha256_hex};
-pub use kdf::{Hash, expand_label, hkdf_extract, ssl3_key_block, tls_prf};
+pub use kdf::{Hash, expand_label, hkdf_expand, hkdf_extract, ssl3_key_block, tls_prf};
 pub use start::{init, version};
 pub use suites::{OfferedSuite, offered_suites};

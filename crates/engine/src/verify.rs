@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use wiretoll_capture::Other;
 use wiretoll_phases::{Connection, Handshake, Security, Side, Summary};
-use wiretoll_study::{Credential, Proof, Protocol, Resume, Spec, Tls};
+use wiretoll_study::{Credential, Keying, Proof, Protocol, Resume, Spec, Tls};
 
 const NO_HANDSHAKE: &str = "the wire shows no complete handshake";
 
@@ -29,6 +29,10 @@ pub(crate) fn verify(
     verify_count(spec, connections.len() as u64)?;
     verify_bodies(spec, &connections)?;
     for connection in &connections {
+        if let Some(keying) = spec.protection.oscore() {
+            verify_oscore(keying, connection)?;
+            continue;
+        }
         match spec.protection.tls() {
             Some(tls) => verify_tls(spec, tls, connection)?,
             None if matches!(connection.security, Security::None | Security::Unknown) => {}
@@ -50,7 +54,8 @@ fn own_connections<'a>(spec: &Spec, all: &'a [Connection]) -> Result<Vec<&'a Con
             return Err("dns was asked for, but the wire shows no look-up".into());
         }
     }
-    if spec.has_handshake() && may_be_cut(spec) {
+    let shakes_hands = spec.has_handshake() || spec.protection.oscore() == Some(Keying::Edhoc);
+    if shakes_hands && may_be_cut(spec) {
         own.retain(|connection| complete_handshake(connection).is_some());
     }
     Ok(own)
@@ -90,7 +95,8 @@ fn verify_bodies(spec: &Spec, connections: &[&Connection]) -> Result<(), String>
     let carried: u64 = connections.iter().map(|connection| connection.layers.application).sum();
     let is_exact =
         connections.iter().all(|connection| !connection.basis.contains_key("layers.application"));
-    if is_exact && carried < sent {
+    // The lab's OSCORE has the tag that the analyser assumes.
+    if (is_exact || spec.protection.oscore().is_some()) && carried < sent {
         return Err(format!("its capture holds {carried} bytes of the {sent} that were sent"));
     }
     Ok(())
@@ -130,6 +136,16 @@ fn verify_tunnel(
         return Err("its ESP packets do not open with the trial's keys".into());
     }
     Ok(())
+}
+
+fn verify_oscore(keying: Keying, connection: &Connection) -> Result<(), String> {
+    agree("security", Security::Oscore.name(), Some(connection.security.name()))?;
+    if keying == Keying::Psk {
+        let seen = if connection.handshake.is_some() { "EDHOC" } else { "psk" };
+        return agree("certificate", Credential::Psk, Some(seen));
+    }
+    complete_handshake(connection).ok_or(NO_HANDSHAKE)?;
+    agree("group", Keying::EDHOC_GROUP, connection.group.map(|agreed| agreed.name()))
 }
 
 fn verify_tls(spec: &Spec, tls: &Tls, connection: &Connection) -> Result<(), String> {
@@ -253,6 +269,7 @@ mod tests {
             ("size=1MB", "of the 1000000 that were sent"),
             ("security=none", "security none was asked for, but the wire shows tls"),
             ("security=wireguard", "outside the tunnel"),
+            ("security=oscore", "security oscore was asked for, but the wire shows tls"),
             ("group=x25519", "the wire shows secp256r1"),
             ("certificate=ecdsa-p384", "the wire shows ecdsa-p256"),
             ("chain=2", "chain = 2 was asked for, but the wire shows 1"),

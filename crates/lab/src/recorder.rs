@@ -7,8 +7,9 @@ use std::path::Path;
 use tempfile::SpooledTempFile;
 use wiretoll_capture::{Nanos, PcapngWriter};
 use wiretoll_files::Kind;
+use wiretoll_stacks::OSCORE_KEY_LINE;
 
-use crate::save::save;
+use crate::save::{oscore_keys_beside, save};
 
 const IN_MEMORY: usize = 16 << 20;
 const WRITTEN_AT_ONCE: usize = 256 << 10;
@@ -78,13 +79,26 @@ impl Recorder {
     }
 
     pub fn finish(self, path: &Path, key_log: &str) -> Result<(), String> {
+        // pcapng has no place for OSCORE's secrets.
+        let mut of_tls = String::new();
+        let mut of_oscore = String::new();
+        for line in key_log.split_inclusive('\n') {
+            match line.strip_prefix(OSCORE_KEY_LINE) {
+                Some(context) => of_oscore += context,
+                None => of_tls += line,
+            }
+        }
+        if !of_oscore.is_empty() {
+            let keys = oscore_keys_beside(path);
+            save(&keys, Kind::Keys, |file| file.write_all(of_oscore.as_bytes()))?;
+        }
         save(path, Kind::Capture, |file| {
             if let Some(error) = self.error {
                 return Err(error);
             }
             let mut packets = self.packets.into_inner().into_inner()?;
             packets.rewind()?;
-            let file = PcapngWriter::new(file, key_log)?.into_inner();
+            let file = PcapngWriter::new(file, &of_tls)?.into_inner();
             io::copy(&mut packets, file)?;
             Ok(())
         })

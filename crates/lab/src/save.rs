@@ -10,6 +10,11 @@ pub fn esp_keys_beside(capture: &Path) -> PathBuf {
     capture.with_extension("esp_sa")
 }
 
+/// Where an OSCORE trial's secrets are saved, as Wireshark's `oscore_contexts`.
+pub fn oscore_keys_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("oscore_contexts")
+}
+
 pub fn phone_capture_beside(capture: &Path) -> PathBuf {
     capture.with_extension("phone.pcapng")
 }

@@ -15,6 +15,7 @@ use wiretoll_phases::{CipherSuite, Side};
 use crate::computing::{self, Plan, Thread};
 use crate::diary::Diary;
 use crate::hosts::{RELAY, Role};
+use crate::oscore::{Keyring, Secret, StandingContexts};
 use crate::quic_tasks::QuicTasks;
 use crate::supplies::{Clock, Network, Random, Supplies};
 use crate::tls::{self, Stack, TlsSetup};
@@ -41,6 +42,10 @@ pub struct Stage {
     pub(crate) supplies: Supplies,
     pub(crate) quic_tasks: Arc<QuicTasks>,
     pub diary: Rc<Diary>,
+    /// OSCORE's contexts outlive connections: a server's, and a client's standing ones.
+    pub(crate) keyring: Option<RefCell<Keyring>>,
+    pub(crate) standing_contexts: Rc<StandingContexts>,
+    oscore_key_log: RefCell<String>,
     /// One for each host, or none where this end speaks in the clear.
     stacks: Vec<Rc<dyn Stack>>,
     /// What a slow device computes in its handshakes. They are alike for all hosts.
@@ -60,6 +65,9 @@ impl Stage {
             quic_tasks: Arc::new(QuicTasks::new(supplies.clock.clone())),
             supplies,
             diary: Rc::default(),
+            keyring: None,
+            standing_contexts: Rc::default(),
+            oscore_key_log: RefCell::default(),
             stacks: Vec::new(),
             plan: None,
             handshake_cpu_s: Cell::default(),
@@ -69,6 +77,13 @@ impl Stage {
         let is_foreign = role == Role::Client && stage.trial.work.has_foreign_client();
         if is_foreign || stage.calls_phone() {
             return Ok(stage);
+        }
+        if role == Role::Server
+            && let Some(keying) = stage.trial.oscore
+        {
+            let connections = stage.trial.work.connections();
+            let keyring = Keyring::new(keying, connections, stage.supplies.random.clone());
+            stage.keyring = Some(RefCell::new(keyring));
         }
         // The phone's TLS is toward the server.
         let side = if role == Role::Server { Side::Server } else { Side::Client };
@@ -90,7 +105,8 @@ impl Stage {
     }
 
     pub fn take_key_log(&self) -> String {
-        self.stacks.iter().map(|stack| stack.key_log().take()).collect()
+        let of_tls: String = self.stacks.iter().map(|stack| stack.key_log().take()).collect();
+        of_tls + &self.oscore_key_log.take()
     }
 
     /// The local ports of the client's connections.
@@ -137,6 +153,10 @@ impl Stage {
 
     pub(crate) fn note_port(&self, port: u16) {
         self.ports.borrow_mut().push(port);
+    }
+
+    pub(crate) fn note_secret(&self, secret: &Secret) {
+        self.oscore_key_log.borrow_mut().push_str(&secret.key_line());
     }
 
     pub(crate) fn note_request_done(&self) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
-use wiretoll_study::{Protocol, Resume, Route, WebPage, Work};
+use wiretoll_study::{Keying, Protocol, Resume, Route, WebPage, Work};
 
 use crate::tls::TlsSetup;
 
@@ -18,6 +18,8 @@ pub struct Trial {
     pub hosts: Vec<Host>,
     /// The most that one TLS record carries.
     pub record: Option<u32>,
+    /// Only with OSCORE.
+    pub oscore: Option<Keying>,
     /// The ends size their packets and their patience by it.
     pub route: Route,
     /// The path's MTU is then not known, and a server may close an idle connection.

@@ -38,6 +38,8 @@ pub enum Cipher {
     None,
     Suite(CipherSuite),
     Wireguard,
+    /// No message names the algorithm, so that it is taken to be the default: AES-CCM.
+    Oscore,
     Unknown,
 }
 
@@ -46,6 +48,7 @@ impl Cipher {
         match security {
             Security::None | Security::Unknown => Self::None,
             Security::Wireguard => Self::Wireguard,
+            Security::Oscore => Self::Oscore,
             _ => suite.map_or(Self::Unknown, Self::Suite),
         }
     }
@@ -55,6 +58,7 @@ impl Cipher {
             Self::None => Encryption::Null,
             Self::Suite(suite) => suite.encryption(),
             Self::Wireguard => Encryption::Chacha20,
+            Self::Oscore => Encryption::Ccm,
             Self::Unknown => Encryption::Other,
         }
     }
@@ -64,6 +68,7 @@ impl Cipher {
             Self::None => "no cipher".into(),
             Self::Suite(suite) => suite.cipher_name(),
             Self::Wireguard => "chacha20".into(),
+            Self::Oscore => "aes-ccm".into(),
             Self::Unknown => "an unknown cipher".into(),
         }
     }

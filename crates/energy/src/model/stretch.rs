@@ -91,7 +91,7 @@ fn out_of_handshake(
             gaps.push(from_s..message.at_s);
         }
         // After a hello, the client has nothing to compute until it is answered.
-        awaits_server = message.kind == "ClientHello";
+        awaits_server = matches!(&*message.kind, "ClientHello" | "message_1");
         from_s = from_s.max(message.at_s);
     }
     let all_s: f64 = gaps.iter().map(|gap| gap.end - gap.start).sum();

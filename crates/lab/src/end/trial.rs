@@ -49,6 +49,7 @@ pub fn trial_of(job: &Job) -> Trial {
         page: job.page.clone(),
         hosts: (0..spec.work.servers()).map(host).collect(),
         record: spec.protection.tls().and_then(|tls| tls.record),
+        oscore: spec.protection.oscore(),
         route: spec.route.clone(),
         is_on_real_network,
         client_speaks_first: is_dialled || is_on_real_network,

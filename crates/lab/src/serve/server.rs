@@ -30,6 +30,11 @@ pub struct Server {
 /// Why `serve` cannot offer this case, or else its server.
 pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
     let asked = &variant.spec;
+    if asked.protection.oscore().is_some() {
+        return Err("serve does not offer OSCORE; capture the device's traffic with a server of \
+                    your own, and analyze that"
+            .into());
+    }
     let calls = match asked.work.calls() {
         Some(calls) if !asked.protection.is_tunnel() && asked.work.url().is_none() => calls,
         _ => return Err("serve offers HTTP, MQTT and CoAP, plain or with TLS or DTLS".into()),

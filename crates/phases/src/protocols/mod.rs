@@ -11,6 +11,7 @@ mod datagram;
 mod dtls;
 mod foreign;
 mod ipsec;
+mod oscore;
 mod pieces;
 pub(crate) mod port;
 mod quic;

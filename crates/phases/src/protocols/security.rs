@@ -11,6 +11,7 @@ named!(
         Quic = "quic",
         Ipsec = "ipsec",
         Wireguard = "wireguard",
+        Oscore = "oscore",
         #[default]
         Unknown = "unknown",
     }

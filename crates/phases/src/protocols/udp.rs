@@ -4,7 +4,7 @@
 use wiretoll_capture::Packet;
 
 use super::datagram::{Datagram, Reader, Recogniser};
-use super::{cleartext, dtls, ipsec, quic, wireguard};
+use super::{cleartext, dtls, ipsec, oscore, quic, wireguard};
 use crate::findings::Findings;
 use crate::ledger::Ledger;
 use crate::shared::Shared;
@@ -13,6 +13,10 @@ use crate::{Application, Dir, Keys, Phase, Protocol, Security, TransportKind};
 /// The security protocols over UDP. The first that recognises a packet gets its flow.
 const PROTOCOLS: &[Recogniser] =
     &[ipsec::recognise, dtls::recognise, quic::recognise, wireguard::recognise];
+
+/// Off CoAP's port, a flow must show OSCORE within so many frames. Among millions of encrypted
+/// datagrams, one would look like it by chance.
+const OSCORE_WITHIN: u64 = 64;
 
 pub(crate) enum Datagrams {
     /// With the cleartext protocol, if it is one that we know.
@@ -47,7 +51,14 @@ impl Datagrams {
         shared: &mut Shared,
     ) -> Phase {
         let start = ledger.datagram(dir, packet);
-        if let Self::Plain(None | Some(Protocol::Stun)) = self {
+        let may_be_oscore = match self {
+            Self::Plain(Some(Protocol::Coap)) => true,
+            Self::Plain(None) => ledger.packets[0] + ledger.packets[1] <= OSCORE_WITHIN,
+            _ => false,
+        };
+        if may_be_oscore && let Some(reader) = oscore::recognise(packet) {
+            *self = Self::Secured(reader);
+        } else if let Self::Plain(None | Some(Protocol::Stun)) = self {
             self.recognise(packet, &shared.keys);
         }
         if let Self::Secured(reader) = self {

@@ -76,6 +76,7 @@ pub fn plain(work: Work) -> Trial {
         page: None,
         hosts: vec![host],
         record: None,
+        oscore: None,
         route: Route { link, nat_timeout_s: None, way: Way::Direct, tcp: TcpChoice::default() },
         is_on_real_network: false,
         client_speaks_first: false,

@@ -11,7 +11,7 @@ use crate::study::Published;
 
 /// The keys that start with this may also be written as a table.
 pub(super) const NETWORK: &str = "network.";
-pub(super) const SECURITIES: [&str; 5] = ["none", "tls", "dtls", "ipsec", "wireguard"];
+pub(super) const SECURITIES: [&str; 6] = ["none", "tls", "dtls", "oscore", "ipsec", "wireguard"];
 pub(super) const NAT_TIMEOUT: &str = "nat_timeout";
 /// These come before it, unless it was set later: in a case, or by a flag.
 pub(super) const NAT_TIMEOUTS: [&str; 2] = ["nat_timeout_udp", "nat_timeout_tcp"];

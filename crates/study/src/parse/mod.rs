@@ -12,6 +12,7 @@ mod link;
 mod mistake;
 mod observed;
 mod observed_schema;
+mod oscore;
 mod resolve;
 mod route;
 mod settings;

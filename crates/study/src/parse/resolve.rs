@@ -7,7 +7,7 @@ use wiretoll_phases::Security;
 use super::choice::Choice;
 use super::keys::PREFERENCES;
 use super::mistake::Mistake;
-use super::{route, timeout, tls, work};
+use super::{oscore, route, timeout, tls, work};
 use crate::spec::{
     DeviceChoice, Esp, Ike, Ipsec, LabKind, MeterChoice, Mode, Place, Protection, Spec,
 };
@@ -47,6 +47,7 @@ pub(super) fn resolve(choice: &Choice, device: Option<DeviceChoice>) -> Result<S
         Security::Dtls => Protection::Dtls(tls.settle(choice, &work)?),
         Security::Ipsec => Protection::Ipsec(ipsec),
         Security::Wireguard => Protection::Wireguard,
+        Security::Oscore => Protection::Oscore(oscore::keying(choice, &work)?),
         _ => Protection::None,
     };
     let timeouts = timeout::resolve(choice, &work, &route, place.lab)?;

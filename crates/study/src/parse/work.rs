@@ -86,7 +86,7 @@ fn protocol_and_security(
     let asked = Security::ALL.into_iter().find(|kind| Some(kind.name()) == word);
     let implied = match url {
         Some(url) => scheme_of(choice, url)?.protocol,
-        None if asked == Some(Security::Dtls) => Protocol::Coap,
+        None if matches!(asked, Some(Security::Dtls | Security::Oscore)) => Protocol::Coap,
         None => Protocol::default(),
     };
     let protocol = choice.parsed("protocol")?.unwrap_or(implied);
@@ -101,7 +101,13 @@ fn protocol_and_security(
             "TLS and DTLS do not carry the UDP stream; use ipsec or wireguard, or another workload";
         return Err(choice.mistake(&keys, message));
     }
-    if (has_handshake(security) || protocol == Protocol::Http3) && security != own {
+    if security == Security::Oscore && workload == Workload::Stream {
+        let message =
+            "OSCORE does not carry the UDP stream; use ipsec or wireguard, or another workload";
+        return Err(choice.mistake(&keys, message));
+    }
+    let is_misplaced = security == Security::Oscore && protocol != Protocol::Coap;
+    if (has_handshake(security) || is_misplaced || protocol == Protocol::Http3) && security != own {
         let message = format!(
             "{} does not run with security = \"{}\"; use \"{}\"",
             protocol.name(),

@@ -17,7 +17,7 @@ pub use credential::Credential;
 pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
 pub use place::{LabKind, Place};
 pub use preset::{LINKS, Preset};
-pub use protection::{GroupChoice, Ipsec, KnownSuite, Proof, Protection, Stack, Tls};
+pub use protection::{GroupChoice, Ipsec, Keying, KnownSuite, Proof, Protection, Stack, Tls};
 pub use route::{Link, Rates, Relay, Route, TcpChoice, Way};
 pub use schedule::{Lived, Message, Round, Schedule};
 pub use whole::{DeviceChoice, MeterChoice, Spec};

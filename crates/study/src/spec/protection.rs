@@ -21,6 +21,16 @@ pub enum Protection {
     Dtls(Tls),
     Ipsec(Ipsec),
     Wireguard,
+    Oscore(Keying),
+}
+
+/// Where OSCORE's keys come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Keying {
+    /// A handshake on each connection, with a static P-256 key at each end.
+    Edhoc,
+    /// A standing secret, and no handshake.
+    Psk,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,6 +110,7 @@ impl Protection {
             Self::Dtls(_) => Security::Dtls,
             Self::Ipsec(_) => Security::Ipsec,
             Self::Wireguard => Security::Wireguard,
+            Self::Oscore(_) => Security::Oscore,
         }
     }
 
@@ -125,9 +136,20 @@ impl Protection {
         }
     }
 
+    pub fn oscore(&self) -> Option<Keying> {
+        match self {
+            Self::Oscore(keying) => Some(*keying),
+            _ => None,
+        }
+    }
+
     pub fn is_tunnel(&self) -> bool {
         matches!(self, Self::Ipsec(_) | Self::Wireguard)
     }
+}
+
+impl Keying {
+    pub const EDHOC_GROUP: &str = "secp256r1";
 }
 
 impl Ipsec {

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 use wiretoll_device::Setting;
+use wiretoll_phases::Key;
 
 use super::params::Params;
 use crate::spec::{
-    Calls, Credential, DeviceChoice, Objects, Place, Proof, Protection, Protocol, Route, Spec,
-    Target, Tls, Version, Via, Way, Work,
+    Calls, Credential, DeviceChoice, Keying, Objects, Place, Proof, Protection, Protocol, Route,
+    Spec, Target, Tls, Version, Via, Way, Work,
 };
 
 impl From<&Spec> for Params {
@@ -107,6 +108,12 @@ impl Params {
                 self.udp_encap = Some(ipsec.udp_encap);
                 self.ike = Some(ipsec.ike);
             }
+            Protection::Oscore(Keying::Edhoc) => {
+                self.certificate = Some(Credential::Key(Key::P256));
+                self.group = Some(Keying::EDHOC_GROUP.into());
+                self.mutual = Some(true);
+            }
+            Protection::Oscore(Keying::Psk) => self.certificate = Some(Credential::Psk),
             Protection::None | Protection::Wireguard => {}
         }
     }

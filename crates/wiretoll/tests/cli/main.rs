@@ -20,6 +20,7 @@ mod long_lives;
 mod many;
 mod mbedtls;
 mod new_keys;
+mod oscore;
 mod outputs;
 mod own_frames;
 mod people;

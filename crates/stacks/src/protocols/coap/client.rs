@@ -8,10 +8,15 @@ use anyhow::{Context, Result, bail, ensure};
 use coap_lite::{CoapOption, CoapRequest, MessageClass, MessageType, Packet, RequestType};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use wiretoll_study::Keying;
 
 use super::block::Block;
 use super::messages::{Messages, block_size, empty};
+use super::sealing::{Held, Sealing};
+use crate::computing::Cpu;
 use crate::diary::Diary;
+use crate::oscore::edhoc::{self, Initiator};
+use crate::oscore::{Requester, Sent};
 use crate::protocols::driver::Speaker;
 use crate::protocols::transports::connect_udp;
 use crate::site::{Check, Exchange, Filler};
@@ -45,13 +50,15 @@ struct Client {
     goodbye: Option<Duration>,
     /// Only if its requests are not confirmable: how long it waits for an answer.
     unconfirmed_wait: Option<Duration>,
+    /// Only with OSCORE.
+    sealing: Option<Sealing>,
 }
 
 pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
     let trial = &stage.trial;
     let wire = connect_udp(stage, host).await?;
     let goodbye = Duration::from_secs_f64(GOODBYE_S + GOODBYE_ROUND_TRIPS * trial.rtt_s());
-    Ok(Box::new(Client {
+    let mut client = Client {
         messages: Messages::new(wire),
         clock: stage.supplies.clock.clone(),
         diary: stage.diary.clone(),
@@ -59,7 +66,18 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
         block_size: block_size(trial),
         goodbye: if trial.has_handshake() { Some(goodbye) } else { None },
         unconfirmed_wait: unconfirmed_wait(trial),
-    }))
+        sealing: None,
+    };
+    client.sealing = match trial.oscore {
+        Some(Keying::Edhoc) => Some(stage.as_handshake(client.run_edhoc(stage)).await?),
+        Some(Keying::Psk) => {
+            let loan = stage.standing_contexts.lend(|secret| stage.note_secret(secret))?;
+            let cpu = Cpu::of(&stage.supplies);
+            Some(Sealing { context: Held::Standing(loan), cpu, message_3: None })
+        }
+        None => None,
+    };
+    Ok(Box::new(client))
 }
 
 fn unconfirmed_wait(trial: &Trial) -> Option<Duration> {
@@ -79,13 +97,50 @@ fn request(method: RequestType, path: &str) -> Packet {
     request.message
 }
 
+fn successful(answer: Packet) -> Result<Packet> {
+    let code = answer.header.code;
+    ensure!(u8::from(code) >> CLASS_SHIFT == SUCCESS, "the server answered {code}");
+    Ok(answer)
+}
+
 impl Client {
+    /// Its messages are always confirmable.
+    async fn run_edhoc(&mut self, stage: &Stage) -> Result<Sealing> {
+        let cpu = Cpu::of(&stage.supplies);
+        let (initiator, mut request) = Initiator::start(stage.supplies.random.clone())?;
+        cpu.multiply(edhoc::MULTIPLICATIONS_FOR_MESSAGE_1).await;
+        self.number(&mut request);
+        let answer = successful(self.confirm(request).await?)?;
+        let agreed = initiator.finish(&answer.payload)?;
+        cpu.multiply(edhoc::MULTIPLICATIONS_FOR_MESSAGE_3).await;
+        stage.note_secret(&agreed.secret);
+        let context = Held::Own(Requester::new(&agreed.secret)?);
+
+        // A request that is sent only once might take message_3 with it when it is lost.
+        let work = &stage.trial.work;
+        if work.transfer().is_some() && !work.is_unconfirmed() {
+            return Ok(Sealing { context, cpu, message_3: Some(agreed.message_3) });
+        }
+        let mut request = agreed.own_request()?;
+        self.number(&mut request);
+        successful(self.confirm(request).await?)?;
+        Ok(Sealing { context, cpu, message_3: None })
+    }
+
     /// Gives it the next id, and that as its token too. Ids come round after 65,536 messages.
     fn number(&mut self, packet: &mut Packet) {
         self.id = self.id.wrapping_add(1);
         packet.header.message_id = self.id;
         let is_ping = packet.header.code == MessageClass::Empty;
         packet.set_token(if is_ping { Vec::new() } else { self.id.to_be_bytes().into() });
+    }
+
+    /// Numbers a request, and protects it if there is OSCORE.
+    async fn make_ready(&mut self, mut request: Packet) -> Result<(Packet, Option<Sent>)> {
+        self.number(&mut request);
+        let Some(sealing) = &mut self.sealing else { return Ok((request, None)) };
+        let (protected, sent) = sealing.protect(&request).await?;
+        Ok((protected, Some(sent)))
     }
 
     /// The server's next message, which is acknowledged if it asks for that.
@@ -101,9 +156,8 @@ impl Client {
         Ok(Some(message))
     }
 
-    /// Sends a confirmable message until it is answered.
-    async fn confirm(&mut self, mut packet: Packet) -> Result<Packet> {
-        self.number(&mut packet);
+    /// Sends the latest message, a confirmable one, until it is answered.
+    async fn confirm(&mut self, packet: Packet) -> Result<Packet> {
         let is_ping = packet.header.code == MessageClass::Empty;
         let mut is_acknowledged = false;
         for attempt in 0..=RETRANSMISSIONS {
@@ -128,7 +182,6 @@ impl Client {
 
     /// Sends a request once. `None` if it or its answer is lost.
     async fn send_once(&mut self, mut request: Packet, wait: Duration) -> Result<Option<Packet>> {
-        self.number(&mut request);
         request.header.set_type(MessageType::NonConfirmable);
         self.messages.send(&request).await?;
         let deadline = self.clock.now() + wait;
@@ -142,23 +195,25 @@ impl Client {
 
     /// `None` if an unconfirmed request goes unanswered. The rest of its body is then given up.
     async fn ask(&mut self, request: Packet) -> Result<Option<Packet>> {
+        let (request, sent) = self.make_ready(request).await?;
         let answer = match self.unconfirmed_wait {
             Some(wait) => self.send_once(request, wait).await?,
             None => Some(self.confirm(request).await?),
         };
-        let Some(answer) = answer else { return Ok(None) };
-        let code = answer.header.code;
-        ensure!(u8::from(code) >> CLASS_SHIFT == SUCCESS, "the server answered {code}");
-        Ok(Some(answer))
+        let Some(mut answer) = answer else { return Ok(None) };
+        if let (Some(sealing), Some(sent)) = (&mut self.sealing, &sent) {
+            answer = sealing.open(&answer, sent).await?;
+        }
+        Ok(Some(successful(answer)?))
     }
 
     /// Sends a report, and asks for no answer, so that the device can sleep at once.
     async fn send_one_way(&mut self, path: &str, size: usize) -> Result<()> {
         let mut packet = request(RequestType::Post, path);
-        self.number(&mut packet);
         packet.header.set_type(MessageType::NonConfirmable);
         packet.add_option(CoapOption::NoResponse, vec![NO_ANSWER_AT_ALL]);
         packet.payload = Filler::part(0, size);
+        let (packet, _) = self.make_ready(packet).await?;
         self.messages.send(&packet).await
     }
 
@@ -217,7 +272,9 @@ impl Speaker for Client {
 
     fn ping(&mut self) -> LocalBoxFuture<'_, Result<()>> {
         async {
-            self.confirm(empty(MessageType::Confirmable, 0)).await?;
+            let mut ping = empty(MessageType::Confirmable, 0);
+            self.number(&mut ping);
+            self.confirm(ping).await?;
             Ok(())
         }
         .boxed_local()

@@ -1,8 +1,10 @@
-//! CoAP (RFC 7252) with block-wise bodies (RFC 7959), in coap-lite's messages.
+//! CoAP (RFC 7252) with block-wise bodies (RFC 7959), in coap-lite's messages, and with the
+//! trial's OSCORE on them.
 
 mod block;
 mod client;
 mod messages;
+mod sealing;
 mod server;
 
 use futures_util::FutureExt;

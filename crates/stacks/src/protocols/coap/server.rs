@@ -18,7 +18,7 @@ use crate::site::{Filler, Site};
 use crate::stage::Stage;
 use crate::wire::Wire;
 
-/// Plain CoAP has no goodbye, so that this silence ends a visit.
+/// Without DTLS there is no goodbye, so that this silence ends a visit.
 const PLAIN_SILENCE: Duration = Duration::from_secs(3);
 
 pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> {
@@ -40,7 +40,11 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
             stage.clock().timeout(PLAIN_SILENCE, messages.next()).await.unwrap_or(Ok(None))?
         };
         let Some(request) = next else { return messages.shut_down().await };
-        if let Some(answer) = server.answer(request)? {
+        let answer = match &stage.keyring {
+            Some(keyring) => keyring.borrow_mut().answer(request, &mut |it| server.answer(it))?,
+            None => server.answer(request)?,
+        };
+        if let Some(answer) = answer {
             messages.send(&answer).await?;
             server.progress.state().answers += 1;
         }
