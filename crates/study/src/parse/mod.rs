@@ -15,6 +15,7 @@ mod observed_schema;
 mod plan;
 mod plan_schema;
 mod product;
+mod oscore;
 mod resolve;
 mod route;
 mod settings;
