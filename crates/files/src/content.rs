@@ -117,7 +117,7 @@ impl Kind {
             Self::Json => &["json", "jsonl"],
             Self::Study | Self::Profile => &["toml"],
             Self::Manual => &["1"],
-            Self::Keys => &["esp_sa"],
+            Self::Keys => &["esp_sa", "wg_keys"],
             Self::List | Self::Capture | Self::Pem | Self::Copy => &[],
         };
         let extension = path.extension().unwrap_or_default();
@@ -183,12 +183,13 @@ fn is_capture(start: &[u8]) -> bool {
         || start.starts_with(b"btsnoop\0")
 }
 
-/// A line of a TLS key log (RFC 9850), or of Wireshark's `esp_sa`.
+/// A line of a TLS key log (RFC 9850), or of Wireshark's keys for WireGuard or ESP.
 fn is_key_line(line: &str) -> bool {
     const SHORTEST_SECRET_DIGITS: usize = 64;
     let is_hex = |word: &str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
     match line.split_whitespace().collect::<Vec<_>>()[..] {
         [_, id, secret] if is_hex(id) && is_hex(secret) => secret.len() >= SHORTEST_SECRET_DIGITS,
+        ["LOCAL_STATIC_PRIVATE_KEY", "=", _] => true,
         _ => line.starts_with("\"IPv4\",") || line.starts_with("\"IPv6\","),
     }
 }

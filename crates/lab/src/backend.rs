@@ -47,8 +47,8 @@ pub trait Backend {
         end::choose_stack(spec)
     }
 
-    /// If so, its jobs come without their TLS set up.
-    fn makes_own_certificates(&self) -> bool {
+    /// If so, its jobs come without their TLS set up, and without a tunnel's keys.
+    fn makes_own_keys(&self) -> bool {
         false
     }
 

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wiretoll_device::Profile;
+use wiretoll_sim::INNER;
 use wiretoll_stacks::{Patience, Role, TlsSetup, host_address, host_name};
 use wiretoll_study::{
     Calls, LabKind, Library, Link, Protection, Resume, Spec, Stack, Stream, Transfer, WebPage, Work,
 };
 
 use crate::meter::is_sensor;
-use crate::tunnel::{INNER, TunnelKeys, is_l2tp};
+use crate::tunnel::{TunnelKeys, is_l2tp};
 
 /// A relaying phone's address in its capture.
 pub const PHONE: Ipv4Addr = Role::Phone.address();

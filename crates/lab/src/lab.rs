@@ -18,6 +18,7 @@ use crate::doctor;
 use crate::end;
 use crate::environment::environment;
 use crate::job::{Job, has_meter_on_device};
+use crate::limits::is_tunnel_behind_nat;
 use crate::meter::{Meter, write_trace};
 use crate::outcome::{Measured, Outcome};
 use crate::save::{esp_keys_beside, save};
@@ -71,7 +72,7 @@ impl Lab {
             .is_some_and(|earlier| earlier.names_a_lab() && earlier.lab != LabKind::Sim.name());
         let may_simulate = study.iter().all(|spec| is_open(spec)) && !ran_elsewhere;
         if may_simulate
-            && study.iter().all(|spec| spec.place.prefer == Some(LabKind::Sim))
+            && is_for_simulation(&study)
             && let Some(simulated) = self.all_simulated(variants, &study)
         {
             return simulated;
@@ -185,13 +186,14 @@ impl Lab {
     }
 
     fn job(&mut self, spec: &Spec, seed: u64, capture: &Path) -> Result<Job, String> {
-        let mut tls = Vec::new();
-        if !self.backends.of(spec.place.lab)?.makes_own_certificates() {
-            tls = end::tls_setups(&mut self.authority, spec)
+        let mut job = Job::new(spec, Vec::new());
+        if self.backends.of(spec.place.lab)?.makes_own_keys() {
+            job.tunnel = None;
+        } else {
+            job.tls = end::tls_setups(&mut self.authority, spec)
                 .map_err(|error| format!("its certificates could not be made: {error:#}"))?;
         }
-        let page = self.page(spec)?;
-        Ok(Job { page, seed, capture: Some(capture.into()), ..Job::new(spec, tls) })
+        Ok(Job { page: self.page(spec)?, seed, capture: Some(capture.into()), ..job })
     }
 
     /// The page that the lab's own servers are to offer.
@@ -213,6 +215,14 @@ impl Lab {
         self.recorded_pages.insert(key, page.clone());
         Ok(Some(page))
     }
+}
+
+/// Whether a study that leaves `lab` open is offered to the simulated lab first. A tunnel is left
+/// to a kernel, unless it is behind a NAT, where no other lab has one.
+fn is_for_simulation(study: &[&Spec]) -> bool {
+    let prefers_it =
+        |spec: &&Spec| spec.place.prefer == Some(LabKind::Sim) && !spec.protection.is_tunnel();
+    study.iter().all(prefers_it) || study.iter().any(|spec| is_tunnel_behind_nat(spec))
 }
 
 /// The profile with the radio that the spec's link calls for. `None` if it lacks that radio.

@@ -71,6 +71,20 @@ pub fn check_tcp_keys(spec: &Spec, tcp: Tcp) -> Result<(), String> {
     Ok(())
 }
 
+pub fn is_tunnel_behind_nat(spec: &Spec) -> bool {
+    spec.protection.is_tunnel() && spec.route.nat_timeout_s.is_some()
+}
+
+/// For every lab but the simulated one.
+pub fn refuse_tunnel_behind_nat(spec: &Spec) -> Result<(), String> {
+    if is_tunnel_behind_nat(spec) {
+        return Err("only the simulated lab's NAT carries tunnels; use --set lab=sim, \
+                    or set nat_timeout = \"none\" for this case"
+            .into());
+    }
+    Ok(())
+}
+
 /// On a real network, TCP is as the machines at its ends have it.
 pub fn refuse_tcp_keys(spec: &Spec) -> Result<(), String> {
     match tcp_key(spec) {

@@ -10,6 +10,11 @@ pub fn esp_keys_beside(capture: &Path) -> PathBuf {
     capture.with_extension("esp_sa")
 }
 
+/// Where a simulated WireGuard trial's keys are saved, for Wireshark's `wg.keylog_file`.
+pub fn wireguard_keys_beside(capture: &Path) -> PathBuf {
+    capture.with_extension("wg_keys")
+}
+
 pub fn phone_capture_beside(capture: &Path) -> PathBuf {
     capture.with_extension("phone.pcapng")
 }

@@ -18,6 +18,8 @@ const SOURCE_PORT_AT: usize = 0;
 const DESTINATION_PORT_AT: usize = 2;
 const TCP_CHECKSUM_AT: usize = 16;
 const UDP_CHECKSUM_AT: usize = 6;
+/// The sender has left it out (RFC 768), as it does for ESP.
+const NO_UDP_CHECKSUM: u16 = 0;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Direction {
@@ -76,9 +78,11 @@ impl Nat {
             Direction::Outward => ports.outside_port(now, old_port)?,
             Direction::Inward => ports.inside_port(now, old_port)?,
         };
-        let checksum = updated_checksum(read_word(header, checksum_at), old_port, new_port);
         write_word(header, port_at, new_port);
-        write_word(header, checksum_at, checksum);
+        let old_checksum = read_word(header, checksum_at);
+        if ip.next_header() == IpProtocol::Tcp || old_checksum != NO_UDP_CHECKSUM {
+            write_word(header, checksum_at, updated_checksum(old_checksum, old_port, new_port));
+        }
         Some(frame)
     }
 }
@@ -183,6 +187,19 @@ mod tests {
     #[test]
     fn the_checksum_is_updated_as_in_rfc_1624_section_4() {
         assert_eq!(updated_checksum(0xdd2f, 0x5555, 0x3285), 0x0000);
+    }
+
+    #[test]
+    fn a_datagram_without_a_checksum_gets_none() {
+        let unchecked = |source| {
+            let mut frame = datagram(source, SERVER_PORT);
+            UdpPacket::new_unchecked(&mut frame[UDP_AT..]).set_checksum(0);
+            frame
+        };
+        let mut nat = Nat::new(TIMEOUT);
+        nat.pass(0, Outward, &unchecked(CLIENT_PORT));
+        let passed = nat.pass(TIMEOUT + 1, Outward, &unchecked(CLIENT_PORT));
+        assert_eq!(passed.unwrap(), unchecked(2000));
     }
 
     #[test]

@@ -35,6 +35,7 @@ pub struct Device<'a> {
     /// Frames that wait for the radio, by their sender.
     at_radio: PerSide<VecDeque<Vec<u8>>>,
     stream: Option<Dropping>,
+    security: Security,
 }
 
 struct Timed {
@@ -61,11 +62,12 @@ impl<'a> Device<'a> {
         Self {
             profile,
             cpu: Arc::new(Cpu::new(profile, spec.place.cores, time)),
-            radio: if is_stream { None } else { Some(Radio::new(profile, time)) },
+            radio: if is_stream { None } else { Some(Radio::new(profile, spec, time)) },
             outbound: VecDeque::new(),
             inbound: VecDeque::new(),
             at_radio: PerSide::default(),
             stream: if is_stream { Some(Dropping::default()) } else { None },
+            security: spec.protection.kind(),
         }
     }
 
@@ -117,15 +119,16 @@ impl<'a> Device<'a> {
         None
     }
 
-    /// Gives the CPU a frame that has crossed from the link.
-    pub fn take_in(&mut self, now: Nanos, frame: Vec<u8>) {
+    /// Gives the CPU a frame that has crossed from the link. A tunnel has yet to decrypt
+    /// `in_tunnel` earlier ones.
+    pub fn take_in(&mut self, now: Nanos, frame: Vec<u8>, in_tunnel: usize) {
         let mut receiving_s = 0.0;
         if let Some(dropping) = &mut self.stream {
-            if dropping.drops(&frame, self.inbound.len() >= LONGEST_BACKLOG) {
+            if dropping.drops(&frame, self.inbound.len() + in_tunnel >= LONGEST_BACKLOG) {
                 return;
             }
             if let Some(receiver) = &self.profile.receiver {
-                receiving_s = receiver.busy_s(1, payload_bytes(&frame), Security::None);
+                receiving_s = receiver.busy_s(1, payload_bytes(&frame), self.security);
             }
         }
         let done = self.cpu.handle(now, &frame, receiving_s);

@@ -1,4 +1,4 @@
-//! A client, a server or a phone: its host, its tasks, and the CPU time that they take here.
+//! A client, a server or a phone: its host, its tunnel, its tasks, and the CPU time that they take here.
 
 use std::cell::RefCell;
 use std::future::pending;
@@ -10,9 +10,11 @@ use std::task::{Context, Wake, Waker};
 use std::time::Instant;
 
 use anyhow::Result;
+use etherparse::Ethernet2Header;
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::Notify;
 use tokio::task::LocalSet;
+use wiretoll_link::Nanos;
 use wiretoll_stacks::{Clock, Hardware, Role, Stacks, Stage, Supplies, Timer, Trial, play, tls};
 use wiretoll_study::StreamCount;
 
@@ -20,6 +22,7 @@ use crate::clock::Time;
 use crate::host::Host;
 use crate::order::{EndFigures, Failure};
 use crate::seeded::Seeded;
+use crate::tunnel::TunnelEnd;
 
 /// Reads the CPU time of the calling thread.
 pub type CpuClock = fn() -> f64;
@@ -30,6 +33,7 @@ pub struct End {
     pub role: Role,
     pub stage: Rc<Stage>,
     pub host: Rc<Host>,
+    pub tunnel: Option<TunnelEnd>,
     /// Never ends, so that what the end has spawned goes on after it has played.
     tasks: LocalBoxFuture<'static, ()>,
     is_woken: Arc<Flag>,
@@ -44,6 +48,7 @@ pub struct Parts<'a> {
     pub role: Role,
     pub trial: Trial,
     pub host: Host,
+    pub tunnel: Option<TunnelEnd>,
     pub hardware: Hardware,
     /// Kept from an earlier run, with their sessions.
     pub stacks: &'a mut Stacks,
@@ -51,7 +56,7 @@ pub struct Parts<'a> {
 
 impl End {
     pub fn new(parts: Parts, time: &Time, cpu_clock: CpuClock) -> Result<Self> {
-        let Parts { role, trial, host, hardware, stacks } = parts;
+        let Parts { role, trial, host, tunnel, hardware, stacks } = parts;
         let host = Rc::new(host);
         let clock = Arc::new(EndClock { time: time.clone(), cpu_clock, spent: Mutex::default() });
         let supplies = Supplies {
@@ -68,6 +73,7 @@ impl End {
             tasks: Box::pin(tasks(stage.clone(), stop.clone(), played.clone())),
             stage,
             host,
+            tunnel,
             is_woken: Arc::new(Flag(AtomicBool::new(true))),
             stop,
             played,
@@ -85,6 +91,11 @@ impl End {
         self.clock.start_turn();
         let _ = self.tasks.as_mut().poll(&mut Context::from_waker(&waker));
         self.clock.end_turn();
+        if self.has_played()
+            && let Some(tunnel) = &mut self.tunnel
+        {
+            tunnel.stop_keep_alives();
+        }
         match &*self.played.borrow() {
             Some(Err(error)) => {
                 Err(Failure::Other(format!("{}: {}", self.role.title(), tls::explain(error))))
@@ -94,9 +105,56 @@ impl End {
     }
 
     pub fn receive(&mut self, frame: &[u8]) {
-        let before_s = (self.clock.cpu_clock)();
-        self.host.receive(frame);
-        self.network_cpu_s += (self.clock.cpu_clock)() - before_s;
+        let Some(packet) = frame.get(Ethernet2Header::LEN..) else { return };
+        self.network_cpu_s += self.clock.time_of(|| match &mut self.tunnel {
+            Some(tunnel) => tunnel.receive(packet),
+            None => self.host.receive(packet),
+        });
+    }
+
+    /// The next frame that it wants to send.
+    pub fn take_frame(&mut self) -> Option<Vec<u8>> {
+        let Some(tunnel) = &mut self.tunnel else {
+            return Some(self.host.frame(&self.host.take_packet()?));
+        };
+        while let Some(packet) = self.host.take_packet() {
+            self.network_cpu_s += self.clock.time_of(|| tunnel.send(packet));
+        }
+        Some(self.host.frame(&tunnel.worker.take_for_link()?))
+    }
+
+    /// Gives its host one packet that its tunnel has opened, if one is ready.
+    pub fn pass_tunnel(&mut self) -> bool {
+        let Some(tunnel) = &mut self.tunnel else { return false };
+        let Some(packet) = tunnel.worker.take_for_host() else { return false };
+        self.network_cpu_s += self.clock.time_of(|| self.host.receive(&packet));
+        true
+    }
+
+    /// Returns false if none is due.
+    pub fn fire_tunnel_timer(&mut self) -> bool {
+        self.tunnel.as_mut().is_some_and(TunnelEnd::fire_timer)
+    }
+
+    /// The next of its TCP's and its tunnel's.
+    pub fn next_timer(&self) -> Option<Nanos> {
+        let of_tunnel = self.tunnel.as_ref().and_then(TunnelEnd::next_timer);
+        self.host.next_timer().into_iter().chain(of_tunnel).min()
+    }
+
+    /// `None` unless its tunnel is still working on a packet.
+    pub fn next_packet_due(&self) -> Option<Nanos> {
+        self.tunnel.as_ref()?.worker.next_due()
+    }
+
+    /// The packets that its tunnel has yet to decrypt.
+    pub fn backlog(&self) -> usize {
+        self.tunnel.as_ref().map_or(0, |tunnel| tunnel.worker.backlog())
+    }
+
+    /// Whether neither its TCP nor its tunnel has anything left that it must send.
+    pub fn is_settled(&self) -> bool {
+        self.host.is_settled() && self.tunnel.as_ref().is_none_or(TunnelEnd::is_settled)
     }
 
     pub fn has_played(&self) -> bool {
@@ -156,6 +214,13 @@ struct Spent {
 impl EndClock {
     fn spent(&self) -> MutexGuard<'_, Spent> {
         self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The CPU time that `work` takes.
+    fn time_of(&self, work: impl FnOnce()) -> f64 {
+        let before_s = (self.cpu_clock)();
+        work();
+        (self.cpu_clock)() - before_s
     }
 
     fn start_turn(&self) {

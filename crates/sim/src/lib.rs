@@ -8,7 +8,7 @@
 //!
 //! Whoever knows the seed knows every key, so none of them may meet a real network. The seeded
 //! generator and the certificates made from it are private to this crate. A [`Simulator`] takes no
-//! socket, and gives back only frames, figures and the key log of its own capture:
+//! socket, and gives back only frames, figures and the keys of its own capture:
 //!
 //! ```
 //! let simulator = wiretoll_sim::Simulator::new(|| 0.0);
@@ -30,12 +30,17 @@ mod cpu;
 mod device;
 mod end;
 mod host;
+mod ip;
 mod order;
 mod radio;
 mod seeded;
 mod simulator;
 mod tcp_settings;
+mod tunnel;
 mod world;
 
-pub use order::{EndFigures, Failure, Figures, MOST_FRAMES, Order, Ran, Run, Tap};
+pub use order::{
+    EndFigures, EspKeys, Failure, Figures, MOST_FRAMES, Order, Ran, Run, Tap, TunnelKeys,
+};
 pub use simulator::Simulator;
+pub use tunnel::{INNER, NAT_PORT, SPIS, WIREGUARD_PORT, inner_mtu};

@@ -2,6 +2,7 @@
 
 use wiretoll_device::Profile;
 use wiretoll_link::Nanos;
+use wiretoll_phases::PerSide;
 use wiretoll_stacks::{Role, Trial};
 use wiretoll_study::{Lived, Spec, StreamCount};
 
@@ -32,7 +33,23 @@ pub struct Run<'a> {
 pub struct Ran {
     /// A failed trial has one too, since its capture shows why.
     pub key_log: String,
+    pub tunnel_keys: Option<TunnelKeys>,
     pub figures: Result<Figures, Failure>,
+}
+
+/// What opens the capture of a trial in a tunnel.
+pub enum TunnelKeys {
+    /// By sender.
+    Esp(PerSide<EspKeys>),
+    /// The client's key log, as Wireshark reads it.
+    Wireguard(String),
+}
+
+pub struct EspKeys {
+    /// With any salt.
+    pub cipher: Vec<u8>,
+    /// Empty for a cipher that has its own check.
+    pub integrity: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -63,7 +80,7 @@ pub struct EndFigures {
     pub cpu_s: f64,
     /// The part of that which went into handshakes.
     pub handshake_cpu_s: f64,
-    /// Its TCP's and UDP's work on the frames that it received, besides.
+    /// Its TCP's and UDP's work on the frames that it received, and its tunnel's, besides.
     pub network_cpu_s: f64,
     pub stream: Option<StreamCount>,
 }

@@ -8,6 +8,7 @@ use etherparse::Ethernet2Header;
 use wiretoll_device::{Frame, Framing, Profile, RadioMachine};
 use wiretoll_link::Nanos;
 use wiretoll_phases::{PerSide, Side};
+use wiretoll_study::Spec;
 
 use crate::clock::{Time, nearest_nanos, seconds};
 
@@ -18,6 +19,8 @@ pub struct Radio {
     time: Time,
     wakes_first: bool,
     framing: Framing,
+    /// A tunnel is one connection, which stays open whatever is closed inside it.
+    is_in_tunnel: bool,
 }
 
 struct State {
@@ -37,7 +40,7 @@ pub enum Passage {
 }
 
 impl Radio {
-    pub fn new(profile: &Profile, time: &Time) -> Self {
+    pub fn new(profile: &Profile, spec: &Spec, time: &Time) -> Self {
         let behaviour = profile.behaviour();
         let machine = RadioMachine::new(behaviour);
         let state = State { machine, due: PerSide::default(), woken_at: None };
@@ -46,6 +49,7 @@ impl Radio {
             time: time.clone(),
             wakes_first: behaviour.wakes_first,
             framing: behaviour.framing,
+            is_in_tunnel: spec.protection.is_tunnel(),
         }
     }
 
@@ -79,7 +83,9 @@ impl Radio {
     }
 
     pub fn end_exchange(&self) {
-        self.state.borrow_mut().machine.end_exchange();
+        if !self.is_in_tunnel {
+            self.state.borrow_mut().machine.end_exchange();
+        }
     }
 }
 

@@ -17,6 +17,7 @@ use crate::host::Host;
 use crate::order::{Failure, Figures, Order, Ran, Run, Tap};
 use crate::seeded::{Certificates, START, Seeded, in_own_thread};
 use crate::tcp_settings::tcp_settings;
+use crate::tunnel::{self, Secrets, TunnelEnd};
 use crate::world::World;
 
 /// A rehearsal has this long before the trial starts, on a link where it needs no time at all.
@@ -87,7 +88,8 @@ impl Cast {
         let spec = scene.run.spec;
         let time = Time::new(scene.start);
         let device = scene.profile.map(|profile| Device::new(profile, spec, &time));
-        let ends = match self.ends(&scene, &time, device.as_ref()) {
+        let secrets = Secrets::draw(&spec.protection);
+        let ends = match self.ends(&scene, &time, device.as_ref(), secrets.as_ref()) {
             Ok(ends) => ends,
             Err(error) => return failed(tls::explain(&error)),
         };
@@ -95,11 +97,20 @@ impl Cast {
         let mut tap = |at, time, frame: &[u8]| tap(at, time, frame);
         let mut world = World::new(time, ends, device, path, &mut tap);
         let result = world.run(nanos(spec.timeout_s), stop);
-        Ran { key_log: key_log(&world), figures: result.map(|()| figures(&world)) }
+        let tunnel = secrets.zip(world.ends[0].tunnel.as_ref());
+        let tunnel_keys = tunnel.and_then(|(secrets, client)| secrets.into_keys(client));
+        Ran { key_log: key_log(&world), tunnel_keys, figures: result.map(|()| figures(&world)) }
     }
 
-    fn ends(&mut self, scene: &Scene, time: &Time, device: Option<&Device>) -> Result<Vec<End>> {
-        let trial = &scene.run.trial;
+    fn ends(
+        &mut self,
+        scene: &Scene,
+        time: &Time,
+        device: Option<&Device>,
+        secrets: Option<&Secrets>,
+    ) -> Result<Vec<End>> {
+        let spec = scene.run.spec;
+        let trial = &tunnel::seen_from_inside(spec, scene.run.trial.clone());
         let roles: &[Role] = match trial.route.relay() {
             Some(_) => &[Role::Client, Role::Phone, Role::Server],
             None => &[Role::Client, Role::Server],
@@ -108,14 +119,20 @@ impl Cast {
         for &role in roles {
             let tcp = tcp_settings(role, &trial.route, scene.profile);
             let seed = u64::from_be_bytes((&Seeded as &dyn Random).bytes());
+            let hardware = match device {
+                Some(device) if role == Role::Client => device.hardware(),
+                _ => Hardware::default(),
+            };
+            let tunnel = match secrets {
+                Some(secrets) => Some(TunnelEnd::new(secrets, role.side(), spec, &hardware, time)?),
+                None => None,
+            };
             let parts = Parts {
                 role,
                 trial: trial.clone(),
-                host: Host::new(role, trial, tcp, time, seed)?,
-                hardware: match device {
-                    Some(device) if role == Role::Client => device.hardware(),
-                    _ => Hardware::default(),
-                },
+                host: Host::new(role, trial, tunnel::interface(spec, role), tcp, time, seed)?,
+                tunnel,
+                hardware,
                 stacks: &mut self.stacks[role as usize],
             };
             let end = End::new(parts, time, self.cpu_clock)?;
@@ -129,7 +146,7 @@ impl Cast {
 }
 
 fn failed(reason: String) -> Ran {
-    Ran { key_log: String::new(), figures: Err(Failure::Other(reason)) }
+    Ran { key_log: String::new(), tunnel_keys: None, figures: Err(Failure::Other(reason)) }
 }
 
 /// Some stacks log at both ends.

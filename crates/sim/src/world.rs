@@ -46,7 +46,7 @@ impl<'a> World<'a> {
                 continue;
             }
             let have_played = self.ends.iter().all(End::has_played);
-            let is_settled = self.ends.iter().all(|end| end.host.is_settled());
+            let is_settled = self.ends.iter().all(End::is_settled);
             if have_played && is_settled && self.next_frame_due().is_none() {
                 return Ok(());
             }
@@ -89,7 +89,12 @@ impl<'a> World<'a> {
         if self.give_turn()? {
             return Ok(true);
         }
-        Ok(self.pass_device() || self.deliver() || self.time.fire_next() || self.stop_next())
+        Ok(self.ends.iter_mut().any(End::pass_tunnel)
+            || self.pass_device()
+            || self.deliver()
+            || self.time.fire_next()
+            || self.ends.iter_mut().any(End::fire_tunnel_timer)
+            || self.stop_next())
     }
 
     /// Returns false if no end can go on.
@@ -118,7 +123,7 @@ impl<'a> World<'a> {
             {
                 device.end_exchange();
             }
-            while let Some(frame) = host.take_frame() {
+            while let Some(frame) = self.ends[index].take_frame() {
                 match self.device_of(role) {
                     Some(device) => device.send(now, frame),
                     None => self.transmit(role, &frame),
@@ -143,7 +148,7 @@ impl<'a> World<'a> {
         if from == Side::Client {
             self.transmit(Role::Client, &frame);
         } else {
-            device.take_in(now, frame.clone());
+            device.take_in(now, frame.clone(), self.ends[0].backlog());
             self.record(Role::Client, &frame);
         }
         true
@@ -181,7 +186,7 @@ impl<'a> World<'a> {
     /// Stops the end whose client is done, once nothing more is on its way.
     fn stop_next(&mut self) -> bool {
         let [client, server, ..] = &self.ends[self.stopped..] else { return false };
-        if !client.has_played() || !client.host.is_settled() || self.next_frame_due().is_some() {
+        if !client.has_played() || !client.is_settled() || self.next_frame_due().is_some() {
             return false;
         }
         server.stop();
@@ -191,12 +196,13 @@ impl<'a> World<'a> {
 
     fn next_frame_due(&self) -> Option<Nanos> {
         let in_device = self.device.as_ref().and_then(Device::next_due);
-        in_device.into_iter().chain(self.path.next_due()).min()
+        let in_tunnels = self.ends.iter().filter_map(End::next_packet_due);
+        in_tunnels.chain(in_device).chain(self.path.next_due()).min()
     }
 
     fn next_due(&self) -> Option<Nanos> {
-        let of_tcp = self.ends.iter().filter_map(|end| end.host.next_timer());
-        of_tcp.chain(self.time.next_due()).chain(self.next_frame_due()).min()
+        let of_ends = self.ends.iter().filter_map(End::next_timer);
+        of_ends.chain(self.time.next_due()).chain(self.next_frame_due()).min()
     }
 
     fn advance_to(&mut self, due: Nanos) {

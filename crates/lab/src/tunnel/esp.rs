@@ -1,16 +1,13 @@
 //! The kernel's ESP, set up with `ip xfrm`, and its keys in the form of Wireshark's `esp_sa` file.
 
 use anyhow::Result;
-use wiretoll_phases::{PerSide, Side};
+use wiretoll_phases::Side;
+use wiretoll_sim::{NAT_PORT, SPIS};
 use wiretoll_stacks::ADDRESSES;
 use wiretoll_study::{Ipsec, Proposal};
 
-use super::addresses::NAT_PORT;
 use super::keys::{EspKeys, TunnelKeys};
 use crate::programs;
-
-/// By sender, where the keys are set by hand.
-const SPIS: PerSide<u32> = PerSide { client: 0x1001, server: 0x1002 };
 
 /// One direction, as Wireshark is told of it.
 struct Association {
@@ -62,15 +59,19 @@ fn commands(keys: &TunnelKeys, ipsec: &Ipsec, sender: Side, here: Side) -> Strin
 impl TunnelKeys {
     /// The lines of `esp_sa`, where these keys are set by hand.
     pub fn esp_sa(&self, ipsec: &Ipsec) -> String {
-        let proposal = ipsec.esp.proposal;
-        let association = |sender: Side| Association {
-            source: ADDRESSES[sender].to_string(),
-            destination: ADDRESSES[sender.other()].to_string(),
-            spi: format!("{:#010x}", SPIS[sender]),
-            keys: self.esp(sender, proposal),
-        };
-        Side::ALL.map(|sender| association(sender).line(proposal)).concat()
+        esp_sa(ipsec, |sender| self.esp(sender, ipsec.esp.proposal))
     }
+}
+
+/// The lines of `esp_sa` for each sender's standing keys.
+pub fn esp_sa(ipsec: &Ipsec, keys_of: impl Fn(Side) -> EspKeys) -> String {
+    let association = |sender: Side| Association {
+        source: ADDRESSES[sender].to_string(),
+        destination: ADDRESSES[sender.other()].to_string(),
+        spi: format!("{:#010x}", SPIS[sender]),
+        keys: keys_of(sender),
+    };
+    Side::ALL.map(|sender| association(sender).line(ipsec.esp.proposal)).concat()
 }
 
 /// The lines of `esp_sa` for the keys that the kernel has now.

@@ -21,6 +21,12 @@ pub struct EspKeys {
     pub integrity: String,
 }
 
+impl EspKeys {
+    pub fn new(cipher: &[u8], integrity: &[u8]) -> Self {
+        Self { cipher: in_hex(cipher), integrity: in_hex(integrity) }
+    }
+}
+
 impl TunnelKeys {
     pub fn random() -> Self {
         Self { material: PerSide::from_fn(|_| rand::random::<[u8; MATERIAL_LEN]>().to_vec()) }
@@ -29,10 +35,8 @@ impl TunnelKeys {
     pub(super) fn esp(&self, sender: Side, proposal: Proposal) -> EspKeys {
         let material = &self.material[sender];
         let integrity_len = proposal.integrity.map_or(0, |hash| hash.key_len);
-        EspKeys {
-            cipher: in_hex(&material[..proposal.cipher.key_len]),
-            integrity: in_hex(&material[material.len() - integrity_len..]),
-        }
+        let integrity = &material[material.len() - integrity_len..];
+        EspKeys::new(&material[..proposal.cipher.key_len], integrity)
     }
 
     pub(super) fn pre_shared(&self) -> String {

@@ -8,9 +8,9 @@ use std::process::Command;
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process};
 use wiretoll_phases::Side;
+use wiretoll_sim::INNER;
 use wiretoll_stacks::ADDRESSES;
 
-use super::addresses::INNER;
 use crate::programs::{self, Daemon};
 
 const CONTROL: &str = "/run/l2tp-control";

@@ -1,6 +1,5 @@
 //! The kernel's own ESP and WireGuard between the two ends, set up afresh for each trial.
 
-mod addresses;
 mod esp;
 mod ike;
 mod keys;
@@ -9,7 +8,7 @@ mod l2tp;
 mod setup;
 mod wireguard;
 
-pub use addresses::INNER;
-pub use keys::TunnelKeys;
+pub use esp::esp_sa;
+pub use keys::{EspKeys, TunnelKeys};
 pub use kind::{TunnelKind, has_daemons, is_l2tp, modules, negotiates};
 pub use setup::Tunnel;

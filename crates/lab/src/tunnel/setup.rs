@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use wiretoll_phases::Side;
+use wiretoll_sim::NAT_PORT;
 use wiretoll_study::{Ike, Ipsec, Protection};
 
-use super::addresses::NAT_PORT;
 use super::ike::Charon;
 use super::keys::TunnelKeys;
 use super::kind::{has_daemons, is_l2tp};

@@ -4,9 +4,9 @@ use anyhow::Result;
 use openssl::base64;
 use openssl::pkey::{Id, PKey};
 use wiretoll_phases::Side;
+use wiretoll_sim::{INNER, WIREGUARD_PORT};
 use wiretoll_stacks::ADDRESSES;
 
-use super::addresses::{INNER, WIREGUARD_PORT};
 use super::keys::TunnelKeys;
 use crate::programs;
 

@@ -1,6 +1,5 @@
-//! One machine's sockets, over Ethernet frames.
+//! One machine's sockets, over IPv4 packets.
 
-mod fragments;
 mod quic;
 mod tcp;
 mod udp;
@@ -26,8 +25,16 @@ use crate::clock::Time;
 use tcp::Tcp;
 use udp::{Socket, Udp};
 
+/// A host's place in its network, which may be the inside of a tunnel.
+pub struct Interface {
+    pub address: Ipv4Addr,
+    /// A datagram that needs a longer one is split.
+    pub longest_packet: usize,
+}
+
 pub struct Host {
     role: Role,
+    address: Ipv4Addr,
     /// Its one neighbour, or for the phone the far one.
     gateway: Role,
     /// What [`Binding::Listening`] means, by host.
@@ -40,9 +47,16 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(role: Role, trial: &Trial, tcp: Settings, time: &Time, seed: u64) -> Result<Self> {
+    pub fn new(
+        role: Role,
+        trial: &Trial,
+        interface: Interface,
+        tcp: Settings,
+        time: &Time,
+        seed: u64,
+    ) -> Result<Self> {
         let listening = match role {
-            Role::Client => vec![SocketAddrV4::new(role.address(), STREAM_CLIENT_PORT)],
+            Role::Client => vec![SocketAddrV4::new(interface.address, STREAM_CLIENT_PORT)],
             Role::Phone => vec![ipv4(RELAY)?],
             Role::Server => {
                 trial.hosts.iter().map(|host| ipv4(host.address)).collect::<io::Result<_>>()?
@@ -60,17 +74,17 @@ impl Host {
         };
         Ok(Self {
             role,
+            address: interface.address,
             gateway,
             listening,
             tcp: Rc::new(RefCell::new(Tcp::new(stack, time.clone()))),
-            udp: Udp::new(trial.route.link.mtu as usize, time.clone(), seed),
+            udp: Udp::new(interface.longest_packet, time.clone(), seed),
             has_begun_afresh: Cell::new(false),
             has_just_looked_up: Cell::new(false),
         })
     }
 
-    pub fn receive(&self, frame: &[u8]) {
-        let Some(packet) = frame.get(Ethernet2Header::LEN..) else { return };
+    pub fn receive(&self, packet: &[u8]) {
         match Ipv4HeaderSlice::from_slice(packet).map(|header| header.protocol()) {
             Ok(IpNumber::TCP) => self.tcp.borrow_mut().receive(packet),
             Ok(IpNumber::UDP) => self.udp.receive(packet),
@@ -78,10 +92,14 @@ impl Host {
         }
     }
 
-    /// The next frame that it wants to send.
-    pub fn take_frame(&self) -> Option<Vec<u8>> {
-        let packet = self.udp.take_packet().or_else(|| self.tcp.borrow_mut().take_packet())?;
-        let is_for_client = Ipv4HeaderSlice::from_slice(&packet)
+    /// The next packet that it wants to send.
+    pub fn take_packet(&self) -> Option<Vec<u8>> {
+        self.udp.take_packet().or_else(|| self.tcp.borrow_mut().take_packet())
+    }
+
+    /// The Ethernet frame in which a packet leaves it.
+    pub fn frame(&self, packet: &[u8]) -> Vec<u8> {
+        let is_for_client = Ipv4HeaderSlice::from_slice(packet)
             .is_ok_and(|header| header.destination_addr() == Role::Client.address());
         let neighbour =
             if self.role == Role::Phone && is_for_client { Role::Client } else { self.gateway };
@@ -90,7 +108,7 @@ impl Host {
             destination: neighbour.mac(),
             ether_type: EtherType::IPV4,
         };
-        Some([&header.to_bytes()[..], &packet].concat())
+        [&header.to_bytes()[..], packet].concat()
     }
 
     pub fn run_timers(&self) {
@@ -121,7 +139,7 @@ impl Host {
 
     fn bind(&self, binding: Binding) -> Result<Socket> {
         self.note_opening(matches!(binding, Binding::Toward(peer) if peer.port() == DNS_PORT));
-        let own = self.role.address();
+        let own = self.address;
         Ok(match binding {
             Binding::Listening { host } => {
                 self.udp.bind(*self.listening.get(host as usize).context("not listening")?)?

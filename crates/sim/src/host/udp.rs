@@ -10,8 +10,8 @@ use std::task::{Context, Poll, Waker, ready};
 use tokio::io::ReadBuf;
 use wiretoll_stacks::Datagrams;
 
-use super::fragments::{Datagram, Reassembler, packets};
 use crate::clock::Time;
+use crate::ip::{Datagram, Reassembler};
 
 const FREE_PORTS: RangeInclusive<u16> = 32_768..=u16::MAX;
 /// Linux's `rmem_default`.
@@ -89,7 +89,8 @@ impl Udp {
     /// A datagram for a closed port or a full socket is dropped without a word.
     pub fn receive(&self, packet: &[u8]) {
         let mut state = self.state();
-        let Some(datagram) = state.reassembler.take(self.time.now(), packet) else { return };
+        let Some(whole) = state.reassembler.take(self.time.now(), packet) else { return };
+        let Some(datagram) = Datagram::of(&whole) else { return };
         let Some(inbox) = state.inboxes.get_mut(&datagram.to) else { return };
         if inbox.bytes >= inbox.room_bytes {
             return;
@@ -125,7 +126,7 @@ impl Socket {
         let datagram = Datagram { from: self.address, to, payload: payload.into() };
         let mut state = self.udp.state();
         state.last_packet_id = state.last_packet_id.wrapping_add(1);
-        let packets = packets(&datagram, state.last_packet_id, state.mtu)?;
+        let packets = datagram.packet()?.fragments(state.last_packet_id, state.mtu)?;
         state.outgoing.extend(packets);
         Ok(())
     }

@@ -49,10 +49,11 @@ pub(super) fn resolve(
         Some(Via::Relay) => Way::Relay(relay(choice, &mut link)),
     };
     let nat_timeout_s = nat_timeout_s(choice, work.uses_udp() || is_tunnel(security))?;
-    if nat_timeout_s.is_some() && is_tunnel(security) {
+    if nat_timeout_s.is_some() && security == Security::Ipsec && !choice.flag("udp_encap")? {
+        let [of_udp, _] = NAT_TIMEOUTS;
         return Err(choice.mistake(
-            &["nat_timeout"],
-            "the lab's NAT does not carry tunnels; set nat_timeout = \"none\" for this case",
+            &["udp_encap", NAT_TIMEOUT, of_udp],
+            "ESP passes a NAT only inside UDP; set udp_encap = true, or nat_timeout = \"none\"",
         ));
     }
     let tcp = tcp(choice, work, &way, link.mtu)?;

@@ -34,6 +34,7 @@ mod serve;
 mod settings;
 mod sim;
 mod sim_seeds;
+mod sim_tunnels;
 mod studies;
 mod tcp;
 mod traces;

@@ -295,7 +295,7 @@ fn a_folder_goes_on_in_the_lab_that_it_began_in() {
 #[test]
 fn what_cannot_be_simulated_is_refused_at_once_with_the_remedy() {
     let refusals = [
-        ("security = 'wireguard'", "lab=guest"),
+        ("security = 'ipsec'\nike = 'v2'", "lab=guest"),
         ("command = 'true'", "lab=kernel"),
         ("meter = 'rapl'", "device profile"),
         ("workload = 'stream'", "set rate or send_rate"),

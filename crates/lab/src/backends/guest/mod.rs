@@ -57,6 +57,7 @@ impl Backend for Guest {
     }
 
     fn resolve(&mut self, asked: &Spec, study: &[&Spec]) -> Result<Spec, String> {
+        limits::refuse_tunnel_behind_nat(asked)?;
         needs::client(asked)?;
         limits::check_keep_alive(asked, Tcp::Kernel)?;
         limits::check_tcp_keys(asked, Tcp::Kernel)?;

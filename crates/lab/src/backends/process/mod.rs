@@ -88,6 +88,7 @@ impl Backend for Process {
     }
 
     fn resolve(&mut self, asked: &Spec, _study: &[&Spec]) -> Result<Spec, String> {
+        limits::refuse_tunnel_behind_nat(asked)?;
         let is_embedded = asked.place.lab == LabKind::Embedded;
         if !is_embedded && let Err(why) = self.try_namespaces() {
             return Err(format!(

@@ -1,8 +1,8 @@
 //! What the simulated lab can run, and why it refuses the rest.
 
 use wiretoll_device::Profile;
-use wiretoll_sim::MOST_FRAMES;
-use wiretoll_study::{Library, Spec, Stack, Stream, Work};
+use wiretoll_sim::{MOST_FRAMES, inner_mtu};
+use wiretoll_study::{Library, Mode, Protection, Spec, Stack, Stream, Work};
 use wiretoll_units::show;
 
 use crate::end;
@@ -11,6 +11,9 @@ use crate::limits::{self, Tcp};
 const LONGEST_YEARS: f64 = 10.0;
 const YEAR_S: f64 = 365.25 * 86_400.0;
 const BITS_PER_BYTE: f64 = 8.0;
+/// The least that the simulated TCP takes.
+const SMALLEST_MTU: u32 = 128;
+const UDP_IP_HEADERS: u32 = 28;
 /// The libraries that take their randomness and their calendar from the simulation.
 const LIBRARIES: [Library; 3] = [Library::Openssl, Library::Mbedtls, Library::Rustls];
 
@@ -18,7 +21,11 @@ pub fn check(spec: &Spec) -> Result<(), String> {
     if let Some(why) = obstacle(spec) {
         return Err(format!("the simulated lab {why}"));
     }
-    limits::check_keep_alive(spec, Tcp::Embedded)?;
+    if spec.protection.is_tunnel() {
+        check_tunnel(spec)?;
+    } else {
+        limits::check_keep_alive(spec, Tcp::Embedded)?;
+    }
     if pauses_s(&spec.work) > LONGEST_YEARS * YEAR_S {
         return Err(format!(
             "the simulated lab runs up to {LONGEST_YEARS} years; \
@@ -39,11 +46,14 @@ pub fn check(spec: &Spec) -> Result<(), String> {
 
 fn obstacle(spec: &Spec) -> Option<&'static str> {
     let place = &spec.place;
+    let ipsec = spec.protection.ipsec();
     let is_unpaced = |stream: &Stream| {
         stream.send_rate_bps.is_none() && spec.route.link.rates().down_bps.is_none()
     };
-    Some(if spec.protection.is_tunnel() {
-        "has no tunnels; use --set lab=guest"
+    Some(if ipsec.is_some_and(|ipsec| ipsec.mode == Mode::L2tp) {
+        "has no L2TP; set mode = \"transport\" or \"tunnel\", or use --set lab=guest"
+    } else if ipsec.is_some_and(|ipsec| ipsec.negotiates()) {
+        "has no IKE; set ike = \"none\", or use --set lab=guest"
     } else if spec.work.has_foreign_client() {
         "runs only the built-in client; use --set lab=kernel"
     } else if spec.meter.is_some() {
@@ -59,6 +69,31 @@ fn obstacle(spec: &Spec) -> Option<&'static str> {
     } else {
         return None;
     })
+}
+
+fn check_tunnel(spec: &Spec) -> Result<(), String> {
+    let mtu = inner_mtu(spec);
+    if mtu < SMALLEST_MTU {
+        return Err(format!(
+            "this tunnel leaves {mtu} bytes of the mtu, and the simulated lab needs \
+             {SMALLEST_MTU}; raise mtu, or use --set lab=guest"
+        ));
+    }
+    let keeps_alive = spec.work.transfer().is_some_and(|transfer| transfer.keep_alive_s.is_some());
+    if keeps_alive && spec.protection.ipsec().is_some_and(|ipsec| !ipsec.udp_encap) {
+        return Err("ESP has a keep-alive only inside UDP; \
+                    set udp_encap = true, or keep_alive = \"none\""
+            .into());
+    }
+    let longest = mtu - UDP_IP_HEADERS;
+    let is_split = spec.work.stream().is_some_and(|stream| stream.datagram > longest);
+    if is_split && spec.protection == Protection::Wireguard && spec.device.is_some() {
+        return Err(format!(
+            "the simulated lab cannot count the datagrams that a device drops if WireGuard \
+             carries them in parts; set datagram to at most {longest}, or use --set lab=guest"
+        ));
+    }
+    Ok(())
 }
 
 /// Between one connection's requests, in all.

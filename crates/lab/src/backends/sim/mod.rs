@@ -3,6 +3,9 @@
 
 mod figures;
 mod fit;
+mod keys;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::AtomicBool;
 
@@ -53,7 +56,7 @@ impl Backend for Sim {
         Some("lab: sim (real libraries on a virtual clock; its times are modelled)".into())
     }
 
-    fn makes_own_certificates(&self) -> bool {
+    fn makes_own_keys(&self) -> bool {
         true
     }
 
@@ -75,7 +78,10 @@ impl Backend for Sim {
             Err(Failure::Other(reason)) => Outcome::Failed(reason),
             Err(Failure::Interrupted) => return Outcome::Interrupted,
         };
-        match captures.write(&ran.key_log) {
+        match captures
+            .write(&ran.key_log)
+            .and_then(|()| keys::save_tunnel_keys(job, ran.tunnel_keys))
+        {
             Ok(()) => outcome,
             Err(reason) => Outcome::Unwritable(reason),
         }

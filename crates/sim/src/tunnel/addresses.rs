@@ -10,3 +10,5 @@ pub const INNER: PerSide<Ipv4Addr> =
 /// For ESP in UDP (RFC 3948).
 pub const NAT_PORT: u16 = 4500;
 pub const WIREGUARD_PORT: u16 = 51_820;
+/// ESP's, by sender, where the keys are set by hand.
+pub const SPIS: PerSide<u32> = PerSide { client: 0x1001, server: 0x1002 };
