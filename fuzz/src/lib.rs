@@ -10,7 +10,7 @@ use wiretoll_device::Profile;
 use wiretoll_meter::{Trace, TraceOptions};
 use wiretoll_phases::{Analyser, Connection, EspKeys, KeyLog, Keys, Options};
 use wiretoll_report::capture::Overview;
-use wiretoll_study::{Params, Study, WebPage};
+use wiretoll_study::{Params, Plan, Study, Timetable, WebPage};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/captures");
 const LINK_TYPES: [u32; 26] = [
@@ -132,6 +132,9 @@ pub fn study(input: &[u8]) {
         for variant in study.variants.iter().take(4) {
             Params::from(&variant.spec).shown();
         }
+    }
+    if let Ok(plan) = Plan::parse(text, &format!("{FIXTURES}/fuzz"), flag.as_slice()) {
+        Timetable::of(&plan.product, &plan.options[0].variant.spec);
     }
 }
 

@@ -14,7 +14,6 @@ const SAMPLE_BYTES: usize = 16;
 const MASK_BYTES: usize = 5;
 /// OpenSSL wants this much spare room behind any output.
 const LARGEST_BLOCK: usize = 32;
-const AES_128_CCM: &str = "AES-128-CCM";
 
 /// Looking a cipher up by its name is slow, so each is kept.
 fn fetch(name: &str) -> Option<Rc<Cipher>> {
@@ -79,7 +78,11 @@ impl Aead {
     }
 }
 
-/// Encrypts one message with AES-128-CCM, and appends its tag.
+fn ccm_name(key: &[u8]) -> String {
+    format!("AES-{}-CCM", key.len() * u8::BITS as usize)
+}
+
+/// Encrypts one message with AES-CCM, and appends its tag.
 pub fn ccm_seal(
     key: &[u8],
     nonce: &[u8],
@@ -87,10 +90,7 @@ pub fn ccm_seal(
     plaintext: &[u8],
     tag_len: usize,
 ) -> Option<Vec<u8>> {
-    let cipher = fetch(AES_128_CCM)?;
-    if key.len() != cipher.key_length() {
-        return None;
-    }
+    let cipher = fetch(&ccm_name(key))?;
     let mut context = CipherCtx::new().ok()?;
     context.encrypt_init(Some(&cipher), None, None).ok()?;
     context.set_iv_length(nonce.len()).ok()?;
@@ -114,7 +114,7 @@ pub fn ccm_open(
     sealed: &[u8],
     tag_len: usize,
 ) -> Option<Vec<u8>> {
-    let mut aead = Aead::new(AES_128_CCM, key, nonce.len(), tag_len)?;
+    let mut aead = Aead::new(&ccm_name(key), key, nonce.len(), tag_len)?;
     Some(aead.open(nonce, aad, sealed, &mut Vec::new())?.into())
 }
 

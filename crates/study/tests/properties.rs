@@ -7,7 +7,8 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use wiretoll_device::KEYS;
 use wiretoll_study::{
-    BUILT_IN, BUILT_IN_PLANS, Plan, Timetable, Observations, PUBLISHED_MEASUREMENTS, Params, Settings, Study, read_list,
+    BUILT_IN, BUILT_IN_PLANS, Observations, PUBLISHED_MEASUREMENTS, Params, Plan, Settings, Study,
+    Timetable, read_list,
 };
 
 const FLAGS: [&str; 14] = [

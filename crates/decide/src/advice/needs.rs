@@ -8,6 +8,7 @@ pub(crate) fn protects(params: &Params) -> Protects {
     Protects {
         encrypted: params.security.encrypts(),
         forward_secrecy: has_fresh_tls_keys(params)
+            || runs_edhoc(params)
             || params.negotiates()
             || params.security == Security::Wireguard,
         mutual: params.mutual == Some(true)
@@ -28,6 +29,10 @@ pub(crate) fn lack(need: Need, protects: Protects) -> Option<&'static str> {
         Need::Reachable => (protects.reachable, "not reachable"),
     };
     if is_met { None } else { Some(lack) }
+}
+
+fn runs_edhoc(params: &Params) -> bool {
+    params.security == Security::Oscore && params.group.is_some()
 }
 
 fn has_fresh_tls_keys(params: &Params) -> bool {

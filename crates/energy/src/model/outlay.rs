@@ -71,6 +71,8 @@ struct Used {
 struct Moment {
     at_s: f64,
     is_handshake: bool,
+    /// It goes on with a handshake that its connection has begun.
+    is_awaited: bool,
 }
 
 /// One for each window of a capture whose times are the device's. The device wakes again at
@@ -145,22 +147,33 @@ fn used_within(
 fn moments(connections: &[Connection]) -> Vec<Moment> {
     let mut moments = Vec::new();
     for connection in connections {
-        moments.extend(connection.timeline.iter().map(|mark| Moment {
-            at_s: mark.at_s,
-            is_handshake: is_handshake(connection, mark.phase),
-        }));
+        let mut is_opening = false;
+        for mark in connection.timeline.iter() {
+            moments.push(Moment {
+                at_s: mark.at_s,
+                is_handshake: is_handshake(connection, mark.phase),
+                is_awaited: is_opening && mark.phase == Phase::Handshake,
+            });
+            is_opening = matches!(mark.phase, Phase::Connect | Phase::Handshake);
+        }
     }
     moments.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
     moments
 }
 
 /// An active radio counts toward the frame that it is receiving, or else toward the latest.
+/// One that only waits counts toward a handshake that is under way.
 fn account_of<'a>(piece: &Piece, moments: &[Moment], outlay: &'a mut Outlay) -> &'a mut f64 {
     let middle_s = piece.from_s.midpoint(piece.to_s);
     let next = moments.partition_point(|moment| moment.at_s <= middle_s);
     let frame = match piece.cause {
         Cause::Radio(Activity::Release | Activity::Detach) => return &mut outlay.tail_j,
-        Cause::Radio(doing) if doing.state() == RadioState::Tail => return &mut outlay.tail_j,
+        Cause::Radio(doing) if doing.state() == RadioState::Tail => {
+            if !moments.get(next).is_some_and(|moment| moment.is_awaited) {
+                return &mut outlay.tail_j;
+            }
+            next
+        }
         Cause::Radio(doing) if doing.state() == RadioState::Promotion => return &mut outlay.wake_j,
         Cause::Radio(Activity::Receive) => next,
         _ => next.saturating_sub(1),

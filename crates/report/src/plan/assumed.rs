@@ -63,8 +63,8 @@ fn device_facts(option: &PlanOption) -> Vec<Fact> {
         facts.push(fact("Battery", text));
     }
     for key in params.device_keys.keys() {
-        if let Some(figure) = key.strip_prefix("profile.") {
-            facts.extend(device_key(params, key).map(|value| fact(format!("Its {figure}"), value)));
+        if key.starts_with("profile.") {
+            facts.extend(device_key(params, key).map(|value| fact(key, value)));
         }
     }
     facts

@@ -1,9 +1,10 @@
 //! How both of a plan's pages begin: the answer, and what qualifies it.
 
-use wiretoll_study::{Dominant, PlanAnswer, PlanOption};
+use wiretoll_study::{Dominant, PlanAnswer, PlanOption, WhatIf};
 use wiretoll_units::show;
 
 use super::figures::life_phrase;
+use super::tables::set_flags;
 use super::words::{cause, is_load, listed, protocols};
 use crate::page::Page;
 
@@ -21,6 +22,11 @@ pub fn opening(answer: &PlanAnswer) -> Page {
     }
     if let Some(dominant) = &answer.outweighed_by {
         page.paragraph(outweighed_sentences(dominant));
+    }
+    for what_if in &answer.what_if {
+        if let Some(sentence) = gain_sentence(answer, what_if) {
+            page.paragraph(sentence);
+        }
     }
     page
 }
@@ -63,12 +69,32 @@ fn too_close_sentences(names: &[String]) -> String {
 }
 
 fn outweighed_sentences(dominant: &Dominant) -> String {
+    const LEAST_SHOWN_SHARE: f64 = 0.001;
     let name = cause(&dominant.cause);
     let what = if is_load(&dominant.cause) { format!("the load {name}") } else { name.into() };
+    let mut shorter = show::share(dominant.security_share.max(LEAST_SHOWN_SHARE), 1.0);
+    if dominant.security_share < LEAST_SHOWN_SHARE {
+        shorter = format!("less than {shorter}");
+    }
     format!(
         "Security hardly matters here: {what} takes {}* of the battery, and the pick's security \
-         shortens its life by {}*. For a longer life, start with {name}.",
-        show::share(dominant.share, 1.0),
-        show::share(dominant.security_share.max(0.0), 1.0)
+         shortens its life by {shorter}*. For a longer life, start with {name}.",
+        show::share(dominant.share, 1.0)
     )
+}
+
+/// For a condition in which the pick would last much longer.
+fn gain_sentence(answer: &PlanAnswer, what_if: &WhatIf) -> Option<String> {
+    const LEAST_GAIN: f64 = 1.1;
+    let pick = answer.option(answer.pick.as_ref()?)?;
+    let gain = what_if.life.battery_days? / pick.life.battery_days?;
+    if gain < LEAST_GAIN || what_if.ruled_out.is_some() {
+        return None;
+    }
+    Some(format!(
+        "{} the pick {}. To plan for that, add {}.",
+        what_if.condition,
+        life_phrase(answer, what_if.life)?,
+        set_flags(&what_if.settings)
+    ))
 }

@@ -1,5 +1,6 @@
 //! The settings that make a device behave as an option did.
 
+use wiretoll_phases::Security;
 use wiretoll_study::{Credential, Ike, Params, Resume};
 
 use super::words::{device_key, interval, protocols};
@@ -45,10 +46,17 @@ fn key_exchange(params: &Params) -> Option<String> {
     if params.group.is_none() && params.certificate == Some(Credential::Psk) {
         return Some("None: the session's keys come from the pre-shared key alone".into());
     }
-    params.group.clone()
+    let group = params.group.clone()?;
+    if params.security == Security::Oscore {
+        return Some(format!("EDHOC with cipher suite 2, on {group}"));
+    }
+    Some(group)
 }
 
 fn credentials(params: &Params) -> Option<String> {
+    if params.security == Security::Wireguard {
+        return Some("A static X25519 key at each end, whose public half the other knows".into());
+    }
     let whose = if params.mutual == Some(true) {
         "Certificates for the server and for each device"
     } else {
@@ -56,6 +64,9 @@ fn credentials(params: &Params) -> Option<String> {
     };
     let mut text = match params.certificate.as_ref()? {
         Credential::Psk => return Some("A pre-shared key (PSK) for each device".into()),
+        _ if params.security == Security::Oscore => {
+            return Some("A static P-256 key at each end, which the other knows by its kid".into());
+        }
         other => format!("{whose}: {other}"),
     };
     if let (Some(issuer), Some(chain)) = (&params.issuer, params.chain) {

@@ -98,10 +98,14 @@ pub fn what_if_table(answer: &PlanAnswer, option: &PlanOption) -> Table {
         Cell::prose(option.ruled_out.clone().unwrap_or_default()),
     ]);
     for what_if in &answer.what_if {
+        let mut change = change_cell(option.life.battery_days, what_if.life.battery_days);
+        if what_if.life.battery_days == option.life.battery_days {
+            change = Cell::figure("0%", 0.0);
+        }
         table.row([
             Cell::prose(&what_if.condition),
             days_cell(what_if.life),
-            change_cell(option.life.battery_days, what_if.life.battery_days),
+            change,
             bytes_cell(what_if.life),
             Cell::prose(what_if.ruled_out.clone().unwrap_or_default()),
         ]);

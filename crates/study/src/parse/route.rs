@@ -10,7 +10,7 @@ use super::keys::{NAT_TIMEOUT, NAT_TIMEOUTS};
 use super::link::{link, relay};
 use super::mistake::Mistake;
 use super::work::is_tunnel;
-use crate::spec::{Protocol, Route, TcpChoice, Transfer, Via, Way, Work};
+use crate::spec::{Protocol, Route, TcpChoice, Via, Way, Work};
 
 /// QUIC's smallest datagram of 1200 bytes, with UDP's and IPv4's headers.
 const SMALLEST_QUIC_MTU: u32 = 1228;
@@ -64,8 +64,8 @@ pub(super) fn resolve(
         && transfer.interval_s > 0.0
         && !transfer.reconnect
     {
-        transfer.keep_alive_s =
-            if choice.has("keep_alive") { asked_s } else { needed_keep_alive_s(transfer, &route) };
+        let needed_s = route.needed_keep_alive_s(transfer.interval_s);
+        transfer.keep_alive_s = if choice.has("keep_alive") { asked_s } else { needed_s };
     }
     Ok(route)
 }
@@ -96,14 +96,4 @@ fn timer_s(choice: &Choice, key: &str) -> Result<Option<f64>, Mistake> {
         Some(_) => choice.time(key, SHORTEST_TIMER_S..=MAX_TIME_S),
         None => Ok(None),
     }
-}
-
-/// A keep-alive must come before the path forgets, with room for a late timer.
-fn needed_keep_alive_s(transfer: &Transfer, route: &Route) -> Option<f64> {
-    const SHARE_OF_TIMEOUT: f64 = 0.8;
-    let timeout_s = route.nat_timeout_s?;
-    if timeout_s > transfer.interval_s + route.link.longest_rtt_s() {
-        return None;
-    }
-    Some(SHARE_OF_TIMEOUT * timeout_s)
 }

@@ -33,7 +33,8 @@ pub struct Lived {
     pub began: i64,
     /// When the client was done with each message. `None` for one that it gave up.
     pub done: Vec<Option<i64>>,
-    /// The whole uploads that reached the server, with any that were sent twice.
+    /// The whole uploads that reached the server, with any that were sent twice. Only MQTT and CoAP
+    /// count them, since only they can send one without asking for an answer.
     pub uploads_taken: u64,
 }
 

@@ -102,7 +102,7 @@ fn tshark_decrypts_the_capture_with_the_saved_contexts() {
     }
     // POST is code 2, and its answer 2.04 is 68. GET is 1, and 2.05 is 69.
     assert_eq!(Run::with(&["certificate=psk"]).decrypted(), ["2 120", "68"].repeat(3));
-    let blocks = ["workload=get", "size=2500", "requests=1", "confirmable=false"];
+    let blocks = ["workload=get", "size=2500B", "requests=1", "confirmable=false"];
     assert_eq!(Run::with(&blocks).decrypted(), ["1", "69 1024", "1", "69 1024", "1", "69 452"]);
     // A tshark that does not know the combined request cannot open that one.
     let combined = Run::with(&[]).decrypted();
@@ -226,7 +226,7 @@ fn other_stacks_captures_are_recognised() {
 #[test]
 fn a_body_may_outlast_twelve_bits_of_blocks_and_all_message_ids() {
     // 70,000 blocks of 64 bytes.
-    let small = ["mtu=200", "size=4480000", "requests=1"];
+    let small = ["mtu=200", "size=4480kB", "requests=1"];
     let download = Run::with(&[&small[..], &PLAIN, &["workload=get"]].concat());
     assert_eq!(download.first()["packets_down"], 70_000);
     let upload = Run::with(&["mtu=200", "size=400kB", "requests=1"]);

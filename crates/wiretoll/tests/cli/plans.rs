@@ -222,7 +222,8 @@ fn each_need_moves_the_pick() {
 fn traffic_shares_a_wake_up_only_where_it_falls_together() {
     let with = |every: &str, size: &str| {
         let other = format!("[[traffic]]\ndown = '{size}'\nevery = '{every}'\n");
-        plan(&with_cases(&(TRACKER.to_string() + &other), &[("cid", CID)]), &[])["options"][0].take()
+        plan(&with_cases(&(TRACKER.to_string() + &other), &[("cid", CID)]), &[])["options"][0]
+            .take()
     };
     let alone = plan(&with_cases(TRACKER, &[("cid", CID)]), &[])["options"][0].take();
     let wake_ups = |option: &Value| 96.0 * cause(option, "wake") / cause(&alone, "wake");
@@ -232,7 +233,8 @@ fn traffic_shares_a_wake_up_only_where_it_falls_together() {
     assert_near(wake_ups(&with("20 min", "50 B")), 96.0 + 48.0, 0.005, "partly together");
     assert_near(wake_ups(&with("3601 s", "50 B")), 96.0 + 24.0, 0.005, "never together");
 
-    let added = |option: &Value| float(&option["bytes_per_month"]) - float(&alone["bytes_per_month"]);
+    let added =
+        |option: &Value| float(&option["bytes_per_month"]) - float(&alone["bytes_per_month"]);
     let quarterly = added(&with("90 d", "400 kB"));
     assert_near(added(&with("30 d", "400 kB")), 3.0 * quarterly, 0.001, "its weight");
     assert!((400e3 / 3.0..1.25 * 400e3 / 3.0).contains(&quarterly), "{quarterly}");
@@ -292,6 +294,30 @@ fn an_option_that_loses_its_messages_or_cannot_run_is_never_picked() {
     assert_ruled_out(&answer, "lacking", "it cannot run");
     assert!(option(&answer, "slow")["ruled_out"].is_string());
     assert_eq!(answer["pick"], "sound");
+}
+
+#[test]
+fn the_answer_names_a_setting_that_gains_much_and_the_keys_that_edhoc_needs() {
+    let scratch = Scratch::new();
+    let file = scratch.file("mine.toml", &with_cases(TRACKER, &[("edhoc", "security = 'oscore'")]));
+    let shown = |rai: &str| {
+        let mut command = command(&["plan", &file, "-o", &scratch.path("plan"), "--set", rai]);
+        Ran::from(command.output().unwrap()).ok().out.replace('\n', " ")
+    };
+    assert!(shown("network.rai=false").contains("With release assistance (RAI) the pick lasts"));
+    assert!(!shown("network.rai=true").contains("To plan for that"));
+    let page = std::fs::read_to_string(scratch.path("plan/report.html")).unwrap();
+    assert!(page.contains("A static P-256 key at each end") && !page.contains("Certificates"));
+}
+
+#[test]
+fn waiting_within_a_handshake_is_no_tail() {
+    let afresh = "security = 'dtls'\nreconnect = true";
+    let text = with_cases(TRACKER, &[("afresh", afresh), ("cid", CID)]);
+    // In deep sleep the radio goes off with the last frame.
+    let answer = plan(&text, &["device=esp32-c3", "link=wifi", "sleep=deep"]);
+    let afresh = option(&answer, "afresh");
+    assert!(cause(afresh, "tail") < 0.05 * cause(afresh, "handshake"), "{afresh}");
 }
 
 #[test]

@@ -294,11 +294,13 @@ fn the_keep_alive_is_the_tunnel_s_own() {
     }
     let keys = "workload = 'post'; size = '120 B'; protocol = 'mqtt'; rtt = '100 ms'
         requests = 2; interval = '110 s'; nat_timeout = '30 s'";
-    for (tunnel, ip_bytes) in [(WIREGUARD, KEEP_ALIVE), (ESP_IN_UDP, NAT_KEEP_ALIVE)] {
+    // WireGuard's silence begins 20 s later, after the server's two keep-alives.
+    let tunnels = [(WIREGUARD, KEEP_ALIVE, 90 / 24), (ESP_IN_UDP, NAT_KEEP_ALIVE, 110 / 24)];
+    for (tunnel, ip_bytes, count) in tunnels {
         let scratch = simulate(&[tunnel, keys]);
         let trial = &scratch.trials()[0];
         let gaps_s = gaps_s(&sent_s(&frames(&scratch, trial), ip_bytes));
-        assert_eq!(gaps_s.len(), 3, "{tunnel}: {gaps_s:?}");
+        assert_eq!(gaps_s.len() + 1, count, "{tunnel}: {gaps_s:?}");
         for gap_s in gaps_s {
             assert_near(gap_s, 0.8 * 30.0, 1e-6, "the default keep_alive");
         }

@@ -53,7 +53,9 @@ fn every_message_of_a_schedule_arrives_however_the_device_sleeps() {
                 );
                 let (lived, capture) = live(&keys);
                 assert_eq!(lived.done.iter().flatten().count(), ROUNDS + 1, "{keys}");
-                assert_eq!(lived.uploads_taken, ROUNDS as u64, "{keys}");
+                if protocol != "http/1.1" {
+                    assert_eq!(lived.uploads_taken, ROUNDS as u64, "{keys}");
+                }
                 assert!(capture.len() > 400_000, "{keys}");
             }
         }

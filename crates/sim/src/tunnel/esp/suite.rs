@@ -6,6 +6,7 @@ use openssl::memcmp;
 use openssl::pkey::{PKey, Private};
 use openssl::sign::Signer;
 use openssl::symm::{Cipher, Crypter, Mode, decrypt_aead, encrypt_aead};
+use wiretoll_crypto::{ccm_open, ccm_seal};
 use wiretoll_phases::{EspCipher, EspHash, EspSuite};
 use wiretoll_stacks::Random;
 use wiretoll_study::Proposal;
@@ -95,8 +96,13 @@ impl Keyed {
     pub fn seal(&self, header: &[u8], number: u64, padded: &[u8]) -> Option<Vec<u8>> {
         let iv = self.new_iv(number);
         let Some(mac) = &self.mac else {
-            let mut icv = vec![0; self.sizes.icv];
             let nonce = [&self.salt[..], &iv].concat();
+            // `encrypt_aead` gives CCM the tag's length too late, after the key.
+            if self.suite.cipher == EspCipher::AesCcm {
+                let sealed = ccm_seal(&self.key, &nonce, header, padded, self.sizes.icv)?;
+                return Some([header, &iv, &sealed].concat());
+            }
+            let mut icv = vec![0; self.sizes.icv];
             let hidden =
                 encrypt_aead(self.cipher?, &self.key, Some(&nonce), header, padded, &mut icv);
             return Some([header, &iv, &hidden.ok()?, &icv].concat());
@@ -114,6 +120,9 @@ impl Keyed {
         let (iv, hidden) = rest.split_at_checked(self.sizes.iv)?;
         let Some(mac) = &self.mac else {
             let nonce = [&self.salt, iv].concat();
+            if self.suite.cipher == EspCipher::AesCcm {
+                return ccm_open(&self.key, &nonce, header, &[hidden, icv].concat(), icv.len());
+            }
             return decrypt_aead(self.cipher?, &self.key, Some(&nonce), header, hidden, icv).ok();
         };
         if !memcmp::eq(&mac.of(covered)?[..icv.len()], icv) {
