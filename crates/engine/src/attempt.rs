@@ -84,7 +84,7 @@ impl Attempt<'_> {
         }
         let record = match outcome {
             Outcome::Done(measured) => {
-                self.account(record, spec, measured, &capture, trace.as_deref())?
+                self.account(record, spec, *measured, &capture, trace.as_deref())?
             }
             Outcome::Failed(reason) => {
                 Trial { status: Status::Failed, reason: Some(reason), ..record }

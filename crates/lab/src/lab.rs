@@ -276,8 +276,12 @@ fn add_warnings(measured: &mut Measured, warnings: Vec<String>) {
 
 /// Keys that were set by hand are saved for a failed trial too.
 fn save_esp_keys(job: &Job, outcome: &Outcome, capture: &Path) -> Result<(), String> {
-    let lines = match (outcome, &job.tunnel, job.spec.protection.ipsec()) {
-        (Outcome::Done(Measured { esp_sa: Some(agreed), .. }), ..) => agreed.clone(),
+    let agreed = match outcome {
+        Outcome::Done(measured) => measured.esp_sa.as_ref(),
+        _ => None,
+    };
+    let lines = match (agreed, &job.tunnel, job.spec.protection.ipsec()) {
+        (Some(agreed), ..) => agreed.clone(),
         (_, Some(keys), Some(ipsec)) if !ipsec.negotiates() => keys.esp_sa(ipsec),
         _ => return Ok(()),
     };

@@ -14,7 +14,7 @@ use crate::outcome::Measured;
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RigReply {
     Ready,
-    Done(Measured),
+    Done(Box<Measured>),
     Failed(String),
     Unwritable(String),
 }

@@ -8,7 +8,7 @@ use crate::meter::Sample;
 
 #[derive(Debug)]
 pub enum Outcome {
-    Done(Measured),
+    Done(Box<Measured>),
     Failed(String),
     /// The capture could not be written.
     Unwritable(String),

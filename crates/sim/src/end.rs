@@ -1,4 +1,4 @@
-//! A client, a server or a phone: its host, its tunnel, its tasks, and the CPU time that they take here.
+//! A client, a server or a phone: its host, its tunnel, its tasks, and their CPU time here.
 
 use std::cell::RefCell;
 use std::future::pending;

@@ -176,7 +176,8 @@ fn a_device_is_held_for_as_long_as_its_price_says() {
     assert_near(handshakes_s, 4.0 * 0.2, 1e-9, "four multiplications");
     // In the clear, the request has 131 bytes and its answer 6.
     assert_near(records_s, 0.137, 1e-9, "both messages");
-    // The first multiplication comes before the first frame, and the answer is opened after the last.
+    // The first multiplication comes before the first frame, and the answer is opened after the
+    // last.
     assert_near(slow_s - quick_s, 3.0 * 0.1 + 0.131 - 0.0131, 1e-3, "the time between frames");
 }
 

@@ -299,7 +299,7 @@ fn an_option_that_loses_its_messages_or_cannot_run_is_never_picked() {
 #[test]
 fn the_answer_names_a_setting_that_gains_much_and_the_keys_that_edhoc_needs() {
     let scratch = Scratch::new();
-    let file = scratch.file("mine.toml", &with_cases(TRACKER, &[("edhoc", "security = 'oscore'")]));
+    let file = scratch.file("mine.toml", with_cases(TRACKER, &[("edhoc", "security = 'oscore'")]));
     let shown = |rai: &str| {
         let mut command = command(&["plan", &file, "-o", &scratch.path("plan"), "--set", rai]);
         Ran::from(command.output().unwrap()).ok().out.replace('\n', " ")

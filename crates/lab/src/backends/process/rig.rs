@@ -99,7 +99,7 @@ impl Rig for Emulated {
         match played {
             Ok(Played { esp_sa, warning }) => {
                 let measured = reports.measured(job, self.kernel_work());
-                RigReply::Done(Measured { esp_sa, warning, ..measured })
+                RigReply::Done(Box::new(Measured { esp_sa, warning, ..measured }))
             }
             Err(error) => RigReply::Failed(format!("{error:#}")),
         }

@@ -139,7 +139,7 @@ impl Real {
         for time in &mut measured.requests_done {
             *time += offset;
         }
-        Ok(RigReply::Done(Measured { samples, warning, ..measured }))
+        Ok(RigReply::Done(Box::new(Measured { samples, warning, ..measured })))
     }
 }
 

@@ -73,7 +73,7 @@ impl Backend for Sim {
         let mut tap = |at, time, frame: &[u8]| captures.record(at, time, frame);
         let ran = self.simulator.run(order, &mut tap, stop);
         let outcome = match ran.figures {
-            Ok(figures) => Outcome::Done(figures::measured(job, figures)),
+            Ok(figures) => Outcome::Done(Box::new(figures::measured(job, figures))),
             Err(Failure::TimedOut) => Outcome::Failed(timed_out(job).to_string()),
             Err(Failure::Other(reason)) => Outcome::Failed(reason),
             Err(Failure::Interrupted) => return Outcome::Interrupted,
