@@ -36,6 +36,7 @@ impl Analyser {
             keys,
             certificates: CertificateCache::default(),
             connection_ids: ConnectionIds::default(),
+            dtls_sessions: Default::default(),
             scratch: Vec::new(),
             depth: 0,
             waiting_bytes: 0,

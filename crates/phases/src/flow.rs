@@ -14,6 +14,8 @@ pub(crate) struct Flow {
     /// The sender of each direction.
     pub ends: [Endpoint; 2],
     pub ledger: Ledger,
+    /// It can also be found by a connection id.
+    pub has_ids: bool,
     reader: Reader,
     foreign: Foreign,
     /// Of each direction's sender.
@@ -25,7 +27,7 @@ pub(crate) struct Flow {
 
 enum Reader {
     Tcp(Box<Tcp>),
-    Datagrams(Datagrams),
+    Datagrams(Box<Datagrams>),
     Channel(Box<Channel>),
 }
 
@@ -34,7 +36,7 @@ impl Flow {
         let ends = [packet.source, packet.destination];
         let reader = match packet.transport {
             Transport::Tcp(_) => Reader::Tcp(Box::new(Tcp::new(ends.map(|end| end.port)))),
-            Transport::Udp | Transport::Esp => Reader::Datagrams(Datagrams::default()),
+            Transport::Udp | Transport::Esp => Reader::Datagrams(Box::default()),
             Transport::Rfcomm { .. } | Transport::Att { .. } => {
                 Reader::Channel(Box::new(Channel::new(packet)))
             }
@@ -42,6 +44,7 @@ impl Flow {
         Self {
             ends,
             ledger: Ledger::new(packet.envelope.time, options),
+            has_ids: false,
             reader,
             foreign: Foreign::default(),
             attachments: Default::default(),
@@ -67,7 +70,19 @@ impl Flow {
 
     /// Notes that the sender of `packet` has moved. The flow keeps the ends that it began with.
     pub fn follow(&mut self, packet: &Packet) {
-        self.stayed = self.ends.iter().position(|end| *end == packet.destination);
+        self.stayed = self.ends.iter().position(|end| *end == packet.destination).or(self.stayed);
+    }
+
+    /// Whether `packet` has this flow's ports, but a connection id that is not its own.
+    #[inline]
+    pub fn has_other_id(&self, packet: &Packet) -> bool {
+        let Reader::Datagrams(datagrams) = &self.reader else { return false };
+        self.has_ids && datagrams.has_other_id(self.direction(packet), packet)
+    }
+
+    /// Whether `packet`, which has one of this flow's ids, may be its next from another port.
+    pub fn may_move_with(&self, packet: &Packet) -> bool {
+        matches!(&self.reader, Reader::Datagrams(datagrams) if datagrams.may_move_with(packet))
     }
 
     /// Whether `packet` opens another connection between the same ends.
@@ -102,11 +117,12 @@ impl Flow {
             (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
             (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
         };
-        if self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS)) {
-            Cause::Dns
-        } else {
-            phase.into()
-        }
+        let has_dns_port = self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS));
+        if has_dns_port && !self.has_secured_datagrams() { Cause::Dns } else { phase.into() }
+    }
+
+    fn has_secured_datagrams(&self) -> bool {
+        matches!(&self.reader, Reader::Datagrams(datagrams) if datagrams.is_secured())
     }
 
     #[inline]
@@ -126,8 +142,8 @@ impl Flow {
 
     /// The silence after which a crowded table may give the flow up.
     pub fn timeout(&self) -> Nanos {
-        match self.reader {
-            Reader::Datagrams(Datagrams::Plain(_)) => 5 * MINUTE,
+        match &self.reader {
+            Reader::Datagrams(datagrams) if !datagrams.is_secured() => 5 * MINUTE,
             // Longer than TCP's default keep-alive interval of two hours.
             _ => 150 * MINUTE,
         }
@@ -137,7 +153,7 @@ impl Flow {
     pub fn flush(&mut self, shared: &mut Shared) {
         match &mut self.reader {
             Reader::Tcp(tcp) => tcp.flush(&mut self.ledger, shared),
-            Reader::Datagrams(_) => {}
+            Reader::Datagrams(datagrams) => datagrams.flush(shared),
             Reader::Channel(channel) => channel.flush(&mut self.ledger, shared),
         }
     }

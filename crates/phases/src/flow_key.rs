@@ -2,7 +2,7 @@
 
 use wiretoll_capture::{Address, Endpoint, Packet, Transport};
 
-use crate::TransportKind;
+use crate::{Security, TransportKind};
 
 /// Flat words, since one is compared or hashed for every packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,13 +31,14 @@ impl FlowKey {
         Self { lower: spi.into(), higher: 0, rest: u128::MAX }
     }
 
-    /// The id under which `receiver` knows a DTLS session.
-    pub fn connection_id(receiver: Endpoint, id: &[u8]) -> Self {
+    /// The id under which `receiver` knows a session of `protocol`.
+    pub fn connection_id(protocol: Security, receiver: Endpoint, id: &[u8]) -> Self {
         const MARK: u128 = 1 << (u128::BITS - 1);
         let receiver = FlatEnd::of(receiver);
         // An id of more than 16 bytes is folded.
         let folded = id.iter().fold(0, |sum: u128, byte| sum.rotate_left(8) ^ u128::from(*byte));
-        let rest = MARK | (id.len() as u128) << u32::BITS | u128::from(receiver.family_and_port);
+        let kind = (protocol as u128) << u32::BITS | id.len() as u128;
+        let rest = MARK | kind << u32::BITS | u128::from(receiver.family_and_port);
         Self { lower: receiver.address, higher: folded, rest }
     }
 

@@ -48,17 +48,23 @@ impl Flows {
     fn slot_for(&mut self, packet: &Packet) -> Slot {
         let key = FlowKey::of(packet);
         let mut known = self.table.find(&key);
+        let is_foreign = known
+            .is_none_or(|slot| self.table.flow(slot).is_some_and(|flow| flow.has_other_id(packet)));
         // The ports go first, as some servers give every session the same id.
-        if known.is_none()
-            && let Some(slot) = self.shared.connection_ids.find(packet, |id| self.table.find(&id))
-        {
-            self.follow(slot, key, packet);
+        if is_foreign && let Some(slot) = self.moved_session(packet) {
+            if known != Some(slot) {
+                self.follow(slot, key, packet);
+            }
             return slot;
         }
         if let Some(slot) = known
-            && self.table.flow(slot).is_some_and(|flow| flow.is_replaced_by(packet))
+            && let Some(flow) = self.table.flow(slot)
+            && flow.is_replaced_by(packet)
         {
-            self.end(slot);
+            // A NAT may have given the port to another device, while the first lives on by its id.
+            if !flow.has_ids || flow.is_closed() {
+                self.end(slot);
+            }
             known = None;
         }
         let Some(spi) = ike_initiator(packet) else {
@@ -78,6 +84,15 @@ impl Flows {
             self.end(stale);
         }
         self.table.open(key, Box::new(Flow::new(packet, &self.shared.options)))
+    }
+
+    /// The flow that an id in this packet belongs to.
+    #[inline]
+    fn moved_session(&mut self, packet: &Packet) -> Option<Slot> {
+        self.shared.connection_ids.find(packet, |id| {
+            let slot = self.table.find(&id)?;
+            if self.table.flow(slot)?.may_move_with(packet) { Some(slot) } else { None }
+        })
     }
 
     fn follow(&mut self, slot: Slot, key: FlowKey, packet: &Packet) {
@@ -151,8 +166,11 @@ impl Sink for Flows {
                 self.end(lingered);
             }
         }
-        if let Some(id) = self.shared.connection_ids.take_new() {
+        while let Some(id) = self.shared.connection_ids.take_new() {
             self.table.alias(id, slot);
+            if let Some(flow) = self.table.flow(slot) {
+                flow.has_ids = true;
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use wiretoll_capture::{Envelope, Hosts, Packet, View};
 
 use crate::moves::ConnectionIds;
-use crate::protocols::CertificateCache;
+use crate::protocols::{CertificateCache, KnownSessions};
 use crate::{Connection, Keys, Options};
 
 pub(crate) struct Shared {
@@ -11,6 +11,7 @@ pub(crate) struct Shared {
     pub keys: Keys,
     pub certificates: CertificateCache,
     pub connection_ids: ConnectionIds,
+    pub dtls_sessions: KnownSessions,
     /// Holds the plaintext of the record being read.
     pub scratch: Vec<u8>,
     /// How many tunnels lie around these flows.

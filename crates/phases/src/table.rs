@@ -92,17 +92,20 @@ impl Table {
         slot
     }
 
-    /// Makes `key` lead to the flow in `slot`.
+    /// Makes `key` lead to the flow in `slot`. A flow with many aliases loses its oldest.
     pub fn alias(&mut self, key: FlowKey, slot: Slot) {
         const MAX_ALIASES: usize = 63;
-        if let Some(held) = &mut self.slots[slot]
-            && held.aliases.len() < MAX_ALIASES
-        {
-            self.latest = None;
-            self.by_key.insert(key, slot);
-            if key != held.key && !held.aliases.contains(&key) {
-                held.aliases.push(key);
-            }
+        let Some(held) = &mut self.slots[slot] else { return };
+        self.latest = None;
+        self.by_key.insert(key, slot);
+        if key == held.key {
+            return;
+        }
+        held.aliases.retain(|alias| *alias != key);
+        held.aliases.push(key);
+        if held.aliases.len() > MAX_ALIASES {
+            let oldest = held.aliases.remove(0);
+            self.forget(oldest, slot);
         }
     }
 

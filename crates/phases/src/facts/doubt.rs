@@ -12,6 +12,7 @@ named!(Doubt {
     KeysMissing = "keys_missing",
     KeysWrong = "keys_wrong",
     Evicted = "evicted",
+    NewPort = "new_port",
 });
 
 impl Doubt {
@@ -60,6 +61,10 @@ impl Doubt {
             Self::Evicted => {
                 "had to be reported early because too many were open at once; later packets start \
                  a new connection"
+            }
+            Self::NewPort => {
+                "carried on an earlier DTLS session from a new port, as when a NAT has forgotten \
+                 the device; without a connection id, the server cannot read such records"
             }
         }
     }

@@ -107,19 +107,46 @@ impl Ledger {
     pub fn datagram(&mut self, dir: Dir, packet: &Packet) -> i64 {
         let is_first_reply = self.packets[dir] == 0 && self.packets[1 - dir] > 0;
         if self.legs.is_none() && is_first_reply {
-            let mut legs = [0; 2];
-            legs[dir] = (packet.envelope.time - self.last).max(0);
-            self.legs = Some(legs);
+            self.set_round_trip(dir, packet.envelope.time - self.last);
         }
+        let start = self.next_datagram[dir];
+        self.next_datagram[dir] += packet.payload.len as i64 + 1;
+        self.count_fragments(packet);
+        self.frame(dir, packet, Claim::Payload { start, repeat: false });
+        self.label(dir, start, Phase::Data);
+        start
+    }
+
+    /// Enters a datagram that has the same bytes, and so the same phases, as the one at `start`.
+    pub fn repeated_datagram(&mut self, dir: Dir, packet: &Packet, start: i64) {
+        self.count_fragments(packet);
+        self.frame(dir, packet, Claim::Payload { start, repeat: true });
+    }
+
+    /// Notes that the latest frame held nothing new, so that a timer sent it.
+    pub fn mark_latest_as_repeat(&mut self) {
+        if let Some(Entry { claim: Claim::Payload { repeat, .. }, .. }) = self.waiting.last_mut() {
+            *repeat = true;
+        }
+    }
+
+    /// The offset that the next datagram of this direction gets.
+    pub fn next_offset(&self, dir: Dir) -> i64 {
+        self.next_datagram[dir]
+    }
+
+    /// Over UDP only the round trip to the end that answers first is known.
+    pub fn set_round_trip(&mut self, answerer: Dir, round_trip: Nanos) {
+        let mut legs = [0; 2];
+        legs[answerer] = round_trip.max(0);
+        self.legs = Some(legs);
+    }
+
+    fn count_fragments(&mut self, packet: &Packet) {
         // Only IP's own fragments each have an IP header.
         if packet.envelope.ip_bytes >= SHORTEST_IP_HEADER * packet.envelope.frames {
             self.extra_fragments += u64::from(packet.envelope.frames.saturating_sub(1));
         }
-        let start = self.next_datagram[dir];
-        self.next_datagram[dir] += packet.payload.len as i64 + 1;
-        self.frame(dir, packet, Claim::Payload { start, repeat: false });
-        self.label(dir, start, Phase::Data);
-        start
     }
 
     /// Gives `phase` to the payload from `offset` on.

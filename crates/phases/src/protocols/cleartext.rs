@@ -56,7 +56,8 @@ pub(crate) fn by_tcp_port(port: u16, saw_opening: bool) -> Option<Protocol> {
     })
 }
 
-fn by_udp_port(port: u16) -> Option<Protocol> {
+/// A guess, which the datagram's content must bear out.
+pub(crate) fn by_udp_port(port: u16) -> Option<Protocol> {
     Some(match port {
         53 => Protocol::Dns,
         67 | 68 | 546 | 547 => Protocol::Dhcp,
@@ -72,17 +73,6 @@ fn by_udp_port(port: u16) -> Option<Protocol> {
         5683 => Protocol::Coap,
         _ => return None,
     })
-}
-
-pub(crate) fn by_datagram(ports: [u16; 2], payload: &[u8]) -> Option<Protocol> {
-    const STUN_COOKIE: [u8; 4] = [0x21, 0x12, 0xa4, 0x42];
-    if let Some(protocol) = ports.into_iter().find_map(by_udp_port) {
-        return Some(protocol);
-    }
-    if payload.get(4..8) == Some(&STUN_COOKIE) {
-        return Some(Protocol::Stun);
-    }
-    by_opening(payload)
 }
 
 pub(crate) const KEEP_ALIVE_LEN: usize = 2;

@@ -31,6 +31,29 @@ pub(crate) trait Reader: Send {
         false
     }
 
+    /// Whether `payload` has another connection id than this direction had so far.
+    fn has_other_id(&self, _dir: Dir, _payload: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether `payload`, which has one of its ids, may be its next datagram from another port.
+    fn may_move_with(&self, _payload: View) -> bool {
+        true
+    }
+
+    /// Reads what still waits for a datagram that never came.
+    fn flush(&mut self, _shared: &mut Shared) {}
+
+    /// Whether a keep-alive of one byte is part of this protocol, and so `security`.
+    fn owns_fillers(&self) -> bool {
+        false
+    }
+
+    /// Whether it knows which of its packets an answer belongs to, and tells the ledger itself.
+    fn times_round_trip(&self) -> bool {
+        false
+    }
+
     fn is_closed(&self) -> bool {
         false
     }

@@ -1,12 +1,13 @@
 //! The readers of each protocol. They tell a flow's ledger which phase and layer the bytes of a
 //! payload belong to, and never count frames themselves.
 //!
-//! To add one, see the list in `udp.rs`, or for a protocol without security `cleartext.rs`.
+//! To add one, see the list in `udp/mod.rs`, or for a protocol without security `cleartext.rs`.
 
 mod application;
 mod channel;
 mod chunk;
 mod cleartext;
+mod coap;
 mod datagram;
 mod dtls;
 mod foreign;
@@ -24,9 +25,11 @@ mod wireguard;
 
 pub use application::{Application, Protocol};
 pub(crate) use channel::Channel;
-pub(crate) use dtls::from_connection_id;
+pub(crate) use dtls::{KnownSessions, from_connection_id as dtls_from_id};
 pub(crate) use foreign::Foreign;
 pub(crate) use ipsec::{CopyWatch, ike_initiator};
+pub(crate) use oscore::key_id as oscore_key_id;
+pub(crate) use quic::from_connection_id as quic_from_id;
 pub use security::Security;
 pub(crate) use tcp::Tcp;
 pub(crate) use tls::CertificateCache;

@@ -3,7 +3,6 @@
 use wiretoll_capture::Packet;
 
 pub const DNS: u16 = 53;
-pub const IKE: u16 = 500;
 pub const OPENVPN: u16 = 1194;
 /// IKE and ESP, once they have met a NAT.
 pub const IPSEC_NAT: u16 = 4500;

@@ -11,6 +11,11 @@ pub(super) const LENGTH_LEN: usize = 2;
 /// A connection id stands before the length.
 pub(super) const ID_AT: usize = HEADER_LEN - LENGTH_LEN;
 
+/// The most that Mbed TLS allows by default.
+const LONGEST_LIKELY_ID: usize = 32;
+/// The first record of epoch 1, as [`record_number`] gives it.
+pub(super) const FIRST_PROTECTED: u64 = 1 << 48;
+
 /// The first byte of a unified header (RFC 9147, section 4).
 #[derive(Clone, Copy)]
 pub(super) struct Unified {
@@ -49,6 +54,8 @@ pub(super) mod epoch {
     pub const EARLY_DATA: u8 = 1;
     pub const HANDSHAKE: u8 = 2;
     pub const DATA: u8 = 3;
+    /// The two lowest bits of the epoch after the first key update.
+    pub const UPDATED: u8 = 0;
 }
 
 pub(super) struct Framing {
@@ -118,10 +125,43 @@ pub(super) fn has_id(record: &[u8]) -> bool {
     }
 }
 
-/// A DTLS 1.2 record's bytes from its connection id on, if it has one.
+/// A record's bytes from its connection id on, if it has one.
 #[inline]
 pub(crate) fn from_connection_id(record: &[u8]) -> Option<&[u8]> {
-    if record.first() == Some(&content::CONNECTION_ID) { record.get(ID_AT..) } else { None }
+    if !has_id(record) {
+        return None;
+    }
+    record.get(if Unified::of(record).is_some() { 1 } else { ID_AT }..)
+}
+
+/// The length of the id with which a datagram's first record would fill it.
+pub(super) fn fitting_id_len(payload: View) -> Option<usize> {
+    let states_length = Unified::of(payload.captured).is_none_or(|it| it.length_len() > 0);
+    if !has_id(payload.captured) || !states_length {
+        return None;
+    }
+    (1..=LONGEST_LIKELY_ID).find(|len| fills(payload, *len))
+}
+
+/// Whether a datagram is one DTLS 1.3 record that states its length.
+pub(super) fn is_one_unified_record(payload: View) -> bool {
+    /// A record's number is masked with a sample of this length.
+    const SHORTEST_BODY: usize = 16;
+    let Some(unified) = Unified::of(payload.captured) else { return false };
+    if unified.length_len() == 0 || payload.len < SHORTEST_BODY {
+        return false;
+    }
+    if has_id(payload.captured) { fitting_id_len(payload).is_some() } else { fills(payload, 0) }
+}
+
+fn fills(payload: View, id_len: usize) -> bool {
+    Framing::of(payload, Some(id_len))
+        .is_some_and(|it| it.body_len > 0 && it.header_len + it.body_len == payload.len)
+}
+
+/// The epoch and the number in a classic header, as one.
+pub(super) fn record_number(record: &[u8]) -> Option<u64> {
+    if Unified::of(record).is_some() { None } else { Cursor(record.get(EPOCH_AT..)?).u64() }
 }
 
 /// The first fragment of a ClientHello.

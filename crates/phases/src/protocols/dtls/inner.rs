@@ -1,5 +1,5 @@
-//! Opens one direction's DTLS 1.2 records with a connection id. Their real type and their padding
-//! are encrypted with the content (RFC 9146, section 4).
+//! Opens one direction's DTLS 1.2 records. Behind a connection id, their real type and their
+//! padding are encrypted with the content (RFC 9146, section 4).
 
 use wiretoll_crypto::{Aead, Decrypter};
 
@@ -45,7 +45,7 @@ impl InnerOpener {
         }
     }
 
-    /// Returns the content, its type and its padding. `None` if the keys do not fit.
+    /// Returns the content, and behind an id its type and padding. `None` if the keys do not fit.
     pub fn open<'a>(
         &mut self,
         header: &[u8],
@@ -89,16 +89,19 @@ fn without_last(bytes: &[u8], count: usize) -> Option<&[u8]> {
     Some(&bytes[..bytes.len().checked_sub(count)?])
 }
 
-/// What AEAD authenticates besides the plaintext: by RFC 9146, section 5.3, and by the drafts that
-/// Mbed TLS followed before 3.3.
-fn additional_data(header: &[u8], plaintext_len: usize) -> Option<[Vec<u8>; 2]> {
+/// What AEAD authenticates besides the plaintext. With an id, that is by RFC 9146, section 5.3, or
+/// by the drafts that Mbed TLS followed before 3.3.
+fn additional_data(header: &[u8], plaintext_len: usize) -> Option<Vec<Vec<u8>>> {
     const PLACEHOLDER: [u8; NUMBER_LEN] = [0xff; NUMBER_LEN];
     let through_id = without_last(header, LENGTH_LEN)?;
     let id = through_id.get(ID_AT..)?;
     let id_len = u8::try_from(id.len()).ok()?;
     let len = u16::try_from(plaintext_len).ok()?.to_be_bytes();
     let (type_and_version, number) = header[..ID_AT].split_at(EPOCH_AT);
-    Some([
+    if header[0] != content::CONNECTION_ID {
+        return Some(vec![[number, type_and_version, &len].concat()]);
+    }
+    Some(vec![
         [&PLACEHOLDER[..], &[content::CONNECTION_ID, id_len], through_id, &len].concat(),
         [number, type_and_version, id, &[id_len], &len].concat(),
     ])

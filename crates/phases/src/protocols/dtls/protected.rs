@@ -5,6 +5,7 @@ use wiretoll_capture::View;
 use super::header::is_first_protected_epoch;
 use super::inner::InnerOpener;
 use crate::facts::Doubts;
+use crate::protocols::coap::EMPTY_LEN;
 use crate::protocols::datagram::Datagram;
 use crate::protocols::tls::{Legacy, Plaintext, Session, content, inner_plaintext};
 use crate::shared::Shared;
@@ -27,6 +28,8 @@ pub(super) struct Content {
     pub kind: Option<u8>,
     /// With a hidden type, this counts the type and any padding too.
     pub plaintext: Plaintext,
+    /// Its content, if it was opened and has the size of a CoAP ping.
+    pub tiny: Option<[u8; EMPTY_LEN]>,
 }
 
 impl Protected {
@@ -54,7 +57,14 @@ impl Protected {
             Some(legacy) => legacy.plaintext(body, &mut shared.scratch, doubts),
             None => Plaintext::estimated(body.len.saturating_sub(USUAL_OVERHEAD)),
         };
-        Content { kind: if has_id { None } else { outer }, plaintext }
+        // Without an id, only a record that may be a ping has anything to show.
+        if outer == Some(content::APPLICATION_DATA) && plaintext.len == EMPTY_LEN {
+            // Its figures hold without keys, so that their lack is no doubt.
+            let doubts = &mut Doubts::default();
+            let opened = self.open(record.payload, header_len, record.dir, session, doubts, shared);
+            return Content { kind: outer, plaintext, tiny: opened.and_then(|it| it.tiny) };
+        }
+        Content { kind: if has_id { None } else { outer }, plaintext, tiny: None }
     }
 
     fn open(
@@ -82,7 +92,11 @@ impl Protected {
             return None;
         };
         let (header, body) = record.captured.split_at_checked(header_len)?;
-        let opened = opener.open(header, body, &mut shared.scratch).and_then(inner_plaintext);
+        let opened = match (*header.first()?, opener.open(header, body, &mut shared.scratch)) {
+            (content::CONNECTION_ID, Some(inner)) => inner_plaintext(inner),
+            (kind, Some(content)) => Some((kind, content)),
+            (_, None) => None,
+        };
         let Some((kind, content)) = opened else {
             self.failures += 1;
             doubts.raise(Doubt::KeysWrong);
@@ -90,6 +104,6 @@ impl Protected {
         };
         self.failures = 0;
         let plaintext = Plaintext { len: content.len(), is_exact: true };
-        Some(Content { kind: Some(kind), plaintext })
+        Some(Content { kind: Some(kind), plaintext, tiny: content.try_into().ok() })
     }
 }

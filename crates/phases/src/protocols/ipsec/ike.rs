@@ -1,7 +1,5 @@
 //! An association's IKE messages: its handshake, its probes and its goodbye.
 
-use std::hash::BuildHasher;
-
 use wiretoll_capture::{Nanos, View};
 
 use super::wire::IkeHeader;
@@ -23,8 +21,6 @@ pub(super) struct Ike {
     group: Option<IkeGroup>,
     handshake: Handshake,
     last_handshake: Option<Nanos>,
-    /// A digest of the last few messages, to know one that is sent again.
-    recent: Vec<u64>,
     /// Those that nothing has followed yet: either probes or the goodbye.
     trailing: Vec<Informational>,
     probe_lens: Vec<usize>,
@@ -49,12 +45,7 @@ impl Ike {
         } else {
             1 - dir
         });
-        let is_repeat = self.remember(message);
-        if is_repeat {
-            ledger.retransmitted(datagram.payload.len as u64);
-        } else {
-            ledger.security(datagram.payload.len as u64);
-        }
+        ledger.security(datagram.payload.len as u64);
 
         let Some(name) = header.handshake_name() else {
             return self.informational(datagram, ledger);
@@ -67,9 +58,6 @@ impl Ike {
         }
         if ledger.handshake_end.is_none() {
             self.last_handshake = Some(datagram.time);
-        }
-        if is_repeat {
-            return;
         }
         let from = Side::of(dir, initiator);
         let is_first_handshake = ledger.handshake_end.is_none() || self.last_handshake.is_none();
@@ -94,15 +82,6 @@ impl Ike {
         self.handshake.complete = true;
         ledger.handshake_end.get_or_insert(self.last_handshake.unwrap_or(ledger.first));
         self.were_probes();
-    }
-
-    /// Returns whether the message was sent before.
-    fn remember(&mut self, message: View) -> bool {
-        let digest = foldhash::quality::FixedState::default().hash_one(message.captured);
-        let is_repeat = self.recent.contains(&digest);
-        self.recent.insert(0, digest);
-        self.recent.truncate(REMEMBERED);
-        is_repeat
     }
 
     fn informational(&mut self, datagram: Datagram, ledger: &mut Ledger) {

@@ -10,7 +10,7 @@ use esp::Esp;
 use ike::Ike;
 pub(crate) use wire::ike_initiator;
 use wire::{ike_message, is_esp, is_nat_keep_alive};
-use wiretoll_capture::Packet;
+use wiretoll_capture::{Packet, Transport};
 
 use super::datagram::{Datagram, Reader};
 use crate::findings::Findings;
@@ -22,10 +22,15 @@ use crate::{Dir, Keys, Phase, Security};
 const SHORTEST_ESP: usize = 14;
 
 pub(super) fn recognise(packet: &Packet, keys: &Keys) -> Option<Box<dyn Reader>> {
-    let is_ipsec = is_esp(packet)
+    let is_ipsec = matches!(packet.transport, Transport::Esp)
         || ike_message(packet).is_some()
-        || is_nat_keep_alive(packet)
         || packet.payload.cursor().u32().is_some_and(|spi| keys.esp.names_spi(spi));
+    if is_ipsec { Some(Box::new(Ipsec::default())) } else { None }
+}
+
+/// Inside UDP, ESP has no mark of its own.
+pub(super) fn recognise_by_port(packet: &Packet, _: &Keys) -> Option<Box<dyn Reader>> {
+    let is_ipsec = is_esp(packet) || is_nat_keep_alive(packet);
     if is_ipsec { Some(Box::new(Ipsec::default())) } else { None }
 }
 
@@ -58,6 +63,10 @@ impl Reader for Ipsec {
         found.security = Security::Ipsec;
         self.esp.finish(ledger, found);
         self.ike.finish(ledger, found)
+    }
+
+    fn owns_fillers(&self) -> bool {
+        true
     }
 
     fn leaves_copies(&self) -> bool {

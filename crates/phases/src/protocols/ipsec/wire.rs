@@ -20,16 +20,21 @@ pub(super) fn ike_message<'a>(packet: &Packet<'a>) -> Option<View<'a>> {
     if !matches!(packet.transport, Transport::Udp) {
         return None;
     }
-    let message = if port::is_used(packet, port::IPSEC_NAT) && has_marker(packet) {
-        packet.payload.skip(NON_ESP_MARKER.len())?
-    } else if port::is_used(packet, port::IKE) {
-        packet.payload
-    } else {
-        return None;
-    };
-    let version = *message.captured.get(VERSION_AT)?;
-    let len = message.skip(LENGTH_AT)?.cursor().u32()? as usize;
-    if matches!(version, IKE_V1 | IKE_V2) && len == message.len { Some(message) } else { None }
+    if has_marker(packet)
+        && let Some(message) = packet.payload.skip(NON_ESP_MARKER.len())
+        && has_ike_header(message)
+    {
+        return Some(message);
+    }
+    if has_ike_header(packet.payload) { Some(packet.payload) } else { None }
+}
+
+/// A version and the message's own length are enough to know IKE on any port.
+#[inline]
+fn has_ike_header(message: View) -> bool {
+    let stated_len = || Some(message.skip(LENGTH_AT)?.cursor().u32()? as usize);
+    matches!(message.captured.get(VERSION_AT), Some(&(IKE_V1 | IKE_V2)))
+        && stated_len() == Some(message.len)
 }
 
 /// The initiator's SPI, if the packet is IKE.

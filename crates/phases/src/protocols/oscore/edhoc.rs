@@ -2,8 +2,8 @@
 
 use wiretoll_capture::{Nanos, View};
 
-use super::coap::Coap;
 use super::offer::{Offer, is_byte_string, item_len};
+use crate::protocols::coap::Coap;
 use crate::{Dir, Handshake, Message, Side};
 
 /// CBOR's `true` stands before message_1, where later requests have a connection identifier.
@@ -37,10 +37,6 @@ pub(super) fn is_message_1(request: &Coap) -> bool {
 impl Edhoc {
     pub fn has_agreed_keys(&self) -> bool {
         self.latest >= 2
-    }
-
-    pub fn is_waiting(&self) -> bool {
-        self.waiting.is_some()
     }
 
     pub fn is_answered_by(&self, dir: Dir, answer: &Coap) -> bool {
@@ -79,11 +75,13 @@ impl Edhoc {
         self.confirm();
     }
 
-    /// The message_3 of a combined request.
-    pub fn combined(&mut self, dir: Dir, time: Nanos, message: View) {
-        if self.latest < 3 {
+    /// The message_3 of a combined request. Returns whether it is new.
+    pub fn combined(&mut self, dir: Dir, time: Nanos, message: View) -> bool {
+        let is_new = self.latest < 3;
+        if is_new {
             self.message(3, dir, time, message);
         }
+        is_new
     }
 
     /// The other end has gone on, so that it has taken what came before.

@@ -39,6 +39,8 @@ const TIMESTAMP: u64 = 0x2f5;
 const HAS_OFFSET: u64 = 0x04;
 const HAS_LENGTH: u64 = 0x02;
 
+const RESET_TOKEN_LEN: usize = 16;
+
 pub(super) enum Frame<'a> {
     Crypto {
         offset: u64,
@@ -51,10 +53,13 @@ pub(super) enum Frame<'a> {
     },
     /// RFC 9221's unreliable payload.
     Datagram(u64),
+    NewId(&'a [u8]),
+    Ack {
+        largest: u64,
+    },
     Ping,
     Close,
-    /// Padding and acknowledgements, which ask for no reply.
-    Passive,
+    Padding,
     Upkeep,
 }
 
@@ -64,16 +69,16 @@ pub(super) fn next<'a>(frames: &mut Cursor<'a>) -> Option<Frame<'a>> {
     Some(match kind {
         PADDING => {
             frames.take(frames.rest().iter().take_while(|byte| **byte == 0).count());
-            Frame::Passive
+            Frame::Padding
         }
         PING => Frame::Ping,
         ACK | ACK_WITH_ECN => {
-            let _largest = frames.varint()?;
+            let largest = frames.varint()?;
             let _delay = frames.varint()?;
             let later_ranges = frames.varint()?;
             let ecn_counts = if kind == ACK_WITH_ECN { 3 } else { 0 };
             skip_numbers(frames, 1 + 2 * later_ranges + ecn_counts)?;
-            Frame::Passive
+            Frame::Ack { largest }
         }
         CRYPTO => Frame::Crypto { offset: frames.varint()?, data: sized(frames)? },
         FIRST_STREAM..=LAST_STREAM => {
@@ -90,6 +95,12 @@ pub(super) fn next<'a>(frames: &mut Cursor<'a>) -> Option<Frame<'a>> {
             let _reason = sized(frames)?;
             Frame::Close
         }
+        NEW_CONNECTION_ID => {
+            skip_numbers(frames, 2)?;
+            let id = frames.vec8()?;
+            frames.take(RESET_TOKEN_LEN)?;
+            Frame::NewId(id)
+        }
         DATAGRAM => Frame::Datagram(to_the_end(frames).len() as u64),
         DATAGRAM_WITH_LENGTH => Frame::Datagram(sized(frames)?.len() as u64),
         _ => {
@@ -100,7 +111,6 @@ pub(super) fn next<'a>(frames: &mut Cursor<'a>) -> Option<Frame<'a>> {
 }
 
 fn skip_upkeep(frames: &mut Cursor, kind: u64) -> Option<()> {
-    const RESET_TOKEN_LEN: usize = 16;
     const CHALLENGE_LEN: usize = 8;
     match kind {
         HANDSHAKE_DONE | IMMEDIATE_ACK => {}
@@ -111,11 +121,6 @@ fn skip_upkeep(frames: &mut Cursor, kind: u64) -> Option<()> {
         ACK_FREQUENCY => skip_numbers(frames, 4)?,
         NEW_TOKEN => {
             sized(frames)?;
-        }
-        NEW_CONNECTION_ID => {
-            skip_numbers(frames, 2)?;
-            frames.vec8()?;
-            frames.take(RESET_TOKEN_LEN)?;
         }
         PATH_CHALLENGE | PATH_RESPONSE => {
             frames.take(CHALLENGE_LEN)?;

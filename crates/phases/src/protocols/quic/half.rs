@@ -5,6 +5,7 @@ use wiretoll_capture::{Cursor, View};
 
 use super::frames::{self, Frame};
 use super::header::Level;
+use super::ids::Ids;
 use crate::Phase;
 use crate::protocols::pieces::Pieces;
 use crate::protocols::ranges::Ranges;
@@ -28,8 +29,8 @@ pub(super) struct Space {
 #[derive(Default)]
 pub(super) struct Half {
     pub spaces: [Space; Level::COUNT],
-    /// The connection id under which this end receives.
-    pub id: Option<Vec<u8>>,
+    /// The connection ids under which this end receives.
+    pub ids: Ids,
     /// Its latest packet that asked for an ACK was a lone PING.
     pub pinged: bool,
     pub failures: u8,
@@ -47,6 +48,8 @@ pub(super) struct Contents {
     pub application: u64,
     pub crypto: u64,
     pub repeated: u64,
+    /// The number of the latest packet that it acknowledges.
+    pub acknowledged: Option<u64>,
     pub has_unread_frames: bool,
 }
 
@@ -78,7 +81,15 @@ impl Half {
                     contents.application += len;
                     Phase::Data
                 }
-                Frame::Passive => continue,
+                Frame::NewId(id) => {
+                    self.ids.add(id);
+                    Phase::Data
+                }
+                Frame::Ack { largest } => {
+                    contents.acknowledged = Some(largest);
+                    continue;
+                }
+                Frame::Padding => continue,
                 Frame::Ping => Phase::Idle,
                 Frame::Close => Phase::Close,
                 Frame::Upkeep => Phase::Data,

@@ -3,10 +3,12 @@
 mod frames;
 mod half;
 mod header;
+mod ids;
 mod protection;
 
 use half::{Half, Space};
-use header::{Header, IS_LONG, Level, V1, VERSION_NEGOTIATION};
+use header::{Header, Level, V1, VERSION_NEGOTIATION};
+pub(crate) use ids::from_connection_id;
 use protection::{TAG_LEN, initial_key, labels, salt, unprotect};
 use wiretoll_capture::{Nanos, Packet, View};
 
@@ -16,11 +18,19 @@ use crate::findings::Findings;
 use crate::keys::Stage;
 use crate::ledger::Ledger;
 use crate::shared::Shared;
+use crate::time::SECOND;
 use crate::{Dir, Doubt, Keys, Phase, Side};
 
 const MAX_FAILURES: u8 = 64;
 /// A packet number and the headers of one STREAM or CRYPTO frame, at their usual sizes.
 const USUAL_FRAMING: usize = 5;
+/// Without keys, a packet after such a silence is a PING if it has no room for data.
+const SILENCE_BEFORE_PING: Nanos = SECOND;
+/// A packet number and an ACK frame, with the counts of ECN.
+const LONGEST_ACK: usize = 20;
+/// Initials that are closer than this are parts of one hello.
+const SHORTEST_TIMER: Nanos = SECOND / 10;
+const MAX_TIMED_INITIALS: usize = 32;
 
 pub(super) fn recognise(packet: &Packet, _: &Keys) -> Option<Box<dyn Reader>> {
     let header = Header::long(View::whole(packet.payload.captured))?;
@@ -38,13 +48,22 @@ struct Quic {
     is_closed: bool,
     is_inferred: bool,
     saw_one_rtt: bool,
+    /// When the client sent each Initial, until the server has answered one.
+    initials: Vec<Sent>,
+    is_timed: bool,
+    latest_packet: Nanos,
+}
+
+struct Sent {
+    number: u64,
+    time: Nanos,
 }
 
 impl Reader for Quic {
     fn datagram(
         &mut self,
         datagram: Datagram,
-        _: &Packet,
+        outer: &Packet,
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) {
@@ -63,6 +82,9 @@ impl Reader for Quic {
             self.session.report_end(ledger);
             rest = rest.after(packet.payload.len);
         }
+        self.latest_packet = datagram.time;
+        self.halves[datagram.dir].ids.announce(outer.source, &mut shared.connection_ids);
+        self.halves[1 - datagram.dir].ids.announce(outer.destination, &mut shared.connection_ids);
         if rest.payload.len == 0 {
             return;
         }
@@ -101,17 +123,26 @@ impl Reader for Quic {
         is_new && is_first_initial(&header, payload)
     }
 
+    fn has_other_id(&self, dir: Dir, payload: &[u8]) -> bool {
+        let ids = &self.halves[1 - dir].ids;
+        from_connection_id(payload).is_some_and(|bytes| ids.len_in(bytes).is_none())
+    }
+
+    fn times_round_trip(&self) -> bool {
+        true
+    }
+
     fn is_closed(&self) -> bool {
         self.is_closed
     }
 }
 
 impl Quic {
-    fn header<'a>(&self, rest: Datagram<'a>) -> Option<Header<'a>> {
-        if rest.payload.captured.first()? & IS_LONG != 0 {
+    fn header<'a>(&mut self, rest: Datagram<'a>) -> Option<Header<'a>> {
+        let Some(from_id) = from_connection_id(rest.payload.captured) else {
             return Header::long(rest.payload);
-        }
-        let id_len = self.halves[1 - rest.dir].id.as_ref().map_or(0, Vec::len);
+        };
+        let id_len = self.halves[1 - rest.dir].ids.learn(from_id);
         Some(Header::short(rest.payload, self.version, id_len))
     }
 
@@ -128,7 +159,7 @@ impl Quic {
         if level == Level::OneRtt {
             self.saw_one_rtt = true;
         } else {
-            self.halves[packet.dir].id = Some(header.source.to_vec());
+            self.halves[packet.dir].ids.add(header.source);
             self.version = header.version;
         }
         match self.open(packet, header, level, ledger, shared) {
@@ -145,6 +176,8 @@ impl Quic {
             if header.version == VERSION_NEGOTIATION { "VersionNegotiation" } else { "Retry" };
         self.session.note(Side::Server, name, Some(packet.payload.len), packet.time);
         self.halves[1 - packet.dir].spaces[Level::Initial as usize] = Space::default();
+        // This answer has timed the round trip, unless the client had to ask again.
+        self.is_timed |= self.initials.iter().all(|sent| sent.time - ledger.first < SHORTEST_TIMER);
         ledger.security(packet.payload.len as u64);
         Phase::Handshake
     }
@@ -164,6 +197,9 @@ impl Quic {
         let contents = self.halves[dir].read_frames(level, frames, |kind, body| {
             self.session.message(dir, kind, body, packet.time, certificates);
         });
+        if level == Level::Initial && !self.is_timed {
+            self.time_initial(packet, contents.acknowledged, ledger);
+        }
         self.is_inferred |= contents.has_unread_frames;
         self.session.described.early_data |= level == Level::ZeroRtt && contents.application > 0;
         ledger.retransmitted(contents.repeated);
@@ -183,6 +219,24 @@ impl Quic {
             }
             None if self.halves[1 - dir].pinged => Phase::Idle,
             None => Phase::Data,
+        }
+    }
+
+    /// A client that has to wait sends its Initial again. The server's first ACK says which one it
+    /// answers.
+    fn time_initial(&mut self, packet: Datagram, acknowledged: Option<u64>, ledger: &mut Ledger) {
+        let Datagram { dir, time, .. } = packet;
+        if self.session.client == Some(dir) {
+            let next = self.halves[dir].spaces[Level::Initial as usize].next_number;
+            if self.initials.len() < MAX_TIMED_INITIALS {
+                self.initials.push(Sent { number: next.saturating_sub(1), time });
+            }
+            return;
+        }
+        self.is_timed = true;
+        let initials = std::mem::take(&mut self.initials);
+        if let Some(sent) = initials.iter().find(|sent| Some(sent.number) == acknowledged) {
+            ledger.set_round_trip(dir, time - sent.time);
         }
     }
 
@@ -219,8 +273,22 @@ impl Quic {
         self.session.described.early_data |= level == Level::ZeroRtt;
         let tag = TAG_LEN.min(len);
         ledger.security(tag as u64);
+        if level == Level::OneRtt && self.seems_keep_alive(packet, header) {
+            ledger.transport((len - tag) as u64);
+            return Phase::Idle;
+        }
         ledger.transport((len - tag - content) as u64);
         Phase::Data
+    }
+
+    /// Whether a packet that could not be opened is a lone PING, or the ACK of one.
+    fn seems_keep_alive(&mut self, packet: Datagram, header: &Header) -> bool {
+        let framed = packet.payload.len.saturating_sub(header.number_at + TAG_LEN);
+        let is_ping =
+            framed <= USUAL_FRAMING && packet.time - self.latest_packet >= SILENCE_BEFORE_PING;
+        self.halves[packet.dir].pinged = is_ping;
+        let follows_ping = std::mem::take(&mut self.halves[1 - packet.dir].pinged);
+        is_ping || (follows_ping && framed <= LONGEST_ACK)
     }
 
     /// Leaves the packet's frames in the scratch buffer, and returns their length.
