@@ -9,6 +9,7 @@ mod common;
 mod compare;
 mod connection_ids;
 mod containers;
+mod datagrams;
 mod energy;
 mod fixtures;
 mod gate;

@@ -235,7 +235,9 @@ impl Quic {
         }
         self.is_timed = true;
         let initials = std::mem::take(&mut self.initials);
-        if let Some(sent) = initials.iter().find(|sent| Some(sent.number) == acknowledged) {
+        if let Some(sent) = initials.iter().find(|sent| Some(sent.number) == acknowledged)
+            && initials.iter().any(|other| (other.time - sent.time).abs() >= SHORTEST_TIMER)
+        {
             ledger.set_round_trip(dir, time - sent.time);
         }
     }

@@ -12,7 +12,7 @@ const BINDING_REQUEST: u16 = 0x0001;
 const BINDING_INDICATION: u16 = 0x0011;
 const BINDING_SUCCESS: u16 = 0x0101;
 
-/// ICE has checked a path by then. Its later checks only keep the path (RFC 7675).
+/// ICE has checked a path so long after a flow's start. Later checks only keep it (RFC 7675).
 const CHECKED_WITHIN: Nanos = 2 * SECOND;
 
 /// Whether a datagram says nothing. SIP's phones send line ends or zeros.
@@ -34,8 +34,6 @@ pub(super) fn stun_type(payload: View) -> Option<u16> {
 
 #[derive(Default)]
 pub(super) struct Stun {
-    /// When the flow had its first answer.
-    established: Option<Nanos>,
     /// Each direction's latest request was a keep-alive.
     pinged: [bool; 2],
     has_guessed: bool,
@@ -46,14 +44,11 @@ impl Stun {
     #[inline]
     pub fn read(&mut self, datagram: Datagram, ledger: &mut Ledger) -> bool {
         let Datagram { dir, start, time, payload } = datagram;
-        if self.established.is_none() && ledger.legs.is_some() {
-            self.established = Some(time);
-        }
         let Some(kind) = stun_type(payload) else { return false };
         let is_keep_alive = match kind {
             BINDING_INDICATION => true,
             BINDING_REQUEST => {
-                self.pinged[dir] = self.established.is_some_and(|at| time - at > CHECKED_WITHIN);
+                self.pinged[dir] = time - ledger.first > CHECKED_WITHIN;
                 self.has_guessed |= self.pinged[dir];
                 self.pinged[dir]
             }
