@@ -60,6 +60,7 @@ impl Walk<'_> {
             destination: Address::V6(u128::from_be_bytes(header.destination())),
         };
         self.envelope.is_routed = is_routed(header.hop_limit());
+        self.envelope.ip_id = 0;
         let total_len = match usize::from(header.payload_length()) {
             REST_OF_FRAME => REST_OF_FRAME,
             len => IPV6_HEADER_BYTES + len,

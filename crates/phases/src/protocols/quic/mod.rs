@@ -4,11 +4,13 @@ mod frames;
 mod half;
 mod header;
 mod ids;
+mod pings;
 mod protection;
 
 use half::{Half, Space};
 use header::{Header, Level, V1, VERSION_NEGOTIATION};
 pub(crate) use ids::from_connection_id;
+use pings::SealedPings;
 use protection::{TAG_LEN, initial_key, labels, salt, unprotect};
 use wiretoll_capture::{Nanos, Packet, View};
 
@@ -24,10 +26,6 @@ use crate::{Dir, Doubt, Keys, Phase, Side};
 const MAX_FAILURES: u8 = 64;
 /// A packet number and the headers of one STREAM or CRYPTO frame, at their usual sizes.
 const USUAL_FRAMING: usize = 5;
-/// Without keys, a packet after such a silence is a PING if it has no room for data.
-const SILENCE_BEFORE_PING: Nanos = SECOND;
-/// A packet number and an ACK frame, with the counts of ECN.
-const LONGEST_ACK: usize = 20;
 /// Initials that are closer than this are parts of one hello.
 const SHORTEST_TIMER: Nanos = SECOND / 10;
 const MAX_TIMED_INITIALS: usize = 32;
@@ -51,7 +49,7 @@ struct Quic {
     /// When the client sent each Initial, until the server has answered one.
     initials: Vec<Sent>,
     is_timed: bool,
-    latest_packet: Nanos,
+    pings: SealedPings,
 }
 
 struct Sent {
@@ -82,7 +80,6 @@ impl Reader for Quic {
             self.session.report_end(ledger);
             rest = rest.after(packet.payload.len);
         }
-        self.latest_packet = datagram.time;
         self.halves[datagram.dir].ids.announce(outer.source, &mut shared.connection_ids);
         self.halves[1 - datagram.dir].ids.announce(outer.destination, &mut shared.connection_ids);
         if rest.payload.len == 0 {
@@ -275,22 +272,13 @@ impl Quic {
         self.session.described.early_data |= level == Level::ZeroRtt;
         let tag = TAG_LEN.min(len);
         ledger.security(tag as u64);
-        if level == Level::OneRtt && self.seems_keep_alive(packet, header) {
+        let framed = len.saturating_sub(header.number_at + TAG_LEN);
+        if level == Level::OneRtt && self.pings.is_keep_alive(packet.dir, packet.time, framed) {
             ledger.transport((len - tag) as u64);
             return Phase::Idle;
         }
         ledger.transport((len - tag - content) as u64);
         Phase::Data
-    }
-
-    /// Whether a packet that could not be opened is a lone PING, or the ACK of one.
-    fn seems_keep_alive(&mut self, packet: Datagram, header: &Header) -> bool {
-        let framed = packet.payload.len.saturating_sub(header.number_at + TAG_LEN);
-        let is_ping =
-            framed <= USUAL_FRAMING && packet.time - self.latest_packet >= SILENCE_BEFORE_PING;
-        self.halves[packet.dir].pinged = is_ping;
-        let follows_ping = std::mem::take(&mut self.halves[1 - packet.dir].pinged);
-        is_ping || (follows_ping && framed <= LONGEST_ACK)
     }
 
     /// Leaves the packet's frames in the scratch buffer, and returns their length.
