@@ -110,6 +110,8 @@ pub struct Envelope {
     pub link_destination: u64,
     /// Its hop limit shows that a router has passed it on, and so put in its own link address.
     pub is_routed: bool,
+    /// IPv4's identification, or 0. A capture's copies of one packet have the same.
+    pub ip_id: u16,
 }
 
 impl Envelope {
@@ -130,6 +132,7 @@ impl Envelope {
         self.link_source = later.link_source;
         self.link_destination = later.link_destination;
         self.is_routed = later.is_routed;
+        self.ip_id = later.ip_id;
     }
 }
 
@@ -175,6 +178,7 @@ pub struct TcpHeader {
     pub syn: bool,
     pub fin: bool,
     pub rst: bool,
+    pub psh: bool,
     pub checksum: u16,
     /// The largest segment that the sender of a SYN accepts.
     pub mss: Option<u16>,

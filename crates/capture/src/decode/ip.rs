@@ -38,6 +38,7 @@ impl Walk<'_> {
             destination: Address::V4(u32::from_be_bytes(header.destination())),
         };
         self.envelope.is_routed = is_routed(header.ttl());
+        self.envelope.ip_id = header.identification();
         let payload = self.ip_payload(view, header.slice().len(), header.total_len().into())?;
         let protocol = u8::from(header.protocol());
         if !header.is_fragmenting_payload() {

@@ -13,6 +13,7 @@ const TCP_HEADER_BYTES: usize = 20;
 const FIN: u8 = 0x01;
 const SYN: u8 = 0x02;
 const RST: u8 = 0x04;
+const PSH: u8 = 0x08;
 const ACK: u8 = 0x10;
 
 impl Walk<'_> {
@@ -51,6 +52,7 @@ impl Walk<'_> {
             syn: flags & SYN != 0,
             fin: flags & FIN != 0,
             rst: flags & RST != 0,
+            psh: flags & PSH != 0,
             checksum: window_and_checksum as u16,
             mss: None,
         };

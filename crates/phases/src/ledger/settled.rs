@@ -93,14 +93,20 @@ impl Settled {
         let end = start + i64::from(entry.payload);
         let headers = u64::from(entry.bytes - entry.payload);
         let (first_phase, later_labels) = labels.split_at(start);
-        self.bytes[first_phase][dir] += headers;
+        // A load balancer's header stands before the bytes that the frame was sent for.
+        let own_phase = match later_labels.first() {
+            Some(next) if first_phase == Phase::Connect && next.from < end => next.phase,
+            _ => first_phase,
+        };
+        self.bytes[own_phase][dir] += headers;
 
         let mut carries_data = false;
         let mut closes = false;
         let mut add_part = |phase: Phase, len: i64| {
             self.bytes[phase][dir] += len as u64;
             self.last_frame[phase] = self.last_frame[phase].max(Some(entry.time));
-            carries_data |= matches!(phase, Phase::Data | Phase::Idle);
+            carries_data |=
+                matches!(phase, Phase::Data | Phase::Idle) || own_phase == Phase::Connect;
             closes |= phase == Phase::Close;
         };
         let mut from = start;
@@ -115,7 +121,7 @@ impl Settled {
         if !carries_data {
             self.security_frames += headers;
         }
-        Verdict { phase: first_phase, closes }
+        Verdict { phase: own_phase, closes }
     }
 
     #[inline]

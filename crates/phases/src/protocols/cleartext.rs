@@ -40,22 +40,6 @@ fn is_mqtt_connect(start: &[u8]) -> bool {
     start.first() == Some(&CONNECT) && (2..=5).any(has_name_at)
 }
 
-/// The protocol of a TCP port. Web and mail ports also carry disguised traffic, so they only
-/// count where the stream's opening could not be read.
-pub(crate) fn by_tcp_port(port: u16, saw_opening: bool) -> Option<Protocol> {
-    Some(match (port, saw_opening) {
-        (53, _) => Protocol::Dns,
-        (21, _) => Protocol::Ftp,
-        (23, _) => Protocol::Telnet,
-        (25, _) => Protocol::Smtp,
-        (502, _) => Protocol::Modbus,
-        (1883, _) => Protocol::Mqtt,
-        (5683, _) => Protocol::Coap,
-        (80 | 8080, false) => Protocol::Http,
-        _ => return None,
-    })
-}
-
 fn by_udp_port(port: u16) -> Option<Protocol> {
     Some(match port {
         53 => Protocol::Dns,
@@ -83,12 +67,4 @@ pub(crate) fn by_datagram(ports: [u16; 2], payload: &[u8]) -> Option<Protocol> {
         return Some(Protocol::Stun);
     }
     by_opening(payload)
-}
-
-pub(crate) const KEEP_ALIVE_LEN: usize = 2;
-
-pub(crate) fn is_keep_alive(protocol: Option<Protocol>, payload: &[u8]) -> bool {
-    const PINGREQ: u8 = 0xc0;
-    const PINGRESP: u8 = 0xd0;
-    protocol == Some(Protocol::Mqtt) && matches!(payload, [PINGREQ | PINGRESP, 0])
 }

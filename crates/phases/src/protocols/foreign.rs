@@ -17,6 +17,8 @@ const SEARCHED_PACKETS: u8 = 16;
 const RESET_WITHIN: u8 = 3;
 /// Over TCP, OpenVPN puts a length before each packet.
 const TCP_FRAMING: usize = 2;
+/// The upper byte of such a length, for packets below 2 kB.
+const LONGEST_LENGTH_BYTE: u8 = 7;
 
 #[derive(Default)]
 pub(crate) struct Foreign {
@@ -36,14 +38,16 @@ struct Choice {
 impl Foreign {
     #[inline]
     pub fn packet(&mut self, packet: &Packet, ports: [u16; 2]) {
-        let framing = if matches!(packet.transport, Transport::Tcp(_)) { TCP_FRAMING } else { 0 };
+        let is_tcp = matches!(packet.transport, Transport::Tcp(_));
+        let framing = if is_tcp { TCP_FRAMING } else { 0 };
         if self.packets >= SEARCHED_PACKETS || packet.payload.captured.len() <= framing {
             return;
         }
         let payload = &packet.payload.captured[framing..];
         self.packets += 1;
-        if self.protocol.is_none() {
-            self.protocol = self.recognise(payload, ports);
+        let may_be_framed = !is_tcp || packet.payload.captured[0] <= LONGEST_LENGTH_BYTE;
+        if self.protocol.is_none() && may_be_framed {
+            self.protocol = self.recognise(payload, is_tcp, ports);
         }
         match self.protocol {
             Some(Protocol::Openvpn) if self.choice.is_none() => self.choice = server_hello(payload),
@@ -53,11 +57,12 @@ impl Foreign {
     }
 
     #[inline]
-    fn recognise(&self, payload: &[u8], ports: [u16; 2]) -> Option<Protocol> {
-        let opens_on_its_port = self.packets == 1 && ports.contains(&port::OPENVPN);
+    fn recognise(&self, payload: &[u8], is_tcp: bool, ports: [u16; 2]) -> Option<Protocol> {
+        let opens_on_its_port =
+            self.packets == 1 && ports.contains(&port::OPENVPN) && has_openvpn_opcode(payload);
         if opens_on_its_port || (self.packets <= RESET_WITHIN && is_server_reset(payload)) {
             Some(Protocol::Openvpn)
-        } else if has_google_version(payload) {
+        } else if !is_tcp && has_google_version(payload) {
             Some(Protocol::Gquic)
         } else {
             None
@@ -72,6 +77,12 @@ impl Foreign {
             found.cipher_suite = Some(CipherSuite::Tls(suite));
         }
     }
+}
+
+/// The first byte holds an opcode above three bits of a key's number.
+fn has_openvpn_opcode(payload: &[u8]) -> bool {
+    const OPCODES: RangeInclusive<u8> = 1..=11;
+    payload.first().is_some_and(|first| OPCODES.contains(&(first >> 3)))
 }
 
 /// A session opens with a client's hard reset. The server's ends in one acknowledgement of packet

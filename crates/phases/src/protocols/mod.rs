@@ -8,6 +8,7 @@ mod channel;
 mod chunk;
 mod cleartext;
 mod datagram;
+mod dialogue;
 mod dtls;
 mod foreign;
 mod ipsec;

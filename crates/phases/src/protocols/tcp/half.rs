@@ -1,12 +1,13 @@
 //! What one end of a TCP connection has sent.
 
-use wiretoll_capture::{Nanos, TcpHeader};
+use std::ops::Range;
 
+use wiretoll_capture::Nanos;
+
+use super::copies::Copies;
 use super::reassembly::Reassembly;
-use crate::time::MILLISECOND;
 
-/// No retransmission timer is this quick.
-const DUPLICATE_WITHIN: Nanos = MILLISECOND;
+const MAX_RIVALS: usize = 8;
 
 /// Offsets count from its first payload byte, so that its SYN is at -1.
 #[derive(Default)]
@@ -19,19 +20,23 @@ pub(super) struct Half {
     pub acked: Option<i64>,
     /// When its latest SYN went out.
     pub syn: Option<Nanos>,
+    /// When its first two did.
+    pub first_syns: [Option<Nanos>; 2],
     pub fin: Option<i64>,
     pub mss: Option<u16>,
     pub awaits_keep_alive_reply: bool,
+    /// Where the latest bytes that were taken as padding would lie if they were payload.
+    pub padding: Option<Range<i64>>,
     pub reassembly: Reassembly,
-    previous: Fingerprint,
-    previous_time: Nanos,
+    pub copies: Copies,
+    /// Its earlier SYN-ACKs with other numbers, until it is known which one the client took.
+    rivals: Vec<Rival>,
 }
 
-#[derive(Default, PartialEq)]
-struct Fingerprint {
-    seq: u32,
-    checksum: u16,
-    len: usize,
+#[derive(Clone, Copy)]
+struct Rival {
+    base: u32,
+    syn: Option<Nanos>,
 }
 
 impl Half {
@@ -42,13 +47,47 @@ impl Half {
         Some(self.sent + i64::from(seq.wrapping_sub(near) as i32))
     }
 
-    /// Notes a segment, and returns whether it is the previous one captured again.
+    /// Whether both ends have agreed on `base`.
+    pub fn has_settled(&self) -> bool {
+        self.sent > 0 || self.acked == Some(0)
+    }
+
+    pub fn count_syn(&mut self, time: Nanos) {
+        if let Some(place) = self.first_syns.iter_mut().find(|place| place.is_none()) {
+            *place = Some(time);
+        }
+    }
+
+    /// Takes the number of a SYN, and keeps the one before as its rival.
+    pub fn propose(&mut self, base: u32) {
+        if let Some(earlier) = self.base.replace(base)
+            && earlier != base
+        {
+            self.acked = None;
+            if self.rivals.len() < MAX_RIVALS {
+                self.rivals.push(Rival { base: earlier, syn: self.syn });
+            }
+        }
+    }
+
+    /// Follows the SYN-ACK that `number` comes after: a later segment's own, or its peer's ACK.
     #[inline]
-    pub fn remember(&mut self, header: &TcpHeader, len: usize, time: Nanos) -> bool {
-        let segment = Fingerprint { seq: header.seq, checksum: header.checksum, len };
-        let is_duplicate = segment == self.previous && time - self.previous_time < DUPLICATE_WITHIN;
-        self.previous = segment;
-        self.previous_time = time;
-        is_duplicate
+    pub fn choose(&mut self, number: u32) {
+        if self.rivals.is_empty() {
+            return;
+        }
+        if let Some(&Rival { base, syn }) = self.rivals.iter().find(|rival| rival.base == number) {
+            self.base = Some(base);
+            self.syn = syn;
+        }
+        if self.base == Some(number) {
+            self.rivals = Vec::new();
+        }
+    }
+
+    /// Whether the capture has shown all that an ACK of `offset` answers.
+    #[inline]
+    pub fn has_shown(&self, offset: i64) -> bool {
+        self.fin.map_or(offset, |fin| fin.min(offset)) <= self.reassembly.next()
     }
 }

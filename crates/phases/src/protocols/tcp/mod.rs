@@ -1,65 +1,50 @@
 //! TCP: which phase each segment claims, and its payload in order for whoever reads it.
 
+mod copies;
+mod delivery;
 mod half;
+mod opening;
+mod padding;
+mod payload;
+mod proxy;
 mod reassembly;
 
+use delivery::{EarlyReplies, Place};
 use half::Half;
-use wiretoll_capture::{Nanos, Packet, TcpHeader};
+use payload::Payload;
+use wiretoll_capture::{Packet, TcpHeader, View};
 
-use super::chunk::Chunk;
-use super::cleartext::{self, KEEP_ALIVE_LEN};
-use super::tls::Stream;
+use super::tls::starts_client_hello;
 use crate::findings::Findings;
-use crate::ledger::{Claim, Connected, Ledger};
+use crate::ledger::{Claim, Ledger};
 use crate::shared::Shared;
-use crate::{Application, Dir, Doubt, Phase, Protocol, Security, TransportKind};
+use crate::{Dir, Doubt, Phase, TransportKind};
 
 /// The most payload that a packet has on an Ethernet without jumbo frames.
 const USUAL_MSS: usize = 1460;
-/// Past this many bytes behind the holes of all flows, each further hole is given up at once.
-const MAX_WAITING_IN_ALL: usize = 128 << 20;
-/// With fewer bytes, an opening may have been one that we know.
-const TELLING_OPENING: usize = 16;
 
 pub(crate) struct Tcp {
     halves: [Half; 2],
-    ports: [u16; 2],
     opener: Option<Dir>,
     reset: bool,
-    stream: Stream,
-    /// The cleartext protocol, if the first bytes of either direction named one.
-    protocol: Option<Protocol>,
-    saw_opening: bool,
+    early: EarlyReplies,
+    payload: Payload,
 }
 
 impl Tcp {
     pub fn new(ports: [u16; 2]) -> Self {
-        let stream = Stream::on_ports(ports);
         Self {
             halves: Default::default(),
-            ports,
             opener: None,
             reset: false,
-            stream,
-            protocol: None,
-            saw_opening: false,
+            early: EarlyReplies::default(),
+            payload: Payload::new(ports),
         }
     }
 
     #[inline]
     pub fn is_closed(&self) -> bool {
         self.reset || self.halves.iter().all(|half| half.fin.is_some())
-    }
-
-    /// Whether a SYN belongs to a new connection on these ports.
-    pub fn is_replaced_by(&self, dir: Dir, header: &TcpHeader) -> bool {
-        let half = &self.halves[dir];
-        let is_repeat = half.base.is_none_or(|base| base == header.seq.wrapping_add(1));
-        match header.ack {
-            None => !is_repeat || self.halves.iter().all(|half| half.fin.is_some()),
-            // A server that keeps no state answers a repeated SYN with a fresh number.
-            Some(ack) => !is_repeat && self.halves[1 - dir].base != Some(ack),
-        }
     }
 
     #[inline]
@@ -71,19 +56,39 @@ impl Tcp {
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) -> Phase {
+        self.halves[dir].copies.segment(packet, header);
+        if !padding::is_padding(packet, header) {
+            return self.unpadded_segment(dir, packet, header, ledger, shared);
+        }
+        let bare = Packet { payload: View::default(), ..*packet };
+        let phase = self.unpadded_segment(dir, &bare, header, ledger, shared);
+        let half = &mut self.halves[dir];
+        half.padding = half.offset(header.seq).map(|at| at..at + packet.payload.len as i64);
+        phase
+    }
+
+    #[inline]
+    fn unpadded_segment(
+        &mut self,
+        dir: Dir,
+        packet: &Packet,
+        header: &TcpHeader,
+        ledger: &mut Ledger,
+        shared: &mut Shared,
+    ) -> Phase {
         let time = packet.envelope.time;
         let len = packet.payload.len;
         if header.rst {
             self.reset = true;
+            self.payload.stream.closes_at(time);
             ledger.frame(dir, packet, Claim::Fixed(Phase::Close));
             return Phase::Close;
         }
-        if header.syn {
-            self.syn(dir, header, time);
+        if header.syn && !self.syn(dir, header, time) {
+            ledger.frame(dir, packet, Claim::Fixed(Phase::Connect));
+            return Phase::Connect;
         }
-        let seq = header.seq.wrapping_add(header.syn.into());
-        self.halves[dir].base.get_or_insert(seq);
-        let start = self.halves[dir].offset(seq).unwrap_or(0);
+        let start = self.locate(dir, packet, header);
         if self.answers_opening_probe(dir, header, ledger) {
             let prober = &mut self.halves[1 - dir];
             prober.base = header.ack;
@@ -92,6 +97,8 @@ impl Tcp {
             ledger.reclaim_latest(Phase::Idle);
         }
         let acknowledged = header.ack.and_then(|ack| self.halves[1 - dir].offset(ack));
+        self.restore_zeros(dir, Some(start), ledger, shared);
+        self.restore_zeros(1 - dir, acknowledged, ledger, shared);
         let advances = acknowledged > self.halves[1 - dir].acked;
         if advances {
             self.halves[1 - dir].acked = acknowledged;
@@ -111,6 +118,7 @@ impl Tcp {
         ledger.frame(dir, packet, claim);
         if header.fin {
             self.halves[dir].fin = Some(start + len as i64);
+            self.payload.stream.closes_at(time);
             ledger.closing(time);
         }
         match claim {
@@ -122,37 +130,55 @@ impl Tcp {
             }
             Claim::Acknowledges(offset) => ledger.phase_at(1 - dir, offset),
             Claim::Payload { .. } => {
-                self.inspect(dir, packet, header, start, ledger);
-                self.deliver(dir, packet, start, ledger, shared);
+                let mss = self.halves[1 - dir].mss.map_or(USUAL_MSS, usize::from);
+                if packet.envelope.frames == 1 && len > mss {
+                    ledger.doubts.raise(Doubt::Offload);
+                }
+                let place = Place { dir, start, time, heard: acknowledged };
+                self.deliver(place, packet.payload, ledger, shared);
                 ledger.phase_at(dir, start)
             }
         }
     }
 
-    fn syn(&mut self, dir: Dir, header: &TcpHeader, time: Nanos) {
-        let half = &mut self.halves[dir];
-        if half.sent == 0 {
-            half.base = Some(header.seq.wrapping_add(1));
+    /// The offset of a segment's payload.
+    #[inline]
+    fn locate(&mut self, dir: Dir, packet: &Packet, header: &TcpHeader) -> i64 {
+        if !header.syn
+            && let Some(ack) = header.ack
+        {
+            self.halves[dir].choose(header.seq);
+            let peer = &mut self.halves[1 - dir];
+            peer.choose(ack);
+            // Without the SYNs, a hello shows where its answer starts.
+            if peer.base.is_none() && starts_client_hello(packet.payload.captured) {
+                peer.base = Some(ack);
+            }
         }
-        half.syn = Some(time);
-        half.mss = header.mss;
-        self.opener.get_or_insert(if header.ack.is_some() { 1 - dir } else { dir });
-        let peer = &mut self.halves[1 - dir];
-        peer.base = peer.base.or(header.ack);
-        self.stream.starts_here();
+        let seq = header.seq.wrapping_add(header.syn.into());
+        self.halves[dir].base.get_or_insert(seq);
+        self.halves[dir].offset(seq).unwrap_or(0)
     }
 
-    fn connected(&mut self, opener: Dir, time: Nanos, ledger: &mut Ledger) {
-        ledger.connected = Some(Connected { time, by: opener });
-        if let Some(syn) = self.halves[opener].syn
-            && let Some(answer) = self.halves[1 - opener].syn
-            && syn <= answer
-            && answer <= time
-        {
-            let mut legs = [answer - syn; 2];
-            legs[opener] = time - answer;
-            ledger.legs = Some(legs);
-        }
+    /// What was taken as padding is payload after all, if either end counts on from its `end`.
+    #[inline]
+    fn restore_zeros(
+        &mut self,
+        dir: Dir,
+        end: Option<i64>,
+        ledger: &mut Ledger,
+        shared: &mut Shared,
+    ) {
+        let half = &mut self.halves[dir];
+        let sent = half.sent;
+        let Some(zeros) = half.padding.take_if(|it| it.start == sent && Some(it.end) == end) else {
+            return;
+        };
+        let len = ((zeros.end - zeros.start) as u64).min(ledger.layers.link);
+        ledger.layers.link -= len;
+        ledger.layers.application += len;
+        let place = Place { dir, start: zeros.start, time: ledger.last, heard: None };
+        self.deliver(place, View::whole(&padding::ZEROS[..len as usize]), ledger, shared);
     }
 
     /// A capture that joins an idle connection starts with a probe, which only its answer reveals.
@@ -209,90 +235,6 @@ impl Tcp {
         }
     }
 
-    /// Looks for the capture's faults and for a cleartext protocol.
-    #[inline]
-    fn inspect(
-        &mut self,
-        dir: Dir,
-        packet: &Packet,
-        header: &TcpHeader,
-        start: i64,
-        ledger: &mut Ledger,
-    ) {
-        let payload = packet.payload;
-        let mss = self.halves[1 - dir].mss.map_or(USUAL_MSS, usize::from);
-        if packet.envelope.frames == 1 && payload.len > mss {
-            ledger.doubts.raise(Doubt::Offload);
-        }
-        if self.halves[dir].remember(header, payload.len, packet.envelope.time) {
-            ledger.doubts.raise(Doubt::Duplicates);
-        }
-        if start == 0 {
-            self.saw_opening |= self.opener.is_some() && payload.captured.len() >= TELLING_OPENING;
-            self.protocol = self.protocol.or_else(|| cleartext::by_opening(payload.captured));
-        }
-    }
-
-    fn cleartext_protocol(&self) -> Option<Protocol> {
-        self.protocol.or_else(|| {
-            self.ports.iter().find_map(|port| cleartext::by_tcp_port(*port, self.saw_opening))
-        })
-    }
-
-    #[inline]
-    fn deliver(
-        &mut self,
-        dir: Dir,
-        packet: &Packet,
-        start: i64,
-        ledger: &mut Ledger,
-        shared: &mut Shared,
-    ) {
-        let payload = packet.payload;
-        let is_ping = payload.len == KEEP_ALIVE_LEN
-            && !self.stream.is_tls()
-            && cleartext::is_keep_alive(self.cleartext_protocol(), payload.captured);
-        if is_ping {
-            ledger.relabel(dir, start, start + KEEP_ALIVE_LEN as i64, Phase::Idle);
-        }
-        let half = &mut self.halves[dir];
-        half.sent = half.sent.max(start + payload.len as i64);
-        let others = shared.waiting_bytes - half.reassembly.waiting_bytes;
-        let repeated = half.reassembly.insert(
-            start,
-            payload,
-            packet.envelope.time,
-            half.acked,
-            MAX_WAITING_IN_ALL.saturating_sub(others),
-            &mut |chunk, time| self.stream.feed(dir, chunk, time, ledger, shared),
-        );
-        shared.waiting_bytes = others + half.reassembly.waiting_bytes;
-        ledger.retransmitted(repeated);
-    }
-
-    pub fn flush(&mut self, ledger: &mut Ledger, shared: &mut Shared) {
-        for half in &self.halves {
-            shared.waiting_bytes -= half.reassembly.waiting_bytes;
-        }
-        // What waits behind holes is read in the order in which it was sent, as the ends saw it.
-        while let Some(dir) = self.longest_waiting() {
-            let repeated = self.halves[dir].reassembly.skip_hole(&mut |chunk: Chunk, time| {
-                self.stream.feed(dir, chunk, time, ledger, shared);
-            });
-            ledger.retransmitted(repeated);
-        }
-        self.stream.flush(ledger, shared);
-    }
-
-    fn longest_waiting(&self) -> Option<Dir> {
-        match self.halves.each_ref().map(|half| half.reassembly.waiting_since()) {
-            [Some(first), Some(second)] if second < first => Some(1),
-            [Some(_), _] => Some(0),
-            [None, Some(_)] => Some(1),
-            [None, None] => None,
-        }
-    }
-
     /// Returns the client's direction, if the packets show it.
     pub fn finish(&mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
         let both_ways = ledger.packets.iter().all(|count| *count > 0);
@@ -300,6 +242,9 @@ impl Tcp {
             let end = half.fin.or(half.acked.map(|acked| acked - 1));
             if both_ways && end.is_some_and(|end| end > half.sent) {
                 ledger.doubts.raise(Doubt::LostSegments);
+            }
+            if half.copies.shows_duplicates() {
+                ledger.doubts.raise(Doubt::Duplicates);
             }
         }
         if self.opener.is_none() {
@@ -309,14 +254,7 @@ impl Tcp {
             ledger.doubts.raise(Doubt::OneDirection);
         }
         found.transport = TransportKind::Tcp;
-        let protocol = self.cleartext_protocol();
-        let client = self.stream.finish(self.opener, ledger, found);
-        if found.security == Security::Unknown
-            && let Some(protocol) = protocol
-        {
-            found.security = Security::None;
-            found.protocol = Some(Application::Known(protocol));
-        }
-        client
+        self.retime_resent_syn(ledger);
+        self.payload.finish(self.opener, ledger, found)
     }
 }

@@ -60,6 +60,11 @@ impl Reassembly {
         repeated
     }
 
+    #[inline]
+    pub fn next(&self) -> i64 {
+        self.next
+    }
+
     /// When the segment behind the first hole arrived.
     pub fn waiting_since(&self) -> Option<Nanos> {
         self.early.first_key_value().map(|(_, early)| early.time)

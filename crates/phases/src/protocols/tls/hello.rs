@@ -15,6 +15,7 @@ const SESSION_TICKET: u16 = 35;
 const PRE_SHARED_KEY: u16 = 41;
 const EARLY_DATA: u16 = 42;
 const SUPPORTED_VERSIONS: u16 = 43;
+const PSK_KEY_EXCHANGE_MODES: u16 = 45;
 const KEY_SHARE: u16 = 51;
 const DRAFT_CONNECTION_ID: u16 = 53;
 const CONNECTION_ID: u16 = 54;
@@ -44,6 +45,8 @@ pub(crate) struct Hello {
     /// The first identity has the age 0 that RFC 8446 prescribes for keys set by hand.
     pub psk_is_external: bool,
     pub early_data: bool,
+    /// The client can use TLS 1.3's tickets.
+    pub takes_tickets: bool,
     pub encrypt_then_mac: bool,
     pub truncated_mac: bool,
     pub next_protocol: bool,
@@ -165,6 +168,7 @@ impl Hello {
                 let age = data.u32()?;
                 self.psk_is_external = age == 0;
             }
+            PSK_KEY_EXCHANGE_MODES => self.takes_tickets = true,
             SUPPORTED_VERSIONS => {
                 let mut offered = Cursor(data.vec8()?);
                 while let Some(version) = offered.u16() {

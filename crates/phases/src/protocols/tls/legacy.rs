@@ -80,6 +80,11 @@ impl Legacy {
         self.cbc.is_some()
     }
 
+    /// Whether it gives each record's plaintext exactly.
+    pub fn knows_sizes(&self) -> bool {
+        self.is_exact || self.cbc.is_some()
+    }
+
     /// The most plaintext that a record of this length can hold.
     pub fn most_plaintext(&self, len: usize) -> usize {
         let least_padding = if self.block.is_some() { 1 } else { 0 };

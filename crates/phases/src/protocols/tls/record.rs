@@ -20,6 +20,8 @@ pub(super) struct Record<'a> {
     /// How much of the body is in the capture's counts.
     pub seen: usize,
     pub time: Nanos,
+    /// How much of the other direction its sender had received, where the transport tells.
+    pub heard: Option<i64>,
 }
 
 /// What a record turned out to be.
@@ -43,6 +45,10 @@ impl Reading {
 impl Record<'_> {
     pub fn content_type(&self) -> u8 {
         self.header[0]
+    }
+
+    pub fn end(&self) -> i64 {
+        self.start + (HEADER_LEN + self.body.len) as i64
     }
 
     pub fn enter(&self, Reading { phase, application }: Reading, ledger: &mut Ledger) {

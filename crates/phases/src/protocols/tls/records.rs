@@ -1,21 +1,24 @@
 //! Gives each TLS record its phase, and splits it into security and application bytes.
 
-use wiretoll_capture::View;
+use wiretoll_capture::{Nanos, View};
 
 use super::certificate::CertificateCache;
 use super::legacy::{Legacy, Plaintext};
 use super::messages::MessageReader;
 use super::opener::Opener;
+use super::pings::SizedPings;
 use super::record::{Reading, Record};
 use super::sealed::Sealed;
 use super::session::Session;
 use super::traffic_key::inner_plaintext;
+use super::unsealer::Unsealer;
 use super::{content, kind};
 use crate::findings::Findings;
 use crate::keys::Stage;
 use crate::ledger::Ledger;
+use crate::protocols::dialogue::Dialogue;
 use crate::shared::Shared;
-use crate::{Dir, Doubt, KeyLog, Phase, Side};
+use crate::{Application, Dir, Doubt, KeyLog, Phase, Protocol, Side};
 
 /// What a record adds under an unknown suite: the least of the common ones, a tag and a type.
 const USUAL_OVERHEAD: usize = 17;
@@ -23,6 +26,17 @@ const USUAL_OVERHEAD: usize = 17;
 const LONGEST_HANDSHAKE: i64 = 64 << 10;
 /// A NextProtocol message is padded to this length.
 const NEXT_PROTOCOL_LEN: usize = 36;
+const MQTT_PORT: u16 = 8883;
+/// SMTP, NNTP, FTP, IMAP and POP3 over TLS.
+const GREETING_PORTS: [u16; 5] = [465, 563, 990, 993, 995];
+
+/// What is known of a stream before its first record.
+#[derive(Clone, Copy)]
+pub(super) struct Service {
+    pub ports: [u16; 2],
+    /// Something was said in the clear first, as before STARTTLS.
+    pub has_prelude: bool,
+}
 
 #[derive(Default)]
 struct Half {
@@ -32,25 +46,48 @@ struct Half {
     sent_data: bool,
     sent_next_protocol: bool,
     legacy: Option<Legacy>,
+    unsealer: Option<Unsealer>,
     opener: Opener,
 }
 
-#[derive(Default)]
 pub(super) struct Records {
+    service: Service,
     session: Session,
     halves: [Half; 2],
     sealed: Sealed,
+    /// Made for the first data that is decrypted.
+    dialogue: Option<Box<Dialogue>>,
+    pings: SizedPings,
     phases_inferred: bool,
     layers_inferred: bool,
 }
 
 impl Records {
+    pub fn new(service: Service) -> Self {
+        Self {
+            service,
+            session: Session::default(),
+            halves: Default::default(),
+            sealed: Sealed::default(),
+            dialogue: None,
+            pings: SizedPings::default(),
+            phases_inferred: false,
+            layers_inferred: false,
+        }
+    }
+
     pub fn needs_body(&self, dir: Dir, content: u8, keys: &KeyLog) -> bool {
         let half = &self.halves[dir];
         let may_open = !keys.is_empty() && !half.opener.has_given_up() && self.is_13();
         content != content::APPLICATION_DATA
             || may_open
             || half.legacy.as_ref().is_some_and(Legacy::needs_body)
+            || (half.unsealer.is_some() && self.wants_content())
+    }
+
+    #[inline]
+    fn wants_content(&self) -> bool {
+        self.dialogue.as_ref().is_none_or(|dialogue| dialogue.wants_content())
     }
 
     /// Early data comes before the server has chosen a version.
@@ -66,14 +103,19 @@ impl Records {
             content::APPLICATION_DATA if self.is_13() => {
                 return self.protected_13(record, ledger, shared);
             }
-            content::APPLICATION_DATA => self.protected_12(record, ledger, shared),
+            content::APPLICATION_DATA => return self.data_12(record, ledger, shared),
             content::CHANGE_CIPHER_SPEC => {
                 if !self.is_13() && !self.halves[dir].encrypts {
                     self.start_encrypting(dir, ledger, shared);
                 }
                 Reading::overhead(self.unfinished_phase(dir))
             }
-            _ if self.halves[dir].encrypts => self.protected_12(record, ledger, shared),
+            _ if self.halves[dir].encrypts => {
+                if let Some(unsealer) = &mut self.halves[dir].unsealer {
+                    unsealer.skip(record);
+                }
+                self.protected_12(record, ledger, shared)
+            }
             content::SSL_2.. => {
                 self.session.ssl2_client_hello(dir, record.body, record.time);
                 Reading::overhead(Phase::Handshake)
@@ -128,6 +170,56 @@ impl Records {
         let half = &mut self.halves[dir];
         half.encrypts = true;
         half.legacy = Legacy::new(&self.session, dir, &shared.keys.tls, &mut ledger.doubts);
+        if let Some(legacy) = &half.legacy {
+            half.unsealer = Unsealer::new(&self.session, dir, &shared.keys.tls, legacy.mac);
+        }
+    }
+
+    fn data_12(&mut self, record: &Record, ledger: &mut Ledger, shared: &mut Shared) {
+        let reading = self.protected_12(record, ledger, shared);
+        record.enter(reading, ledger);
+        self.session.report_end(ledger);
+        if !self.wants_content() {
+            return;
+        }
+        let len = reading.application;
+        let half = &mut self.halves[record.dir];
+        let is_open =
+            half.unsealer.as_mut().is_some_and(|it| it.open(record, len, &mut shared.scratch));
+        // CBC's padding is what shows that its key is right.
+        let is_exact = half.legacy.as_ref().is_some_and(Legacy::knows_sizes);
+        if is_open && is_exact {
+            self.read_data(record, &shared.scratch[..len], ledger);
+        } else {
+            self.unread_data(record, if is_exact { Some(len) } else { None }, ledger);
+        }
+    }
+
+    /// Follows the entry of a record of data that was decrypted.
+    fn read_data(&mut self, record: &Record, content: &[u8], ledger: &mut Ledger) {
+        let ports = self.service.ports;
+        let dialogue = self.dialogue.get_or_insert_with(|| Box::new(Dialogue::new(ports, true)));
+        if !content.is_empty() && dialogue.feed(record.dir, View::whole(content)) {
+            ledger.label(record.dir, record.start, Phase::Idle);
+        }
+    }
+
+    /// The same for one that was not. `len` is its content's length, if that is known.
+    #[inline]
+    fn unread_data(&mut self, record: &Record, len: Option<usize>, ledger: &mut Ledger) {
+        if let Some(dialogue) = &mut self.dialogue {
+            return dialogue.lose(record.dir);
+        }
+        let is_mqtt = match &self.session.alpn {
+            Some(name) => name.contains("mqtt"),
+            None => self.service.ports.contains(&MQTT_PORT),
+        };
+        if is_mqtt
+            && let Some(len) = len
+            && let Some(side) = self.session.side(record.dir)
+        {
+            self.pings.record(record, side, len, ledger);
+        }
     }
 
     fn protected_12(
@@ -163,6 +255,7 @@ impl Records {
             }
             _ => {
                 // A renegotiation changes the keys, and the key log does not say to what.
+                half.unsealer = None;
                 if half.legacy.as_ref().is_some_and(Legacy::needs_body) {
                     let no_keys = KeyLog::default();
                     half.legacy = Legacy::new(&self.session, dir, &no_keys, &mut ledger.doubts);
@@ -210,18 +303,41 @@ impl Records {
             self.session.described.early_data |= is_early && reading.application > 0;
             self.sealed.was_opened(record.dir);
             record.enter(reading, ledger);
+            if content == content::APPLICATION_DATA {
+                self.read_data(record, body, ledger);
+            }
         } else {
             self.phases_inferred = true;
             self.layers_inferred = true;
+            let is_data = self.session.finished[record.dir].is_some();
+            if !is_data {
+                self.sealed.tickets.expects_lone = self.expects_lone_ticket();
+            }
             self.sealed.record(record, &mut self.session, ledger);
+            if is_data {
+                let len = self.session.unpadded_content(record.body.len);
+                self.unread_data(record, Some(len), ledger);
+            }
         }
         self.session.report_end(ledger);
+    }
+
+    fn expects_lone_ticket(&self) -> bool {
+        let Service { ports, has_prelude } = self.service;
+        let may_greet = has_prelude || ports.iter().any(|port| GREETING_PORTS.contains(port));
+        !may_greet && self.session.offer.as_ref().is_some_and(|offer| offer.takes_tickets)
     }
 
     /// Bytes between records, whose header the capture lacks.
     pub fn unframed(&mut self, dir: Dir, start: i64, count: usize, ledger: &mut Ledger) {
         let half = &mut self.halves[dir];
         half.opener.missed_records();
+        if let Some(unsealer) = &mut half.unsealer {
+            unsealer.missed_records();
+        }
+        if let Some(dialogue) = &mut self.dialogue {
+            dialogue.lose(dir);
+        }
         half.messages = MessageReader::default();
         self.layers_inferred = true;
         let in_handshake = self.session.client.is_some()
@@ -236,9 +352,17 @@ impl Records {
         ledger.label(dir, start, if in_handshake { Phase::Handshake } else { Phase::Data });
     }
 
-    /// Returns the direction of the ClientHello.
-    pub fn finish(&mut self, ledger: &mut Ledger, found: &mut Findings) -> Option<Dir> {
-        self.sealed.finish(&mut self.session, ledger);
+    /// Returns the direction of the ClientHello. `closed` is when the transport began to close.
+    pub fn finish(
+        &mut self,
+        closed: Option<Nanos>,
+        ledger: &mut Ledger,
+        found: &mut Findings,
+    ) -> Option<Dir> {
+        self.pings.finish(ledger);
+        self.phases_inferred |= self.pings.answered > 0;
+        let ends_in_ping = self.pings.among_last(self.sealed.last_starts(), closed, ledger);
+        self.sealed.finish(ends_in_ping, &mut self.session, ledger);
         self.session.report_end(ledger);
         // Joined late, nothing tells a TLS 1.3 alert or ticket from data.
         let joined_late =
@@ -250,6 +374,15 @@ impl Records {
             found.inferred(&["layers.security", "layers.application"]);
         }
         self.session.describe(found);
+        if found.protocol.is_none()
+            && let Some(protocol) = self.dialogue.as_ref().and_then(|it| it.protocol())
+        {
+            found.protocol = Some(match protocol {
+                // Inside TLS, HTTP/2 has the name that ALPN gives it.
+                Protocol::H2c => Application::Other("h2".into()),
+                _ => Application::Known(protocol),
+            });
+        }
         self.session.client
     }
 }

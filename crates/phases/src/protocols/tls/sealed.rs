@@ -4,8 +4,9 @@ use wiretoll_capture::Nanos;
 
 use super::alert::ALERT_LEN;
 use super::flight::{END_OF_EARLY_DATA_LEN, FlightPart};
-use super::record::{HEADER_LEN, MAX_PLAINTEXT, Reading, Record};
+use super::record::{MAX_PLAINTEXT, Reading, Record};
 use super::session::Session;
+use super::tickets::Tickets;
 use crate::ledger::Ledger;
 use crate::{Dir, PerSide, Phase, Side};
 
@@ -30,6 +31,7 @@ pub(super) struct Sealed {
     /// Records that count as handshake until it is known where the flight ends.
     flights: [Vec<Unopened>; 2],
     last: [Option<Unopened>; 2],
+    pub tickets: Tickets,
 }
 
 impl Sealed {
@@ -37,12 +39,17 @@ impl Sealed {
         self.last[dir] = None;
     }
 
+    /// Where each direction's last record starts, if it was not opened.
+    pub fn last_starts(&self) -> [Option<i64>; 2] {
+        self.last.map(|last| last.map(|last| last.start))
+    }
+
     pub fn record(&mut self, record: &Record, session: &mut Session, ledger: &mut Ledger) {
         let dir = record.dir;
         let content = session.unpadded_content(record.body.len);
         let unopened = Unopened {
             start: record.start,
-            end: record.start + (HEADER_LEN + record.body.len) as i64,
+            end: record.end(),
             content,
             seen: content.min(record.seen),
             time: record.time,
@@ -50,11 +57,12 @@ impl Sealed {
         self.last[dir] = Some(unopened);
         let side = match session.side(dir) {
             Some(side) if session.finished[dir].is_none() => side,
-            _ => return record.enter(Reading::data(content), ledger),
+            Some(side) => return self.tickets.record(record, side, content, ledger),
+            None => return record.enter(Reading::data(content), ledger),
         };
         if side == Side::Client && is_early_data(content, session, dir) {
             session.described.early_data |= session.offered_early_data();
-            return record.enter(Reading::data(content), ledger);
+            return self.tickets.record(record, side, content, ledger);
         }
         // The content of a flight is entered when the flight ends.
         record.enter(Reading { phase: Phase::Handshake, application: content }, ledger);
@@ -87,15 +95,20 @@ impl Sealed {
             .map(|unopened| FlightPart { len: unopened.content, time: unopened.time })
             .collect();
         session.sealed_flight(dir, &parts, true);
+        if session.side(dir) == Some(Side::Client) {
+            self.tickets.client_flight_len = parts.iter().map(|part| part.len).sum();
+        }
         ledger.security(seen_bytes(&flight[..count]));
         if let Some(data) = flight.get(count) {
             ledger.label(dir, data.start, Phase::Data);
         }
     }
 
-    pub fn finish(&mut self, session: &mut Session, ledger: &mut Ledger) {
-        for dir in 0..2 {
-            let alert = self.last[dir].filter(|last| last.content == ALERT_LEN);
+    /// `ends_in_ping` tells for each direction that its last record is known to be no alert.
+    pub fn finish(&mut self, ends_in_ping: [bool; 2], session: &mut Session, ledger: &mut Ledger) {
+        self.tickets.end_run(ledger);
+        for (dir, is_ping) in ends_in_ping.into_iter().enumerate() {
+            let alert = self.last[dir].filter(|last| last.content == ALERT_LEN && !is_ping);
             if alert.is_some() {
                 self.flights[dir].pop();
             }

@@ -4,11 +4,12 @@
 use wiretoll_capture::{Nanos, View};
 
 use super::record::{HEADER_LEN, Header, MAX_PLAINTEXT, Record, SSL_2_BODY_IN_HEADER};
-use super::records::Records;
+use super::records::{Records, Service};
 use super::{content, kind};
 use crate::findings::Findings;
 use crate::ledger::Ledger;
 use crate::protocols::chunk::Chunk;
+use crate::protocols::dialogue::Dialogue;
 use crate::protocols::port;
 use crate::shared::Shared;
 use crate::{Dir, Doubt};
@@ -26,6 +27,9 @@ const LAST_SSL_2: u8 = content::SSL_2 | 0x03;
 struct Half {
     /// The offset of the next byte.
     offset: i64,
+    /// The offset of the first byte behind any wrapper.
+    origin: i64,
+    heard: Option<i64>,
     header: Header,
     header_len: usize,
     /// The next header is expected exactly here.
@@ -45,16 +49,46 @@ pub(crate) struct Stream {
     halves: [Half; 2],
     records: Option<Box<Records>>,
     saw_start: bool,
-    on_tls_port: bool,
+    ports: [u16; 2],
+    /// When the transport began to close.
+    closed: Option<Nanos>,
 }
 
 impl Stream {
     pub fn on_ports(ports: [u16; 2]) -> Self {
-        Self { on_tls_port: ports.iter().any(|port| port::TLS.contains(port)), ..Self::default() }
+        Self { ports, ..Self::default() }
     }
 
     pub fn starts_here(&mut self) {
         self.saw_start = true;
+    }
+
+    pub fn closes_at(&mut self, time: Nanos) {
+        self.closed.get_or_insert(time);
+    }
+
+    /// Notes how much of the other direction the sender of the next bytes had received.
+    #[inline]
+    pub fn has_heard(&mut self, dir: Dir, offset: Option<i64>) {
+        self.halves[dir].heard = offset;
+    }
+
+    /// The offset of the next byte.
+    #[inline]
+    pub fn offset(&self, dir: Dir) -> i64 {
+        self.halves[dir].offset
+    }
+
+    /// Passes over bytes that stand before the stream proper.
+    pub fn skip_wrapper(&mut self, dir: Dir, count: usize) {
+        let half = &mut self.halves[dir];
+        half.offset += count as i64;
+        half.origin = half.offset;
+    }
+
+    /// A reader for the same bytes, in case they are not TLS.
+    pub fn new_dialogue(&self) -> Dialogue {
+        Dialogue::new(self.ports, self.saw_start)
     }
 
     pub fn is_tls(&self) -> bool {
@@ -137,8 +171,9 @@ impl Stream {
 
     /// The body's length, if this is a record's header.
     fn accept(&self, dir: Dir, header: Header, start: i64) -> Option<usize> {
+        let is_first = start == self.halves[dir].origin;
         if let [high @ content::SSL_2..=LAST_SSL_2, low, kind::CLIENT_HELLO, MAJOR, 0..=3] = header
-            && start == 0
+            && is_first
         {
             let len = u16::from_be_bytes([high & !content::SSL_2, low]);
             return usize::from(len).checked_sub(SSL_2_BODY_IN_HEADER);
@@ -148,7 +183,7 @@ impl Stream {
             return None;
         }
         // After a cleartext prelude, TLS can only begin with a handshake.
-        let follows_prelude = self.records.is_none() && self.saw_start && start != 0;
+        let follows_prelude = self.records.is_none() && self.saw_start && !is_first;
         if follows_prelude && header[0] != content::HANDSHAKE {
             return None;
         }
@@ -174,7 +209,7 @@ impl Stream {
         }
         match bytes.get(HEADER_LEN + len..) {
             Some(next) => next.len() < HEADER_LEN || plausible_len(next).is_some(),
-            None => self.records.is_some() || self.on_tls_port,
+            None => self.records.is_some() || self.ports.iter().any(|it| port::TLS.contains(it)),
         }
     }
 
@@ -187,8 +222,11 @@ impl Stream {
         shared: &mut Shared,
     ) {
         let half = &mut self.halves[dir];
-        let records = self.records.get_or_insert_default();
         half.offset += header_part as i64;
+        let records = self.records.get_or_insert_with(|| {
+            let has_prelude = half.offset - half.origin > HEADER_LEN as i64;
+            Box::new(Records::new(Service { ports: self.ports, has_prelude }))
+        });
         half.len = len;
         half.remaining = len;
         half.seen = 0;
@@ -218,6 +256,7 @@ impl Stream {
             body,
             seen: half.seen,
             time: half.last_time,
+            heard: half.heard,
         };
         if let Some(records) = &mut self.records {
             records.record(&record, ledger, shared);
@@ -271,7 +310,7 @@ impl Stream {
         found: &mut Findings,
     ) -> Option<Dir> {
         let Some(records) = &mut self.records else { return opener };
-        let client = records.finish(ledger, found);
+        let client = records.finish(self.closed, ledger, found);
         if let Some(handshake) = &mut found.handshake
             && opener.is_some()
             && opener != client
@@ -280,6 +319,10 @@ impl Stream {
         }
         opener.or(client)
     }
+}
+
+pub(crate) fn starts_client_hello(bytes: &[u8]) -> bool {
+    matches!(bytes, [content::HANDSHAKE, MAJOR, 0..=4, _, _, kind::CLIENT_HELLO, ..])
 }
 
 fn plausible_len(bytes: &[u8]) -> Option<usize> {
