@@ -178,6 +178,7 @@ pub struct TcpHeader {
     pub syn: bool,
     pub fin: bool,
     pub rst: bool,
+    pub psh: bool,
     pub checksum: u16,
     /// The largest segment that the sender of a SYN accepts.
     pub mss: Option<u16>,

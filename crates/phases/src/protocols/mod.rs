@@ -9,6 +9,7 @@ mod chunk;
 mod cleartext;
 mod coap;
 mod datagram;
+mod dialogue;
 mod dtls;
 mod foreign;
 mod ipsec;
