@@ -104,6 +104,8 @@ pub struct Envelope {
     pub bytes: u32,
     /// How many of those bytes are IP headers.
     pub ip_bytes: u32,
+    /// How many are the payload of IP fragments that the capture shows a second time.
+    pub copied_bytes: u32,
     /// The sender's link address, or 0 where the link has none.
     pub link_source: u64,
     /// The receiver's, likewise.
@@ -129,6 +131,7 @@ impl Envelope {
         self.frames += later.frames;
         self.bytes = self.bytes.saturating_add(later.bytes);
         self.ip_bytes += later.ip_bytes;
+        self.copied_bytes = self.copied_bytes.saturating_add(later.copied_bytes);
         self.link_source = later.link_source;
         self.link_destination = later.link_destination;
         self.is_routed = later.is_routed;

@@ -558,8 +558,7 @@ proptest! {
         let after = only_with(&flow, keys);
         prop_assert_eq!(phase_bytes(&after), phase_bytes(&before));
         prop_assert_eq!(after.layers, before.layers);
-        let names = |it: &Connection| messages(it).into_iter().map(|it| it.0).collect::<Vec<_>>();
-        prop_assert_eq!(names(&after), names(&before));
+        prop_assert_eq!(messages(&after), messages(&before));
         let [before, after] = [before, after].map(|it| it.handshake.unwrap());
         prop_assert!(after.complete);
         prop_assert_eq!(after.round_trips, before.round_trips);

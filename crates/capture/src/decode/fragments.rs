@@ -73,7 +73,13 @@ impl Fragments {
             Pending { serial: self.next_serial, ..Pending::default() }
         });
         pending.envelope.absorb(envelope);
+        let covered = pending.covered;
+        let len = piece.view.len as u32;
         pending.hold(piece);
+        // 6LoWPAN's link sends fragments again, but IP never does.
+        if pending.covered == covered && matches!(key, FragmentKey::Ip { .. }) {
+            pending.envelope.copied_bytes = pending.envelope.copied_bytes.saturating_add(len);
+        }
         let serial = pending.serial;
         if pending.envelope.frames as usize > MAX_FRAGMENTS {
             sink.other(self.remove(serial)?.envelope, Other::LoneFragment);

@@ -8,7 +8,7 @@ use super::records::RecordCount;
 use super::settled::{Pace, Settled};
 use crate::facts::Doubts;
 use crate::time::SECOND;
-use crate::{Dir, Layers, Mark, Options, Phase, Side};
+use crate::{Dir, Doubt, Layers, Mark, Options, Phase, Side};
 
 /// The older half is settled when the log or the labels reach these lengths.
 const MAX_WAITING_FRAMES: usize = 4096;
@@ -70,7 +70,12 @@ impl Ledger {
         self.layers.application += u64::from(payload);
         self.layers.transport += u64::from(transport);
         self.layers.ip += u64::from(ip);
-        let link_bytes = envelope.bytes - payload - transport - ip;
+        let copied = envelope.copied_bytes.min(envelope.bytes - payload - transport - ip);
+        if copied > 0 {
+            self.layers.retransmitted += u64::from(copied);
+            self.doubts.raise(Doubt::Duplicates);
+        }
+        let link_bytes = envelope.bytes - payload - transport - ip - copied;
         self.layers.link += u64::from(link_bytes);
         self.packets[dir] += u64::from(envelope.frames);
         self.first = self.first.min(envelope.time);

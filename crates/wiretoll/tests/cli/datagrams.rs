@@ -46,6 +46,18 @@ fn resends_and_a_mirror_s_copies_are_told_apart() {
 }
 
 #[test]
+fn a_mirror_s_copies_of_ip_fragments_are_doubted_too() {
+    let frames = read_pcap(&fixture("tunnels/plain-udp2048.pcap"));
+    let twice: Vec<_> = frames.iter().flat_map(|frame| [frame.clone(), frame.clone()]).collect();
+    let scratch = Scratch::new();
+    let analysis = analyze(scratch.file("twice.pcap", write_pcap(&twice)), &[]);
+    let connection = &analysis["connections"][0];
+    assert_eq!(connection["doubts"], json!(["duplicates"]));
+    // Of 20 datagrams, the first fragment. The last one's copy comes when its datagram is whole.
+    assert_eq!(connection["layers"]["retransmitted"], 20 * 1480);
+}
+
+#[test]
 fn a_nat_that_forgot_the_device_is_named() {
     let warnings = analysis("dtls-nat-timeout")["warnings"].to_string();
     assert!(warnings.contains("new port") && !warnings.contains("began before"), "{warnings}");

@@ -1,8 +1,8 @@
 //! One direction's DTLS 1.3 handshake records that could not be opened. Their numbers are hidden
 //! too, so only their sizes tell the Finished, and what is sent again.
 
-use crate::Dir;
 use crate::protocols::tls::{FlightPart, MAX_FLIGHT_PARTS, Session};
+use crate::{Dir, Side};
 
 /// Records match messages only in a flight too short to have needed fragments.
 const LONGEST_ALIGNED_FLIGHT: usize = 4;
@@ -37,9 +37,24 @@ impl SealedFlight {
         true
     }
 
+    /// Three records from a server are its extensions, its certificate and its signature. They may
+    /// come in any order, but the first is the smallest and the second the largest.
+    fn order_by_size(&mut self) {
+        let [extensions, certificate, signature] = &mut self.parts[..] else { return };
+        let mut lens = [extensions.len, certificate.len, signature.len];
+        lens.sort_unstable();
+        let [smallest, middle, largest] = lens;
+        extensions.len = smallest;
+        certificate.len = largest;
+        signature.len = middle;
+    }
+
     /// Lists its messages, if it is seen to end or data shows that it did.
     pub fn end(&mut self, dir: Dir, saw_data: bool, session: &mut Session) {
         if let Some(finished) = self.finished {
+            if session.side(dir) == Some(Side::Server) {
+                self.order_by_size();
+            }
             let time = self.parts.iter().map(|part| part.time).fold(finished.time, Ord::max);
             self.parts.push(FlightPart { time, ..finished });
         } else if !saw_data {

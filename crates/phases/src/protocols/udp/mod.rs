@@ -79,7 +79,7 @@ impl Datagrams {
         ledger: &mut Ledger,
         shared: &mut Shared,
     ) -> Phase {
-        let retransmitted = ledger.layers.retransmitted;
+        let mut is_resend = true;
         let repeat = self.repeats.note(dir, packet, ledger.next_offset(dir));
         let start = match repeat {
             Some(Repeat { cause: Cause::Mirror, start }) => {
@@ -101,11 +101,16 @@ impl Datagrams {
                 if let Some(Repeat { cause: Cause::Sender { after }, .. }) = repeat {
                     self.plain.note_repeat(packet.payload, after);
                 }
+                let retransmitted = ledger.layers.retransmitted;
                 self.read(datagram, packet, ledger, shared);
+                let repeated = ledger.layers.retransmitted - retransmitted;
+                is_resend = repeated > 0;
+                if is_resend && repeated == packet.payload.len as u64 {
+                    ledger.mark_latest_as_repeat();
+                }
                 start
             }
         };
-        let is_resend = ledger.layers.retransmitted > retransmitted;
         if !self.round_trip.is_settled() {
             self.time_round_trip(dir, packet.envelope.time, is_resend, ledger);
         }
@@ -146,13 +151,7 @@ impl Datagrams {
         let is_stun = self.stun.read(datagram, ledger);
         match &mut self.secured {
             Some(_) if is_stun => {}
-            Some(reader) => {
-                let retransmitted = ledger.layers.retransmitted;
-                reader.datagram(datagram, packet, ledger, shared);
-                if ledger.layers.retransmitted - retransmitted == datagram.payload.len as u64 {
-                    ledger.mark_latest_as_repeat();
-                }
-            }
+            Some(reader) => reader.datagram(datagram, packet, ledger, shared),
             None => self.plain.datagram(datagram, packet, is_opening, ledger),
         }
     }
