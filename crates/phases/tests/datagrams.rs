@@ -339,6 +339,14 @@ fn a_dtls_13_flight_that_is_sent_again_is_known_without_keys() {
     assert_eq!(messages(&after), messages(&before));
 }
 
+#[test]
+fn a_sealed_finished_may_overtake_the_server_hello() {
+    let mut flow = recorded("handshakes/wolfssl-dtls13");
+    let before = only(&flow);
+    flow[4..9].reverse();
+    assert_eq!(messages(&only(&flow)), messages(&before));
+}
+
 /// From `from` on, the device has another address and port.
 fn moved(flow: &[Sent], from: usize) -> Vec<Sent> {
     [&flow[..from], &changed(&flow[from..], |it| (it.host, it.port) = (9, 50_000))].concat()

@@ -18,6 +18,7 @@ pub(super) struct SealedFlight {
 impl SealedFlight {
     /// Returns whether the record is new.
     pub fn add(&mut self, part: FlightPart, finished_len: usize) -> bool {
+        self.find_finished(finished_len);
         if part.len == finished_len {
             let is_new = self.finished.is_none();
             self.finished.get_or_insert(part);
@@ -37,6 +38,13 @@ impl SealedFlight {
         true
     }
 
+    /// It may have overtaken the ServerHello, which tells its size.
+    fn find_finished(&mut self, finished_len: usize) {
+        if let Some(at) = self.parts.iter().position(|part| part.len == finished_len) {
+            self.finished = Some(self.parts.remove(at));
+        }
+    }
+
     /// Three records from a server are its extensions, its certificate and its signature. They may
     /// come in any order, but the first is the smallest and the second the largest.
     fn order_by_size(&mut self) {
@@ -51,6 +59,7 @@ impl SealedFlight {
 
     /// Lists its messages, if it is seen to end or data shows that it did.
     pub fn end(&mut self, dir: Dir, saw_data: bool, session: &mut Session) {
+        self.find_finished(session.finished_len());
         if let Some(finished) = self.finished {
             if session.side(dir) == Some(Side::Server) {
                 self.order_by_size();
