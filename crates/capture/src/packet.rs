@@ -206,6 +206,14 @@ pub enum Other {
     Filtered,
 }
 
+impl Other {
+    /// Whether such frames may carry connections that we cannot see.
+    pub fn may_hide_traffic(self) -> bool {
+        use Other::{BluetoothChannel, EncryptedLink, IpProtocol, LinkType};
+        matches!(self, LinkType(_) | IpProtocol(_) | EncryptedLink | BluetoothChannel)
+    }
+}
+
 impl fmt::Display for Other {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -9,6 +9,7 @@ use wiretoll_capture::link_type::{BTSNOOP_H4, ETHERNET, HCI_H4_WITH_DIRECTION, R
 use wiretoll_capture::{Ending, Item, PcapngWriter, ReadError, read, starts_like_capture};
 
 const MICROSECONDS: u32 = 0xa1b2_c3d4;
+const MODIFIED: u32 = 0xa1b2_cd34;
 const NANOSECONDS: u32 = 0xa1b2_3c4d;
 
 #[derive(Debug, PartialEq)]
@@ -56,7 +57,7 @@ fn frames(file: &[u8]) -> Vec<Seen> {
     contents.frames
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Order {
     Little,
     Big,
@@ -303,6 +304,33 @@ proptest! {
         prop_assert_eq!(contents.ending, Ending::Complete);
         prop_assert_eq!(contents.frames, expected);
         prop_assert_eq!(contents.key_log, key_log.as_bytes());
+    }
+
+    #[test]
+    fn old_variants_of_pcap_are_told_by_their_records(
+        // Standard, Nokia, Red Hat 6.1, modified, and SuSE 6.3.
+        (magic, extra) in prop::sample::select(vec![
+            (MICROSECONDS, 0), (MICROSECONDS, 4), (MICROSECONDS, 8), (MODIFIED, 8), (MODIFIED, 12),
+        ]),
+        order in prop::sample::select(vec![Order::Little, Order::Big]),
+        written in prop::collection::vec(prop::collection::vec(any::<u8>(), 14..90), 1..30),
+        start_s in prop_oneof![0..100_u32, 900_000_000..1_900_000_000_u32],
+        is_cut: bool,
+    ) {
+        let mut file = order.pcap_header(magic, ETHERNET);
+        let mut expected = Vec::new();
+        for (time_s, data) in (start_s..).zip(&written) {
+            let len = data.len() as u32;
+            file.extend([&order.words(&[time_s, 500, len, len]), &vec![0; extra], &data[..]].concat());
+            expected.push(seen(i64::from(time_s) * 1_000_000_000 + 500_000, ETHERNET, data, data.len()));
+        }
+        if is_cut && written.len() > 1 {
+            file.pop();
+            expected.pop();
+        }
+        let contents = contents(&file[..]).unwrap();
+        let is_damaged = matches!(contents.ending, Ending::Damaged { .. });
+        prop_assert_eq!((contents.frames, is_damaged), (expected, false));
     }
 
     #[test]

@@ -134,6 +134,14 @@ fn wrapped() -> Vec<(u32, String)> {
         (RAW, ipv4(47, &format!("0000 6558 {MACS} 0800 {ip}"))),
         (RAW, in_udp(2152, &format!("30ff 001e 00000001 {ip}"))),
         (RAW, in_udp(2152, &format!("34ff 0026 00000001 00000085 01100900 {ip}"))),
+        (RAW, in_udp(4789, &format!("08000000 00002a00 {MACS} 0800 {ip}"))),
+        (RAW, in_udp(8472, &format!("88000007 00002a00 {MACS} 8100 0001 0800 {ip}"))),
+        (RAW, in_udp(4790, &format!("0c000001 00002a00 {ip}"))),
+        (RAW, in_udp(4790, &format!("0c000003 00002a00 {MACS} 0800 {ip}"))),
+        (RAW, in_udp(9000, &format!("08000000 00002a00 {MACS} 0800 {ip}"))),
+        (RAW, in_udp(6081, &format!("0000 6558 00002a00 {MACS} 0800 {ip}"))),
+        (RAW, in_udp(6081, &format!("0200 0800 00002a00 01080101 00000007 {ip}"))),
+        (RAW, in_udp(9000, &format!("0800 0800 00002a00 01080107 {:056} {ip}", 0))),
         (RAW, in_udp(1701, &format!("0002 0001 0001 ff03 0021 {ip}"))),
         (RAW, in_udp(1701, &format!("4a02 0032 0001 0001 00000000 0002 0000 0021 {ip}"))),
     ]
@@ -336,4 +344,32 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn an_overlay_s_own_headers_are_not_ip_bytes() {
+    let vxlan = format!("08000000 00002a00 {MACS} 86dd {}", ipv6(17, DATAGRAM));
+    let over_ipv6 = ipv6(17, &format!("c000 12b5 {:04x} 0000 {vxlan}", 8 + bytes(&vxlan).len()));
+    // A gateway load balancer wraps the mirror's packet once more.
+    let nested = in_udp(6081, &format!("0000 0800 00000000 {}", in_udp(4789, &vxlan)));
+    for frame in [over_ipv6, nested] {
+        let packet = one_packet(RAW, &[&frame]);
+        assert_eq!((&packet.route[..], packet.envelope.ip_bytes), (V6_ROUTE, 40), "{frame}");
+    }
+}
+
+#[test]
+fn noise_on_an_overlay_s_port_is_a_datagram_of_its_own() {
+    let config = ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let ports = prop::sample::select(vec![4789, 4790, 6081, 8472, 9000]);
+    let starts = prop::sample::select(vec!["", "08000000 00002a00", "0000 6558 00002a00"]);
+    let noise = prop::collection::vec(any::<u8>(), 0..80);
+    proptest!(config, |(port in ports, start in starts, noise in noise)| {
+        let payload = format!("{start} {}", hex::encode(noise));
+        prop_assert_eq!(one_packet(RAW, &[in_udp(port, &payload)]).payload, bytes(&payload));
+    });
 }

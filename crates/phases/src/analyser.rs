@@ -2,31 +2,21 @@
 
 use std::sync::Arc;
 
-use wiretoll_capture::{
-    Decoder, Envelope, Frame, Hosts, Nanos, Other, Packet, Sink, View, seconds,
-};
+use wiretoll_capture::{Decoder, Envelope, Frame, Hosts, Other, Packet, Sink, View, seconds};
 
+use crate::clock::Clock;
 use crate::flows::Flows;
 use crate::moves::ConnectionIds;
 use crate::protocols::CertificateCache;
 use crate::shared::{Inside, Shared};
-use crate::time::SECOND;
 use crate::{Connection, Describer, Ended, Keys, Options, Summary};
 
 /// Frames go in one at a time, and [`Self::take_ended`] yields the flows that are over.
 pub struct Analyser {
     decoder: Decoder,
     flows: Flows,
-    stamps: Option<Stamps>,
-}
-
-/// Of the frames so far, which need not be in order of time.
-#[derive(Clone, Copy)]
-struct Stamps {
-    first: Nanos,
-    earliest: Nanos,
-    latest: Nanos,
-    previous: Nanos,
+    /// From the first frame that has a stamp.
+    clock: Option<Clock>,
 }
 
 impl Analyser {
@@ -41,7 +31,7 @@ impl Analyser {
             waiting_bytes: 0,
             new_inside: Self::inside,
         };
-        Self { decoder: Decoder::default(), flows: Flows::new(shared), stamps: None }
+        Self { decoder: Decoder::default(), flows: Flows::new(shared), clock: None }
     }
 
     fn inside(outer: &Shared) -> Box<dyn Inside> {
@@ -59,26 +49,13 @@ impl Analyser {
     #[inline]
     pub fn frame(&mut self, frame: &Frame) {
         self.flows.summary.all.add(1, frame.view.len as u64);
-        if let Some(time) = frame.time {
-            self.stamp(time);
+        match (&mut self.clock, frame.time) {
+            (Some(clock), Some(stamp)) => clock.advance(stamp, frame, &self.flows.recent),
+            (None, stamp) => self.clock = stamp.map(Clock::new),
+            (Some(_), None) => {}
         }
-        let time = self.stamps.map_or(0, |stamps| stamps.previous - stamps.first);
+        let time = self.clock.as_ref().map_or(0, |clock| clock.now);
         self.decoder.frame(frame, time, &mut self.flows);
-    }
-
-    #[inline]
-    fn stamp(&mut self, time: Nanos) {
-        let Some(stamps) = &mut self.stamps else {
-            self.stamps =
-                Some(Stamps { first: time, earliest: time, latest: time, previous: time });
-            return;
-        };
-        if stamps.previous - time > SECOND {
-            self.flows.summary.steps_back += 1;
-        }
-        stamps.earliest = stamps.earliest.min(time);
-        stamps.latest = stamps.latest.max(time);
-        stamps.previous = time;
     }
 
     #[inline]
@@ -108,9 +85,10 @@ impl Analyser {
     pub fn end_all(mut self, each: impl FnMut(Ended)) -> Summary {
         self.decoder.finish(&mut self.flows);
         let mut summary = self.flows.end_all(each);
-        if let Some(stamps) = self.stamps {
-            summary.started = Some(stamps.first);
-            summary.duration_s = seconds(stamps.latest - stamps.earliest);
+        if let Some(clock) = self.clock {
+            summary.started = Some(clock.started);
+            summary.duration_s = seconds(clock.duration());
+            summary.clock = clock.changes;
         }
         summary
     }

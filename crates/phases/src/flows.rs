@@ -3,6 +3,7 @@
 use wiretoll_capture::{Envelope, Hosts, Other, Packet, Sink, seconds};
 
 use crate::bursts::Bursts;
+use crate::clock::Recent;
 use crate::flow::Flow;
 use crate::flow_key::FlowKey;
 use crate::protocols::{CopyWatch, ike_initiator};
@@ -14,6 +15,7 @@ pub(crate) struct Flows {
     pub shared: Shared,
     pub summary: Summary,
     pub ended: Vec<Ended>,
+    pub recent: Recent,
     table: Table,
     bursts: Bursts,
     copies: CopyWatch,
@@ -25,6 +27,7 @@ impl Flows {
             shared,
             summary: Summary::default(),
             ended: Vec::new(),
+            recent: Recent::default(),
             table: Table::default(),
             bursts: Bursts::default(),
             copies: CopyWatch::default(),
@@ -128,6 +131,7 @@ impl Flows {
 impl Sink for Flows {
     #[inline]
     fn packet(&mut self, packet: &Packet) {
+        self.recent.note(packet);
         let envelope = packet.envelope;
         // A real packet can look like a copy by chance, but hardly the first of its flow.
         if self.copies.is_copy(packet) && self.table.find(&FlowKey::of(packet)).is_none() {

@@ -10,6 +10,7 @@
 mod algorithms;
 mod analyser;
 mod bursts;
+mod clock;
 mod dir;
 mod ended;
 mod facts;
@@ -35,6 +36,7 @@ pub use algorithms::{
 };
 pub use analyser::Analyser;
 pub use bursts::{BURST_GAP_S, BurstTally, Cause};
+pub use clock::ClockChanges;
 use dir::Dir;
 pub use ended::{Describer, Ended};
 pub use facts::{

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use wiretoll_capture::{Envelope, Hosts, Nanos, Other};
 use wiretoll_units::show;
 
+use crate::clock::ClockChanges;
 use crate::{BurstTally, Cause, Doubt, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,8 +55,7 @@ pub struct Summary {
     pub doubts: BTreeMap<Doubt, u64>,
     /// With [`crate::Options::timeline`]: the frames outside connections, whoever's they are.
     pub timeline: Vec<OtherFrame>,
-    /// How often a frame was stamped over a second before the one ahead of it.
-    pub steps_back: u64,
+    pub clock: ClockChanges,
 }
 
 impl Summary {
@@ -80,13 +80,7 @@ impl Summary {
         for (doubt, count) in &self.doubts {
             warnings.push(format!("{} {}", show::counted(*count, "connection"), doubt.warning()));
         }
-        if self.steps_back > 0 {
-            let times = show::counted(self.steps_back, "time");
-            warnings.push(format!(
-                "the capture's clock stepped back by over a second {times}, so durations there \
-                 are doubtful; if files were merged, sort them with reordercap"
-            ));
-        }
+        warnings.extend(self.clock.warnings());
         warnings
     }
 }

@@ -5,6 +5,7 @@ mod ethertype;
 mod fragments;
 mod ip;
 mod link;
+mod overlay;
 mod sink;
 mod sixlowpan;
 mod transport;

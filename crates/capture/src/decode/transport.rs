@@ -1,5 +1,6 @@
 //! What IP carries: TCP, UDP and ESP headers, or a wrapper around another packet.
 
+use super::overlay;
 use super::walk::{Step, Walk, after, need, u16_at};
 use super::wrappers::{GTP_USER_PORT, L2TP_PORT, gtp_payload, l2tp_payload};
 use crate::ip_protocol::*;
@@ -89,6 +90,9 @@ impl Walk<'_> {
             && let Some(inner) = l2tp_payload(payload)
         {
             return self.ppp(inner);
+        }
+        if let Some(carried) = overlay::carried(ports.destination, payload) {
+            return self.overlay(carried);
         }
         self.emit(hosts, ports, Transport::Udp, header_len, payload)
     }

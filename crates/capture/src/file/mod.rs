@@ -5,6 +5,7 @@ mod item;
 mod pcap;
 mod pcapng;
 mod reader;
+mod variant;
 mod window;
 mod writer;
 

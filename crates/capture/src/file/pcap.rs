@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use pcap_parser::{PcapHeader, parse_pcap_header};
 
 use super::item::{Ending, Item, ReadError, Visitor};
+use super::variant::{LOOK_AHEAD_BYTES, record_header_len};
 use super::window::{NANOS_PER_MICRO, NANOS_PER_SECOND, Records, Window, field};
 use crate::Frame;
 
@@ -12,33 +13,31 @@ const FILE_HEADER_BYTES: usize = 24;
 /// The bits above these describe the frame check sequence.
 const LINK_TYPE_MASK: u32 = 0xffff;
 
-const RECORD_HEADER_BYTES: usize = 16;
-const MODIFIED_RECORD_HEADER_BYTES: usize = 24;
-const SECONDS_AT: usize = 0;
-const FRACTION_AT: usize = 4;
-const CAPTURED_LEN_AT: usize = 8;
-const ORIGINAL_LEN_AT: usize = 12;
+// Places in a record's header.
+pub(super) const SECONDS_AT: usize = 0;
+pub(super) const FRACTION_AT: usize = 4;
+pub(super) const CAPTURED_LEN_AT: usize = 8;
+pub(super) const ORIGINAL_LEN_AT: usize = 12;
 
 pub(super) fn read(window: &mut Window, visit: &mut Visitor) -> Result<Ending, ReadError> {
     let (_, header) =
         parse_pcap_header(window.peek(FILE_HEADER_BYTES)?).map_err(|_| ReadError::BadHeader)?;
     window.advance(FILE_HEADER_BYTES);
-    window.walk(&mut Pcap { header, visit })
+    let header_len = record_header_len(&header, window.look_ahead(LOOK_AHEAD_BYTES));
+    window.walk(&mut Pcap { header, header_len, visit })
 }
 
 struct Pcap<'a, 'v> {
     header: PcapHeader,
+    /// Of each record.
+    header_len: usize,
     visit: &'a mut Visitor<'v>,
 }
 
 impl Records for Pcap<'_, '_> {
     #[inline]
     fn header_len(&self) -> usize {
-        if self.header.is_modified_format() {
-            MODIFIED_RECORD_HEADER_BYTES
-        } else {
-            RECORD_HEADER_BYTES
-        }
+        self.header_len
     }
 
     #[inline]

@@ -17,11 +17,14 @@ pub(super) struct Window<'r> {
     offset: u64,
     /// A decompressor reported that its input ended too soon.
     ended_early: bool,
+    /// Met while looking ahead, and reported when the reading gets there.
+    fault: Option<io::Error>,
 }
 
 impl<'r> Window<'r> {
     pub fn new(input: Box<dyn Read + 'r>) -> Self {
-        Self { input, buffer: vec![0; READ_BYTES], start: 0, end: 0, offset: 0, ended_early: false }
+        let buffer = vec![0; READ_BYTES];
+        Self { input, buffer, start: 0, end: 0, offset: 0, ended_early: false, fault: None }
     }
 
     /// At least `count` bytes, or all that remain.
@@ -31,6 +34,12 @@ impl<'r> Window<'r> {
             self.refill(count)?;
         }
         Ok(&self.buffer[self.start..self.end])
+    }
+
+    /// The next `count` bytes, or as many as can be read.
+    pub fn look_ahead(&mut self, count: usize) -> &[u8] {
+        self.fault = self.peek(count).err();
+        &self.buffer[self.start..self.end.min(self.start + count)]
     }
 
     #[inline]
@@ -44,6 +53,9 @@ impl<'r> Window<'r> {
     }
 
     fn refill(&mut self, count: usize) -> io::Result<()> {
+        if let Some(fault) = self.fault.take() {
+            return Err(fault);
+        }
         self.buffer.copy_within(self.start..self.end, 0);
         self.end -= self.start;
         self.start = 0;

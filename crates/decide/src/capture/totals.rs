@@ -14,6 +14,12 @@ pub struct Totals {
     pub layers: Layers,
     /// The payload of connections whose protocol is unknown.
     pub unknown_bytes: u64,
+    /// All bytes of those connections, unless they only opened and closed.
+    pub unknown_traffic_bytes: u64,
+    /// Connections that are known to be in the clear.
+    pub clear_connections: u64,
+    /// The application's own bytes in secured connections.
+    pub secured_payload_bytes: u64,
     /// All bytes of secured connections.
     pub secured_bytes: u64,
     /// What their payload would have taken in the clear.
@@ -33,6 +39,12 @@ impl Totals {
         {
             self.secured_bytes += connection.bytes();
             self.cleartext_bytes += cleartext_bytes;
+            self.secured_payload_bytes += connection.layers.application;
+        }
+        self.clear_connections += u64::from(connection.security == Security::None);
+        let talked = connection.phases.data.bytes() + connection.phases.idle.bytes() > 0;
+        if connection.security == Security::Unknown && talked {
+            self.unknown_traffic_bytes += connection.bytes();
         }
     }
 
@@ -85,6 +97,12 @@ impl Totals {
     /// What security added to the secured connections.
     pub fn added_bytes(&self) -> u64 {
         self.secured_bytes - self.cleartext_bytes
+    }
+
+    /// Whether the connections are known to have no security at all.
+    pub fn is_all_clear(&self) -> bool {
+        self.clear_connections > 0
+            && self.secured_bytes + self.unknown_bytes + self.unknown_traffic_bytes == 0
     }
 
     /// Whether so much is in unknown protocols that the cost of security is in doubt.

@@ -4,6 +4,7 @@ mod breakdown;
 mod detail;
 mod export;
 mod files;
+mod headline;
 mod notes;
 mod overview;
 mod servers;

@@ -1,12 +1,13 @@
 //! A capture's first screen: where its bytes and time went, and how much of that is security.
 
-use wiretoll_decide::capture::{Digest, Totals};
+use wiretoll_decide::capture::Digest;
 use wiretoll_energy::{Current, Energy, Picture, Priced};
 use wiretoll_phases::Summary;
 use wiretoll_units::show;
 
 use super::breakdown::breakdown;
 use super::detail::add_connection;
+use super::headline::headline;
 use super::notes::{add_energy_notes, add_traffic_notes};
 use super::servers::add_servers;
 use crate::page::Page;
@@ -56,7 +57,7 @@ impl Overview {
             show::counted(totals.connections, "connection"),
         ];
         let mut page = Page::new(format!("{name}: {}", counts.join(", ")));
-        page.lead(answer(totals));
+        page.lead(headline(totals, summary));
         page.table(breakdown(totals, summary, energy));
         add_traffic_notes(&mut page, &self.digest, summary);
         if let Some(energy) = energy {
@@ -86,37 +87,5 @@ impl Overview {
             parts.push("--ladder shows each handshake's messages");
         }
         parts.join("; ") + "."
-    }
-}
-
-fn answer(totals: &Totals) -> String {
-    let mut sentences = Vec::new();
-    if totals.secured_bytes > 0 {
-        let added = totals.added_bytes();
-        sentences.push(format!(
-            "Security added {}~ ({} of all bytes) and {} of handshakes.",
-            show::bytes(added),
-            show::share(added as f64, totals.bytes() as f64),
-            show::seconds(totals.phases.handshake.duration_s)
-        ));
-        sentences.push(format!(
-            "That is {} more than the {}~ that the same payload takes in the clear.",
-            show::share(added as f64, totals.cleartext_bytes as f64),
-            show::bytes(totals.cleartext_bytes)
-        ));
-    }
-    if totals.has_notable_unknown() {
-        sentences.push(format!(
-            "{} of payload is in a protocol that wiretoll does not know: its security cost is \
-             unknown, not zero.",
-            show::bytes(totals.unknown_bytes)
-        ));
-    }
-    if !sentences.is_empty() {
-        sentences.join(" ")
-    } else if totals.bytes() == 0 {
-        "It holds no connection.".into()
-    } else {
-        "Nothing here is secured, so security costs nothing.".into()
     }
 }

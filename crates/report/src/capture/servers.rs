@@ -42,7 +42,7 @@ pub fn add_servers(page: &mut Page, digest: &Digest) {
 fn cells(name: &str, server: &Server) -> [Cell; 8] {
     let totals = &server.totals;
     let count = |count: u64| Cell::of_positive(Dimension::Count, count as f64);
-    let added = if totals.secured_bytes == 0 && totals.unknown_bytes > 0 {
+    let added = if totals.secured_bytes == 0 && !totals.is_all_clear() {
         "unknown".into()
     } else {
         Cell::of(Dimension::Size, totals.added_bytes() as f64)

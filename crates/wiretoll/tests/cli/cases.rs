@@ -14,6 +14,16 @@ fn every_radio_case_holds() {
     check_cases("cases/radios");
 }
 
+#[test]
+fn every_capture_case_holds() {
+    check_cases("cases/captures");
+}
+
+#[test]
+fn every_drain_case_holds() {
+    check_cases("cases/drains");
+}
+
 fn check_cases(folder: &str) {
     let Some(runner) = shared("tools/run_cases.py") else { return };
     let Some(cases) = shared(folder) else { return };

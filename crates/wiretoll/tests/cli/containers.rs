@@ -44,7 +44,7 @@ fn wireshark_s_conversions_change_nothing() {
         );
         analyze(scratch.path("converted"), &[])
     };
-    for format in ["pcapng", "nsecpcap"] {
+    for format in ["pcapng", "nsecpcap", "modpcap", "nokiapcap", "rh6_1pcap", "suse6_3pcap"] {
         assert_eq!(convert(&["-F", format]), analyze(fixture(CAPTURE), &[]), "{format}");
     }
     assert_eq!(

@@ -7,11 +7,13 @@ use serde_json::Value;
 use crate::common::*;
 
 /// Streams whose ServerHello is in the capture although tshark reports none.
-const TSHARK_MISSES_THE_HELLO: [(&str, &str); 2] = [
+const TSHARK_MISSES_THE_HELLO: [(&str, &str); 3] = [
     // The snap length cut the record. The version is in the part that was kept.
     ("derived-tls12-snaplen-128.pcap", "192.168.1.13:55523"),
     // The hello is whole, but tshark waits for the rest of a record that never comes.
     ("phone-kakaotalk-sll.pcap", "10.24.82.188:58964"),
+    // tshark follows a second SYN-ACK, which the client ignored.
+    ("phone-kakaotalk-sll.pcap", "10.24.82.188:35503"),
 ];
 
 fn ends(value: &Value) -> [&str; 2] {

@@ -17,6 +17,8 @@ const SHORTEST_LONE: usize = 100;
 const LONGEST: usize = 900;
 /// OpenSSL sends two tickets, and rustls up to four.
 const IN_A_RUN: RangeInclusive<usize> = 2..=4;
+/// Tickets are encrypted in blocks, so that two of a kind may differ by one.
+const BLOCK: usize = 16;
 const BACK_TO_BACK: Nanos = 500 * MILLISECOND;
 
 /// The server's first records wait here until it is known what they are.
@@ -33,10 +35,12 @@ pub(super) struct Tickets {
     is_over: bool,
 }
 
-/// Records of one length.
+/// Records of about one length.
 struct Run {
     dir: Dir,
+    /// The first one's.
     len: usize,
+    total_len: usize,
     overhead: usize,
     count: usize,
     latest: Nanos,
@@ -56,7 +60,7 @@ impl Tickets {
             self.end_run(ledger);
             return record.enter(Reading::data(len), ledger);
         }
-        if self.accepted_len == Some(len) {
+        if self.accepted_len.is_some_and(|accepted| are_alike(len, accepted)) {
             // A request has come between two tickets.
             self.is_over = true;
             return record.enter(Reading::overhead(Phase::Data), ledger);
@@ -80,6 +84,7 @@ impl Tickets {
             self.run = Some(Run {
                 dir: record.dir,
                 len,
+                total_len: len,
                 overhead: HEADER_LEN + record.seen - len,
                 count: 1,
                 latest: record.time,
@@ -87,11 +92,12 @@ impl Tickets {
             });
             return true;
         };
-        let joins = len == run.len
+        let joins = are_alike(len, run.len)
             && record.time - run.latest < BACK_TO_BACK
             && run.count <= *IN_A_RUN.end();
         if joins {
             run.count += 1;
+            run.total_len += len;
             run.latest = record.time;
         }
         joins
@@ -105,7 +111,7 @@ impl Tickets {
             count => run.is_unprompted && IN_A_RUN.contains(&count),
         };
         if are_tickets {
-            ledger.security((run.count * run.len) as u64);
+            ledger.security(run.total_len as u64);
             self.accepted_len = Some(run.len);
             return;
         }
@@ -114,4 +120,8 @@ impl Tickets {
             ledger.application_record(run.dir, run.latest, run.len, run.overhead);
         }
     }
+}
+
+fn are_alike(len: usize, other_len: usize) -> bool {
+    matches!(len.abs_diff(other_len), 0 | BLOCK)
 }
