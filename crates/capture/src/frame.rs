@@ -13,7 +13,7 @@ pub struct Frame<'a> {
     /// `None` in pcapng's simple packet blocks.
     pub time: Option<Nanos>,
     pub link_type: u32,
-    /// The direction and packet kind that Bluetooth logs keep beside the frame.
+    /// The direction and packet kind that Bluetooth logs and modems' traces keep beside the frame.
     pub flags: u32,
     pub view: View<'a>,
 }

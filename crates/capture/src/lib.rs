@@ -5,6 +5,7 @@
 
 mod cursor;
 mod decode;
+mod exported;
 mod file;
 mod frame;
 pub mod ip_protocol;
@@ -13,6 +14,7 @@ mod packet;
 
 pub use cursor::{Cursor, View};
 pub use decode::{Decoder, Sink};
+pub use exported::{Content, Crossing, Exported, RrcChannel};
 pub use file::{Ending, Item, PcapngWriter, ReadError, read, starts_like_capture};
 pub use frame::{Frame, MAX_BLOCK_BYTES};
 pub use packet::{

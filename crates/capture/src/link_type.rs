@@ -25,6 +25,8 @@ pub const IPV4: u32 = 228;
 pub const IPV6: u32 = 229;
 pub const WPAN: u32 = 230;
 pub const NFLOG: u32 = 239;
+/// Wireshark's exported PDUs, as in a modem's trace.
+pub const EXPORTED_PDU: u32 = 252;
 pub const BLUETOOTH_MONITOR: u32 = 254;
 pub const PKTAP: u32 = 258;
 pub const SLL2: u32 = 276;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::View;
+use crate::{Crossing, View};
 
 /// Nanoseconds: a duration, or a moment counted from the Unix epoch.
 pub type Nanos = i64;
@@ -110,6 +110,8 @@ pub struct Envelope {
     pub link_destination: u64,
     /// Its hop limit shows that a router has passed it on, and so put in its own link address.
     pub is_routed: bool,
+    /// `None` outside a modem's trace.
+    pub crossing: Option<Crossing>,
 }
 
 impl Envelope {
@@ -130,6 +132,7 @@ impl Envelope {
         self.link_source = later.link_source;
         self.link_destination = later.link_destination;
         self.is_routed = later.is_routed;
+        self.crossing = later.crossing;
     }
 }
 
@@ -187,6 +190,10 @@ pub enum Other {
     Icmp,
     /// Link upkeep: beacons, PPP negotiation, acknowledgements, HCI commands and events.
     LinkControl,
+    /// What a modem's trace holds besides IP packets. It is no traffic.
+    Signalling,
+    /// An exported PDU that has no IP header.
+    ExportedPayload,
     LinkType(u32),
     EtherType(u16),
     IpProtocol(u8),
@@ -208,6 +215,8 @@ impl fmt::Display for Other {
             Self::Arp => out.write_str("ARP"),
             Self::Icmp => out.write_str("ICMP and IGMP"),
             Self::LinkControl => out.write_str("link control"),
+            Self::Signalling => out.write_str("the modem's signalling, and the trace's labels"),
+            Self::ExportedPayload => out.write_str("exported PDUs without their IP headers"),
             Self::LinkType(number) => write!(out, "unsupported link type {number}"),
             Self::EtherType(number) => write!(out, "unsupported EtherType {number:#06x}"),
             Self::IpProtocol(number) => write!(out, "unsupported IP protocol {number}"),

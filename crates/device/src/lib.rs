@@ -13,6 +13,7 @@ mod parse;
 mod profile;
 mod radio;
 mod software;
+mod traced;
 mod unknowns;
 
 pub use built_in::BUILT_IN;
@@ -24,4 +25,5 @@ pub use parse::ProfileError;
 pub use profile::Profile;
 pub use radio::{Activity, Behaviour, Frame, Framing, RadioMachine, RadioState, Stretch};
 pub use software::{Library, Tcp, TcpKind};
+pub use traced::{ShownNetwork, Traced};
 pub use unknowns::Unknown;

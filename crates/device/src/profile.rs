@@ -11,8 +11,9 @@ use wiretoll_units::{ByteRate, Capacity, Draw, Fraction, Seconds, Volts};
 
 use crate::conditions::Conditions;
 use crate::cpu::Cpu;
-use crate::radio::{Behaviour, Radio, Supply};
+use crate::radio::{Behaviour, Frame, Radio, RadioMachine, Stretch, Supply};
 use crate::software::{Library, Tcp};
+use crate::traced::{self, Stay};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +61,9 @@ pub struct Profile {
     conditions: Conditions,
     #[serde(skip)]
     behaviour: Behaviour,
+    /// The radio's connections, where a modem's trace shows them.
+    #[serde(skip)]
+    pub(crate) stays: Option<Arc<[Stay]>>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -112,6 +116,23 @@ impl Profile {
     /// What its radio does under its conditions.
     pub fn behaviour(&self) -> &Behaviour {
         &self.behaviour
+    }
+
+    /// Whether its radio keeps to the connections of a modem's trace.
+    pub fn follows_trace(&self) -> bool {
+        self.stays.is_some()
+    }
+
+    /// Every time that these frames, in order, keep the radio from being idle.
+    pub fn radio_stretches(&self, frames: &[Frame]) -> Vec<Stretch> {
+        if let Some(stays) = &self.stays {
+            return traced::stretches(self, stays, frames);
+        }
+        let mut radio = RadioMachine::new(&self.behaviour);
+        for frame in frames {
+            radio.frame(*frame);
+        }
+        radio.finish()
     }
 
     /// The same device with other figures for its radio.
@@ -175,9 +196,14 @@ impl Profile {
         let computing = self.cpu.as_ref().and_then(|cpu| cpu.power);
         let computing_w =
             computing.map_or(0.0, |draw| self.watts(draw) + self.behaviour.awake_cpu_w);
+        let computing_j = computing_s * computing_w * self.conditions.skew.computing;
+        // There a byte's cost differs between connections, and is part of the radio's states.
+        if self.follows_trace() {
+            return computing_j;
+        }
         bytes_up * self.behaviour.byte_j.client
             + bytes_down * self.behaviour.byte_j.server
-            + computing_s * computing_w * self.conditions.skew.computing
+            + computing_j
     }
 
     /// What the device can draw from it.

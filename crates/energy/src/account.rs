@@ -1,5 +1,7 @@
 //! Gives every joule of a power curve to one phase, or to start-up, a tail or other traffic.
 
+use std::ops::Range;
+
 use wiretoll_phases::{Connection, OtherFrame, PerPhase, Phase};
 
 use crate::timeline::{Timeline, growth_by_phase};
@@ -10,6 +12,10 @@ pub(crate) trait Curve {
     fn net_j(&self, from: f64, to: f64) -> f64;
     /// Whether it is fine enough to price each handshake message. A model prices whole phases.
     fn resolves_messages(&self) -> bool;
+    /// The time in which all of its energy is the device's traffic's, if that is known.
+    fn known_span(&self) -> Option<Range<f64>> {
+        None
+    }
     /// Where the activity that leads up to `time` began, but not before `limit`.
     fn rise_before(&self, time: f64, limit: f64) -> f64;
     /// Where the draw is back at idle after `time`, but not after `limit`.
@@ -155,6 +161,12 @@ impl Gaps {
         }
         let is_capture_empty = !other_from.is_finite();
         if is_capture_empty {
+            // A modem may do nothing but get onto its network.
+            if let Some(span) = curve.known_span() {
+                self.startup_j += curve.net_j(span.start, span.end);
+                self.first_s = span.start;
+                self.last_s = span.end;
+            }
             return;
         }
         self.other_j += curve.net_j(other_from, other_to);

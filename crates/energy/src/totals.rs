@@ -73,6 +73,9 @@ pub struct Energy {
     /// For a model: the time in each radio state.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub radio_s: BTreeMap<RadioState, f64>,
+    /// For a model: the radio's connections are those of a modem's trace.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub radio_observed: bool,
     /// The key of the first of `unknowns`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_uncertain: Option<String>,

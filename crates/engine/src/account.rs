@@ -47,6 +47,9 @@ pub(crate) fn account(
     };
     describer.complete(&mut analysis.summary);
     analysis.warnings.extend(analysis.summary.warnings());
+    if let Some(radio) = &analysis.summary.radio {
+        analysis.warnings.extend(radio.warning());
+    }
     Ok(analysis)
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use wiretoll_device::Profile;
+use wiretoll_device::{Profile, Traced};
 use wiretoll_energy::{Price, Priced};
 use wiretoll_phases::{Connection, Owner};
 use wiretoll_units::show;
@@ -36,7 +36,8 @@ pub fn priced(request: &Request) -> Result<(Vec<Priced>, Analysis), Error> {
     let price = if let Some(power) = &request.power {
         by_meter(request, power, &connections, &mut analysis)?
     } else if let Some(profile) = &request.device {
-        let connections = own_by_model(request, profile, connections, &mut analysis);
+        let profile = as_traced(profile, &mut analysis);
+        let connections = own_by_model(request, &profile, connections, &mut analysis);
         return Ok((connections, analysis));
     } else {
         return Ok((connections.into_iter().map(Priced::unpriced).collect(), analysis));
@@ -63,6 +64,16 @@ fn by_meter(
     Ok(price)
 }
 
+/// The profile under what a modem's trace shows of its radio.
+fn as_traced(profile: &Profile, analysis: &mut Analysis) -> Profile {
+    let Some(radio) = &analysis.summary.radio else { return profile.clone() };
+    let Traced { as_recorded, on_network, warnings } = profile.as_traced(radio);
+    analysis.warnings.extend(warnings);
+    analysis.device = Some(on_network.clone());
+    // The radio's connections also served the traffic that a filter leaves out.
+    if analysis.summary.is_filtered() { on_network } else { as_recorded }
+}
+
 /// Prices the device's own frames, and leaves other hosts' connections without a price.
 fn own_by_model(
     request: &Request,
@@ -70,8 +81,13 @@ fn own_by_model(
     connections: Vec<Connection>,
     analysis: &mut Analysis,
 ) -> Vec<Priced> {
-    let owner = Owner::of(&connections, &request.options.client);
-    if request.options.client.is_empty() && owner.is_in_doubt() {
+    let mut addresses = request.options.client.clone();
+    // All of a modem's traffic is its own, though each attach may give it another address.
+    if addresses.is_empty() && analysis.summary.radio.is_some() {
+        addresses.extend(connections.iter().filter_map(|it| it.client.address.ip()));
+    }
+    let owner = Owner::of(&connections, &addresses);
+    if addresses.is_empty() && owner.is_in_doubt() {
         let warning = "several addresses opened connections, and all are priced as one device; \
                        if some are other hosts, name the device with --client";
         analysis.warnings.push(warning.into());

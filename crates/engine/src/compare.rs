@@ -150,8 +150,14 @@ fn of_connection(connection: Priced) -> Trial {
 fn outside_connections(summary: &Summary) -> Tally {
     let mut sum = Tally::default();
     for (what, tally) in &summary.other {
-        if !matches!(what, Other::Arp | Other::LinkControl | Other::Filtered | Other::DecryptedCopy)
-        {
+        if !matches!(
+            what,
+            Other::Arp
+                | Other::LinkControl
+                | Other::Filtered
+                | Other::DecryptedCopy
+                | Other::Signalling
+        ) {
             sum.frames += tally.frames;
             sum.bytes += tally.bytes;
         }

@@ -46,6 +46,8 @@ impl Request {
 pub struct Analysis {
     pub summary: Summary,
     pub energy: Option<Energy>,
+    /// For a modem's trace: the device on the network that the trace shows.
+    pub device: Option<Profile>,
     /// With a trace: the draw in its deepest sleep.
     pub floor_w: Option<f64>,
     pub pictures: Vec<Picture>,

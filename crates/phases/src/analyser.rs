@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use wiretoll_capture::{
-    Decoder, Envelope, Frame, Hosts, Nanos, Other, Packet, Sink, View, seconds,
+    Decoder, Envelope, Frame, Hosts, Nanos, Other, Packet, Sink, View, link_type, seconds,
 };
 
 use crate::flows::Flows;
+use crate::modem::Tracker;
 use crate::moves::ConnectionIds;
 use crate::protocols::CertificateCache;
 use crate::shared::{Inside, Shared};
@@ -16,6 +17,7 @@ use crate::{Connection, Describer, Ended, Keys, Options, Summary};
 /// Frames go in one at a time, and [`Self::take_ended`] yields the flows that are over.
 pub struct Analyser {
     decoder: Decoder,
+    modem: Tracker,
     flows: Flows,
     stamps: Option<Stamps>,
 }
@@ -41,7 +43,12 @@ impl Analyser {
             waiting_bytes: 0,
             new_inside: Self::inside,
         };
-        Self { decoder: Decoder::default(), flows: Flows::new(shared), stamps: None }
+        Self {
+            decoder: Decoder::default(),
+            modem: Tracker::default(),
+            flows: Flows::new(shared),
+            stamps: None,
+        }
     }
 
     fn inside(outer: &Shared) -> Box<dyn Inside> {
@@ -64,6 +71,9 @@ impl Analyser {
         }
         let time = self.stamps.map_or(0, |stamps| stamps.previous - stamps.first);
         self.decoder.frame(frame, time, &mut self.flows);
+        if frame.link_type == link_type::EXPORTED_PDU {
+            self.modem.frame(frame, time);
+        }
     }
 
     #[inline]
@@ -108,6 +118,7 @@ impl Analyser {
     pub fn end_all(mut self, each: impl FnMut(Ended)) -> Summary {
         self.decoder.finish(&mut self.flows);
         let mut summary = self.flows.end_all(each);
+        summary.radio = self.modem.finish();
         if let Some(stamps) = self.stamps {
             summary.started = Some(stamps.first);
             summary.duration_s = seconds(stamps.latest - stamps.earliest);

@@ -7,7 +7,9 @@ use wiretoll_capture::Other;
 
 use crate::flow::Flow;
 use crate::shared::Shared;
-use crate::{Connection, Doubt, Options, Summary, Tally};
+use crate::{Connection, Doubt, Options, RoundTrip, Summary, Tally};
+
+const MOST_ROUND_TRIPS: usize = 100_000;
 
 /// A flow that gets no more packets.
 pub struct Ended(Box<Flow>);
@@ -25,6 +27,8 @@ pub struct Describer {
     options: Options,
     filtered: Option<Tally>,
     doubts: BTreeMap<Doubt, u64>,
+    /// Only in a modem's trace.
+    round_trips: Vec<RoundTrip>,
 }
 
 impl Describer {
@@ -35,7 +39,14 @@ impl Describer {
     /// `None` for a connection that the filter on hosts leaves out.
     pub fn describe(&mut self, Ended(flow): Ended) -> Option<Connection> {
         let ends = flow.ends;
+        let is_of_a_modem = flow.crossing.is_some();
         let connection = flow.describe(&self.options);
+        if is_of_a_modem
+            && self.round_trips.len() < MOST_ROUND_TRIPS
+            && let Some(time_s) = connection.rtt_s
+        {
+            self.round_trips.push(RoundTrip { at_s: connection.start_s, time_s });
+        }
         if !self.options.filter.admits_host(ends, &connection) {
             let frames = connection.packets_up + connection.packets_down;
             self.filtered.get_or_insert_default().add(frames, connection.bytes());
@@ -50,6 +61,9 @@ impl Describer {
     pub fn complete(self, summary: &mut Summary) {
         if let Some(Tally { frames, bytes }) = self.filtered {
             summary.other.entry(Other::Filtered).or_default().add(frames, bytes);
+        }
+        if let Some(radio) = &mut summary.radio {
+            radio.round_trips.extend(self.round_trips);
         }
         for (doubt, count) in self.doubts {
             *summary.doubts.entry(doubt).or_default() += count;

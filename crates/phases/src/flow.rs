@@ -1,9 +1,10 @@
 //! One open connection: its ledger, and whichever protocol reads its packets.
 
-use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
+use wiretoll_capture::{Crossing, Endpoint, Nanos, Packet, Transport};
 
 use crate::findings::Findings;
 use crate::ledger::Ledger;
+use crate::modem::without_identities;
 use crate::owner::Attachment;
 use crate::protocols::{Channel, Datagrams, Foreign, Tcp, port};
 use crate::shared::Shared;
@@ -19,6 +20,8 @@ pub(crate) struct Flow {
     /// Of each direction's sender.
     attachments: [Attachment; 2],
     is_for_many: bool,
+    /// In a modem's trace: which way its first packet went.
+    pub crossing: Option<Crossing>,
     /// Once one end has moved to another address or port: the one that has stayed.
     stayed: Option<Dir>,
 }
@@ -46,6 +49,7 @@ impl Flow {
             foreign: Foreign::default(),
             attachments: Default::default(),
             is_for_many: packet.envelope.is_for_many(),
+            crossing: packet.envelope.crossing,
             stayed: None,
         }
     }
@@ -144,6 +148,7 @@ impl Flow {
 
     pub fn describe(mut self: Box<Self>, options: &Options) -> Connection {
         let mut found = Findings::default();
+        let crossing = self.crossing;
         let ledger = &mut self.ledger;
         let opener = match self.reader {
             Reader::Tcp(mut tcp) => tcp.finish(ledger, &mut found),
@@ -151,7 +156,14 @@ impl Flow {
             Reader::Channel(mut channel) => channel.finish(self.ends, ledger, &mut found),
         };
         let opener = opener.unwrap_or_else(|| client_by_ports(self.ends));
-        let is_device = self.ends.map(|end| options.is_device(end.address));
+        let is_device = match crossing {
+            Some(Crossing::Up) if options.client.is_empty() => [true, false],
+            Some(Crossing::Down) if options.client.is_empty() => [false, true],
+            _ => self.ends.map(|end| options.is_device(end.address)),
+        };
+        if crossing.is_some() {
+            found.sni = found.sni.as_deref().map(without_identities);
+        }
         let up = if is_device[1 - opener] && !is_device[opener] { 1 - opener } else { opener };
         if up != opener
             && let Some(handshake) = &mut found.handshake

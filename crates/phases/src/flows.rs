@@ -112,6 +112,7 @@ impl Flows {
         tally.add(envelope.frames.into(), envelope.bytes.into());
         let cause = match what {
             Other::Filtered | Other::DecryptedCopy => return,
+            Other::Signalling | Other::ExportedPayload => return,
             Other::Arp => Cause::Arp,
             _ => Cause::Other,
         };

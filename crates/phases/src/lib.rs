@@ -19,6 +19,7 @@ mod flow_key;
 mod flows;
 mod keys;
 mod ledger;
+mod modem;
 mod moves;
 mod named;
 mod options;
@@ -43,6 +44,10 @@ pub use facts::{
     RecordTally, Side, Silence, Span, TransportKind, Waits, Work, spans_between,
 };
 pub use keys::{EspKeys, KeyLog, Keys, LineError};
+pub use modem::{
+    Drx, DrxChange, DrxState, DrxUnit, Grant, ModemPacket, RadioConnection, RadioEnding, RadioLog,
+    RadioSource, RadioTechnology, RoundTrip,
+};
 pub use options::{Filter, Options};
 pub use owner::Owner;
 pub use protocols::{Application, Protocol, Security};

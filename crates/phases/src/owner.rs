@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use wiretoll_capture::{Address, Envelope, Hosts};
+use wiretoll_capture::{Address, Crossing, Envelope, Hosts};
 
 use crate::{Connection, OtherFrame, Side};
 
@@ -103,7 +103,12 @@ impl Owner {
     }
 
     fn sender(&self, frame: &OtherFrame) -> Option<Side> {
-        let Envelope { link_source, link_destination, .. } = frame.envelope;
+        let Envelope { link_source, link_destination, crossing, .. } = frame.envelope;
+        match crossing {
+            Some(Crossing::Up) => return Some(Side::Client),
+            Some(Crossing::Down) => return Some(Side::Server),
+            Some(Crossing::Unstated) | None => {}
+        }
         let mut is_for_many = frame.envelope.is_for_many();
         if let Some(hosts) = frame.hosts {
             is_for_many |= is_group(hosts.destination);

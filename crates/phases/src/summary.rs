@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wiretoll_capture::{Envelope, Hosts, Nanos, Other};
 use wiretoll_units::show;
 
-use crate::{BurstTally, Cause, Doubt, Side};
+use crate::{BurstTally, Cause, Doubt, RadioLog, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -49,6 +49,8 @@ pub struct Summary {
     /// The first packet's stamp, in nanoseconds since the Unix epoch.
     pub started: Option<Nanos>,
     pub other: BTreeMap<Other, Tally>,
+    /// What a modem's trace says of its radio.
+    pub radio: Option<RadioLog>,
     pub bursts: BTreeMap<Cause, BurstTally>,
     /// How many connections raised each doubt.
     pub doubts: BTreeMap<Doubt, u64>,
@@ -63,6 +65,11 @@ impl Summary {
         self.other.values().map(|tally| tally.bytes).sum()
     }
 
+    /// What a modem's trace holds besides its traffic.
+    pub fn signalling(&self) -> Tally {
+        self.other.get(&Other::Signalling).copied().unwrap_or_default()
+    }
+
     pub fn is_filtered(&self) -> bool {
         self.other.contains_key(&Other::Filtered)
     }
@@ -70,7 +77,10 @@ impl Summary {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for (what, tally) in &self.other {
-            if matches!(what, Other::Arp | Other::Icmp | Other::LinkControl | Other::Filtered) {
+            if matches!(
+                what,
+                Other::Arp | Other::Icmp | Other::LinkControl | Other::Filtered | Other::Signalling
+            ) {
                 continue;
             }
             let frames = show::counted(tally.frames, "frame");

@@ -3,7 +3,7 @@
 use super::ethertype;
 use super::walk::{Step, Walk, after, link_address_at, need, u16_at, u16_le_at, without_fcs};
 use crate::link_type::*;
-use crate::{Address, Envelope, Hosts, Other, View};
+use crate::{Address, Content, Crossing, Envelope, Exported, Hosts, Other, View};
 
 /// A fixed header with an EtherType and the sender's address at known places.
 struct FixedHeader {
@@ -45,6 +45,7 @@ impl Walk<'_> {
             PPP | PPP_HDLC | PPP_WITH_DIRECTION | CISCO_HDLC => self.ppp(view),
             PPPOE => self.ethertype(ethertype::PPPOE_SESSION, view),
             NFLOG => self.nflog(view),
+            EXPORTED_PDU => self.exported(flags, view),
             PKTAP | PKTAP_DARWIN => self.described(PKTAP_HEADER, view),
             PPI => self.described(PPI_HEADER, view),
             RADIOTAP => self.radiotap(view),
@@ -81,6 +82,22 @@ impl Walk<'_> {
         // One load of eight bytes, of which the address is the first six.
         self.envelope.link_source = need(after(view, header.source_at)?.cursor().u64())? >> 16;
         self.ethertype(u16_at(view, header.type_at)?, after(view, header.len)?)
+    }
+
+    /// The tags were never on any link, so that they are counted apart from the packet.
+    fn exported(&mut self, flags: u32, view: View) -> Step {
+        self.descend()?;
+        let Exported { content, payload } = need(Exported::parse(view))?;
+        match content {
+            Content::Ip => self.envelope.crossing = Some(Crossing::of_flags(flags)),
+            Content::Ethernet => return self.ethernet(payload),
+            Content::At | Content::Nas | Content::Rrc { .. } => return Err(Other::Signalling),
+            Content::Unknown => return Err(Other::ExportedPayload),
+        }
+        let tags = Envelope { frames: 0, bytes: (view.len - payload.len) as u32, ..self.envelope };
+        self.envelope.bytes -= tags.bytes;
+        self.sink.other(tags, Other::Signalling);
+        self.ip(payload)
     }
 
     fn described(&mut self, header: DescribingHeader, view: View) -> Step {

@@ -6,7 +6,7 @@ use pcap_parser::{Block, InterfaceDescriptionBlock, SecretsType, parse_block_be,
 
 use super::item::{Ending, Item, ReadError, Visitor};
 use super::window::{NANOS_PER_MICRO, NANOS_PER_SECOND, Records, Window, field, stamp};
-use crate::Frame;
+use crate::{Frame, link_type};
 
 // Block types.
 const SECTION: u32 = 0x0a0d_0d0a;
@@ -21,6 +21,8 @@ const TYPE_AT: usize = 0;
 const LEN_AT: usize = 4;
 const TRAILER_BYTES: usize = 4;
 const SHORTEST_BLOCK_BYTES: usize = 12;
+/// Packets and options are padded to a multiple of this.
+const ALIGNMENT: usize = 4;
 
 // A section header.
 const BYTE_ORDER_AT: usize = 8;
@@ -156,7 +158,30 @@ impl Pcapng<'_, '_> {
             .and_then(|data| data.get(..field(CAPTURED_LEN_AT) as usize))
             .ok_or("a packet is longer than its block")?;
         let time = interface.nanos(stamp(block, STAMP_AT, self.big_endian));
-        Ok(Frame::new(Some(time), interface.link_type, captured, field(ORIGINAL_LEN_AT)))
+        let mut frame =
+            Frame::new(Some(time), interface.link_type, captured, field(ORIGINAL_LEN_AT));
+        if interface.link_type == link_type::EXPORTED_PDU {
+            let options = body.get(DATA_AT + captured.len().next_multiple_of(ALIGNMENT)..);
+            frame.flags = self.flags(options.unwrap_or_default()).unwrap_or(0);
+        }
+        Ok(frame)
+    }
+
+    /// The option of a packet block that has its direction.
+    fn flags(&self, mut options: &[u8]) -> Option<u32> {
+        const END_OF_OPTIONS: u16 = 0;
+        const FLAGS: u16 = 2;
+        let number = if self.big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+        loop {
+            let (code, rest) = options.split_first_chunk()?;
+            let (len, rest) = rest.split_first_chunk()?;
+            let len = usize::from(number(*len));
+            match number(*code) {
+                END_OF_OPTIONS => return None,
+                FLAGS => return Some(field(rest.get(..len)?, 0, self.big_endian)),
+                _ => options = rest.get(len.next_multiple_of(ALIGNMENT)..)?,
+            }
+        }
     }
 
     fn metadata<'b>(&mut self, block: &'b [u8]) -> Result<Option<Item<'b>>, &'static str> {

@@ -14,6 +14,8 @@ pub struct Conditions {
     pub rates_bps: PerSide<Option<f64>>,
     pub round_trip_s: Option<f64>,
     pub skew: Skew,
+    /// The user has picked the radio, so that a modem's trace does not.
+    pub is_radio_chosen: bool,
 }
 
 /// Factors on figures that are known only roughly. They are 1 except at the ends of a range.

@@ -26,6 +26,28 @@ pub struct Stated {
     pub dtim: Option<u32>,
 }
 
+impl Stated {
+    /// With what it leaves open taken from `other`.
+    pub(crate) fn or(&self, other: &Self) -> Self {
+        Self {
+            sleep: self.sleep.or(other.sleep),
+            inactivity_s: self.inactivity_s.or(other.inactivity_s),
+            rai: self.rai.or(other.rai),
+            drx_cycle: self.drx_cycle.or(other.drx_cycle),
+            drx_on_s: self.drx_on_s.or(other.drx_on_s),
+            drx_inactivity_s: self.drx_inactivity_s.or(other.drx_inactivity_s),
+            active_time_s: self.active_time_s.or(other.active_time_s),
+            tau_s: self.tau_s.or(other.tau_s),
+            edrx_s: self.edrx_s.or(other.edrx_s),
+            coverage: self.coverage.or(other.coverage),
+            tx_power_dbm: self.tx_power_dbm.or(other.tx_power_dbm),
+            join: self.join.or(other.join),
+            dhcp: self.dhcp.or(other.dhcp),
+            dtim: self.dtim.or(other.dtim),
+        }
+    }
+}
+
 /// The first three are a modem's, and the others a Wi-Fi station's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sleep {

@@ -13,6 +13,7 @@ mod tests;
 mod wifi;
 
 pub use behaviour::Behaviour;
+pub(crate) use behaviour::{BITS_PER_BYTE, Stage};
 pub use figures::{Radio, Supply};
 pub use framing::Framing;
 pub use machine::{Frame, RadioMachine};

@@ -75,6 +75,7 @@ pub(super) fn price(
         other_j: of_states.other_j + others_j,
         battery_percent: battery_percent(net_j, battery_j),
         radio_s: steps.time_in_states(of_states.duration_s),
+        radio_observed: profile.follows_trace(),
         assumptions: assumptions.collect(),
         extrapolated: computing.extrapolated(),
         basis: MODELLED_TOTALS.map(|field| (field.into(), Basis::Modelled)).into(),

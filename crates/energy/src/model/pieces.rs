@@ -3,7 +3,7 @@
 //! The radio's states have their times already. Airtime and computing are priced by the phase, and
 //! are placed here beside the packets that cause them.
 
-use wiretoll_device::{Profile, RadioMachine, Stretch};
+use wiretoll_device::{Profile, Stretch};
 use wiretoll_phases::{Connection, Mark, OtherFrame, PerSide, Phase, Side, Span};
 
 use super::computing::Computing;
@@ -166,11 +166,7 @@ pub(super) fn states(
     timelines: &[Timeline],
     others: &[OtherFrame],
 ) -> Vec<Piece> {
-    let mut radio = RadioMachine::new(profile.behaviour());
-    for frame in frames_in_order(profile, timelines, others) {
-        radio.frame(frame);
-    }
-    let stretches = radio.finish();
+    let stretches = profile.radio_stretches(&frames_in_order(profile, timelines, others));
     let steps = Steps::new(profile, timelines, others);
     let mut spans: Vec<&Span> = Vec::new();
     for timeline in timelines {

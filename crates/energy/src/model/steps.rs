@@ -1,8 +1,9 @@
 //! A device's power over a capture: its radio's states, overlaid with any phases' own powers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use wiretoll_device::{Activity, Frame, Profile, RadioMachine, RadioState, Stretch};
+use wiretoll_device::{Activity, Frame, Profile, RadioState, Stretch};
 use wiretoll_phases::{OtherFrame, Phase};
 
 use super::frames::frames_in_order;
@@ -30,8 +31,11 @@ impl Step {
 }
 
 /// Power as a step function. Each step lasts until the next, and the last is idle.
+#[derive(Default)]
 pub(super) struct Steps {
     steps: Vec<Step>,
+    /// The radio may then also connect where there is no frame.
+    follows_trace: bool,
 }
 
 /// Where stretches overlap, the greatest holds: a measured phase power before the radio's, and
@@ -58,16 +62,12 @@ impl Steps {
     }
 
     pub fn of_frames(profile: &Profile, frames: &[Frame], timelines: &[Timeline]) -> Self {
-        let mut radio = RadioMachine::new(profile.behaviour());
-        for frame in frames {
-            radio.frame(*frame);
-        }
-        let mut stretches = radio.finish();
+        let mut stretches = profile.radio_stretches(frames);
         let first_measured = stretches.len();
         for timeline in timelines {
             add_phase_powers(profile, timeline, &mut stretches);
         }
-        Self::flatten(&stretches, first_measured)
+        Self { follows_trace: profile.follows_trace(), ..Self::flatten(&stretches, first_measured) }
     }
 
     fn flatten(stretches: &[Stretch], first_measured: usize) -> Self {
@@ -88,7 +88,7 @@ impl Steps {
             index,
         };
         let mut current = BTreeSet::new();
-        let mut flat = Self { steps: Vec::new() };
+        let mut flat = Self::default();
         for moment in edges.chunk_by(|a, b| a.at_s == b.at_s) {
             for edge in moment {
                 if edge.is_start {
@@ -108,7 +108,7 @@ impl Steps {
 
     /// The usual case, and far quicker: no two stretches overlap.
     fn in_a_row(stretches: &[Stretch]) -> Self {
-        let mut flat = Self { steps: Vec::with_capacity(stretches.len()) };
+        let mut flat = Self { steps: Vec::with_capacity(stretches.len()), ..Self::default() };
         for (index, stretch) in stretches.iter().enumerate() {
             flat.change(stretch.from_s, stretch.state(), stretch.watts);
             if stretches.get(index + 1).is_none_or(|next| next.from_s > stretch.to_s) {
@@ -168,7 +168,19 @@ impl Curve for Steps {
         false
     }
 
+    fn known_span(&self) -> Option<Range<f64>> {
+        if !self.follows_trace {
+            return None;
+        }
+        Some(self.steps.first()?.from_s..self.steps.last()?.from_s)
+    }
+
     fn rise_before(&self, time: f64, limit: f64) -> f64 {
+        // All since the last rest led up to it: attaching, waiting, and connections that failed.
+        if let Some(span) = self.known_span() {
+            let rest_s = if limit.is_finite() { self.rest_after(limit, time) } else { span.start };
+            return rest_s.min(time);
+        }
         // A wake-up may have several stages, whose sum may be rounded to just before its frame.
         let begun = self.steps.partition_point(|step| step.from_s < time - ROUNDING_S);
         let mut earlier = &self.steps[..begun];
@@ -184,6 +196,11 @@ impl Curve for Steps {
     }
 
     fn rest_after(&self, time: f64, limit: f64) -> f64 {
+        if let Some(span) = self.known_span()
+            && limit.is_infinite()
+        {
+            return span.end.max(time);
+        }
         // A connection's end is a sum, and may be rounded to just before its last frame. If that
         // frame woke the radio, its promotion would then seem to be the next one.
         let rest = self.since(time + ROUNDING_S).iter().find(|step| {

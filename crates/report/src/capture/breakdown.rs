@@ -36,8 +36,9 @@ fn phase_rows(totals: &Totals, summary: &Summary, energy: Option<&Energy>) -> Ve
         let energy = joules(totals.phases_j[phase], totals.phase_ranges[phase]);
         rows.push([phase.name().into(), bytes, share, time, energy]);
     }
-    if summary.other_bytes() > 0 {
-        let [bytes, share] = size_and_share(summary.other_bytes(), None, summary);
+    let other_bytes = summary.other_bytes() - summary.signalling().bytes;
+    if other_bytes > 0 {
+        let [bytes, share] = size_and_share(other_bytes, None, summary);
         let other = energy.map(|it| part(it.other_j_low, it.other_j, it.other_j_high));
         rows.push(["other frames".into(), bytes, share, empty(), other.unwrap_or_default()]);
     }
@@ -71,6 +72,6 @@ fn layer_rows(totals: &Totals, summary: &Summary) -> Vec<[Cell; 3]> {
 
 fn size_and_share(bytes: u64, basis: Option<Basis>, summary: &Summary) -> [Cell; 2] {
     let bytes = bytes as f64;
-    let share = show::share(bytes, summary.all.bytes as f64);
+    let share = show::share(bytes, (summary.all.bytes - summary.signalling().bytes) as f64);
     [Cell::of(Dimension::Size, bytes).marked(basis), Cell::figure(share, bytes)]
 }

@@ -6,8 +6,10 @@ mod export;
 mod files;
 mod notes;
 mod overview;
+mod radio;
 mod servers;
 
 pub use export::{Form, Listing};
 pub use files::FileTotals;
 pub use overview::Overview;
+pub use radio::RadioRecord;

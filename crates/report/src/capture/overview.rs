@@ -8,6 +8,7 @@ use wiretoll_units::show;
 use super::breakdown::breakdown;
 use super::detail::add_connection;
 use super::notes::{add_energy_notes, add_traffic_notes};
+use super::radio::add_radio;
 use super::servers::add_servers;
 use crate::page::Page;
 use crate::power::{add_currents, add_pictures};
@@ -62,6 +63,7 @@ impl Overview {
         if let Some(energy) = energy {
             add_energy_notes(&mut page, energy);
         }
+        add_radio(&mut page, summary, energy);
         add_pictures(&mut page, pictures);
         add_currents(&mut page, &Vec::from_iter(currents.iter().map(|current| (None, current))));
         let is_few = totals.connections as usize <= FEW;

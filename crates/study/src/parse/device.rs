@@ -77,6 +77,7 @@ pub(super) fn fit(choice: &Choice, profile: &Profile) -> Result<Profile, Mistake
             server: rate_bps("rate_down", rates.down_bps),
         },
         round_trip_s: if is_own || choice.has("rtt") { Some(link.rtt_s) } else { None },
+        is_radio_chosen: preset.is_some() || choice.has("profile.radio.kind"),
         ..Conditions::default()
     }))
 }

@@ -141,6 +141,8 @@ pub enum Document {
     Environment,
     /// One of the connections of `analyze --json`
     Connection,
+    /// What `analyze --json` says of the radio in a modem's trace
+    Radio,
 }
 
 #[derive(Args)]

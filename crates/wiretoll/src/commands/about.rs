@@ -27,6 +27,9 @@ pub fn schema(document: Document) -> Outcome {
         Document::Connection => {
             written.into_root_schema_for::<wiretoll_study::ConnectionRecord>().to_value()
         }
+        Document::Radio => {
+            written.into_root_schema_for::<wiretoll_report::capture::RadioRecord>().to_value()
+        }
     };
     print(&format!("{schema:#}\n"))
 }

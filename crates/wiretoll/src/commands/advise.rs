@@ -46,7 +46,7 @@ fn advise(arguments: &Advise) -> Outcome {
         &connections,
         &analysis.summary,
         analysis.energy.as_ref(),
-        request.device.as_ref(),
+        analysis.device.as_ref().or(request.device.as_ref()),
     );
     let advice = Advice::on(evidence, arguments.every, analysis.warnings);
     if let Some(folder) = &arguments.studies {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wiretoll_engine::Analysis;
-use wiretoll_report::capture::Form;
+use wiretoll_report::capture::{Form, RadioRecord};
 
 /// What comes before the first connection.
 pub fn opening(form: Form, names_files: bool) -> Vec<u8> {
@@ -26,5 +26,10 @@ pub fn totals(analysis: &Analysis) -> Value {
         "other": other.collect::<Value>(),
         "bursts": summary.bursts,
     });
-    json!({ "capture": capture, "energy": analysis.energy, "warnings": analysis.warnings })
+    let mut totals =
+        json!({ "capture": capture, "energy": analysis.energy, "warnings": analysis.warnings });
+    if let Some(radio) = &summary.radio {
+        totals["radio"] = json!(RadioRecord::of(radio));
+    }
+    totals
 }
