@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use wiretoll_capture::{Frame, Item, View};
+use wiretoll_capture::{Frame, Item, View, link_type};
 use wiretoll_decide::advice::{Advice, Evidence};
 use wiretoll_device::Profile;
 use wiretoll_meter::{Trace, TraceOptions};
@@ -13,9 +13,22 @@ use wiretoll_report::capture::Overview;
 use wiretoll_study::{Params, Plan, Study, Timetable, WebPage};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/captures");
-const LINK_TYPES: [u32; 26] = [
+const LINK_TYPES: [u32; 27] = [
     0, 1, 9, 50, 51, 101, 104, 105, 108, 113, 127, 149, 187, 192, 195, 201, 204, 228, 230, 239,
-    254, 276, 283, 1001, 1002, 2001,
+    252, 254, 276, 283, 1001, 1002, 2001,
+];
+const MODEM_NAMES: [&str; 11] = [
+    "ip",
+    "at",
+    "nas-eps",
+    "lte_rrc.ul_ccch",
+    "lte_rrc.dl_ccch",
+    "lte_rrc.ul_dcch",
+    "lte_rrc.dl_dcch",
+    "lte_rrc.ul_ccch.nb",
+    "lte_rrc.dl_ccch.nb",
+    "lte_rrc.ul_dcch.nb",
+    "lte_rrc.dl_dcch.nb",
 ];
 
 /// The seeds' own keys, so that what lies behind the encryption is reached too.
@@ -31,6 +44,12 @@ static KEYS: LazyLock<Keys> = LazyLock::new(|| {
     Keys { tls: Arc::new(tls), esp: Arc::new(esp) }
 });
 static DEVICE: LazyLock<Profile> = LazyLock::new(|| Profile::load("nrf9160").unwrap());
+/// A stated key makes the model end a trace's radio connections.
+static DEVICE_WITH_RAI: LazyLock<Profile> = LazyLock::new(|| {
+    let mut conditions = DEVICE.conditions().clone();
+    conditions.stated.rai = Some(true);
+    DEVICE.under(conditions)
+});
 
 /// Holds the result to the rule that every byte lands once, and then prices and shows it.
 fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
@@ -43,7 +62,11 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
         summary.all.bytes
     );
     assert!(connections.iter().all(|connection| connection.layers.total() == connection.bytes()));
-    let price = wiretoll_energy::price_capture(profile, &connections, &summary.timeline);
+    let traced = summary.radio.as_ref().map(|radio| profile.as_traced(radio));
+    let as_recorded = traced.as_ref().map_or(profile, |traced| &traced.as_recorded);
+    let profile = traced.as_ref().map_or(profile, |traced| &traced.on_network);
+    let price = wiretoll_energy::price_capture(as_recorded, &connections, &summary.timeline);
+    assert!(traced.is_none() || price.energy.net_j.is_finite());
     let (connections, energy) = price.beside(connections);
     if summary.all.frames.is_multiple_of(8) {
         let evidence = Evidence::new(&connections, &summary, Some(&energy), Some(profile));
@@ -91,6 +114,28 @@ pub fn frames(input: &[u8]) {
                 view,
             });
             rest = later;
+        }
+    });
+}
+
+/// A modem's trace: frames that each follow their kind, a pause in tenths of a second, and their
+/// length.
+pub fn modem(mut input: &[u8]) {
+    let profile = if input.len().is_multiple_of(4) { &*DEVICE_WITH_RAI } else { &*DEVICE };
+    analyse(Keys::default(), profile, |analyser| {
+        let mut time = 0;
+        while let [kind, pause, len, after @ ..] = input {
+            let (payload, later) = after.split_at(usize::from(*len).min(after.len()));
+            let name = MODEM_NAMES[usize::from(kind & 0x0f) % MODEM_NAMES.len()].as_bytes();
+            let bytes = [&[0, 12, 0, name.len() as u8], name, &[0; 4], payload].concat();
+            time += 100_000_000 * i64::from(*pause);
+            analyser.frame(&Frame {
+                time: Some(time),
+                link_type: link_type::EXPORTED_PDU,
+                flags: u32::from(kind >> 4),
+                view: View::whole(&bytes),
+            });
+            input = later;
         }
     });
 }

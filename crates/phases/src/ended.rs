@@ -7,7 +7,7 @@ use wiretoll_capture::Other;
 
 use crate::flow::Flow;
 use crate::shared::Shared;
-use crate::{Connection, Doubt, Options, RoundTrip, Summary, Tally};
+use crate::{Connection, Doubt, Options, RoundTrip, Security, Summary, Tally};
 
 const MOST_ROUND_TRIPS: usize = 100_000;
 
@@ -41,7 +41,10 @@ impl Describer {
         let ends = flow.ends;
         let is_of_a_modem = flow.crossing.is_some();
         let connection = flow.describe(&self.options);
+        // A look-up goes to another host, and an unknown protocol may not be answered at once.
         if is_of_a_modem
+            && !connection.is_chatter()
+            && connection.security != Security::Unknown
             && self.round_trips.len() < MOST_ROUND_TRIPS
             && let Some(time_s) = connection.rtt_s
         {

@@ -1,7 +1,7 @@
 //! The radio's states over a trace. The trace gives their times, and the profile their draws.
 //!
 //! ```text
-//! search or wake ─▶ request ─▶ set-up ─▶ attach ─▶ active ⇄ DRX ─▶ release ─▶ idle ─▶ paging
+//! search or wake ─▶ connect ─▶ attach ─▶ active ⇄ DRX ─▶ release ─▶ paging
 //! ```
 
 use wiretoll_phases::{RadioEnding, RadioSource, Side};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use wiretoll_phases::{DrxState, RadioConnection, RadioLog};
+use wiretoll_phases::{DrxState, RadioConnection, RadioLog, RadioSource, RadioTechnology};
 use wiretoll_units::{Basis, BasisMap};
 
 use super::keys;
@@ -94,7 +94,7 @@ fn releases(connections: &[&RadioConnection]) -> Stated {
     let mut timers_s = Vec::new();
     let mut rai = None;
     for connection in connections.iter().filter(|connection| connection.ip_packets > 0) {
-        match connection.inactivity_s {
+        match silence_s(connection) {
             Some(silence_s) if silence_s >= SHORTEST_TIMER_S => timers_s.push(silence_s),
             Some(_) if connection.rai => rai = Some(true),
             _ => {}
@@ -109,10 +109,21 @@ fn releases(connections: &[&RadioConnection]) -> Stated {
     keys::within_limits(&Stated { inactivity_s, rai: Some(false), ..Stated::default() })
 }
 
+/// Before the network's release. An AT line tells only when the modem has obeyed it.
+fn silence_s(connection: &RadioConnection) -> Option<f64> {
+    /// TS 36.331, 5.3.8.3.
+    const LEAVING_LTE_M_S: f64 = 1.25;
+    let silence_s = connection.inactivity_s?;
+    match (connection.source, connection.technology) {
+        (RadioSource::At, Some(RadioTechnology::LteM)) => Some(silence_s - LEAVING_LTE_M_S),
+        _ => Some(silence_s),
+    }
+}
+
 /// A longer one has also waited for a DRX cycle or a server, which a plan adds by itself.
 fn shortest_round_trip_s(log: &RadioLog, technology: Technology) -> Option<f64> {
-    /// No radio answers this soon, and none takes this long without a loss.
-    const PLAUSIBLE_S: std::ops::Range<f64> = 0.01..10.0;
+    /// No radio answers sooner, and a later answer has waited for the radio.
+    const PLAUSIBLE_S: std::ops::Range<f64> = 0.01..1.0;
     let mut shortest_s = None;
     for trip in log.round_trips.iter().filter(|trip| PLAUSIBLE_S.contains(&trip.time_s)) {
         let begun = log.connections.partition_point(|it| it.start_s <= trip.at_s + trip.time_s);

@@ -19,6 +19,8 @@ mod limits;
 mod long_lives;
 mod many;
 mod mbedtls;
+mod modem;
+mod modem_traces;
 mod new_keys;
 mod oscore;
 mod outputs;

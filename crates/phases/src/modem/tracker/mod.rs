@@ -1,20 +1,20 @@
 //! Follows a modem's radio through its trace.
 
-use wiretoll_capture::{Content, Crossing, Exported, Frame, Nanos, RrcChannel, seconds};
+mod at_lines;
+mod rrc_messages;
 
-use super::at::{At, AtReader, Registration};
+use wiretoll_capture::{Content, Crossing, Exported, Frame, Nanos, seconds};
+
+use super::at::AtReader;
 use super::facts::{
-    Drx, DrxChange, Grant, ModemPacket, RadioConnection, RadioEnding, RadioLog, RadioSource,
-    RadioTechnology,
+    Drx, Grant, ModemPacket, RadioConnection, RadioEnding, RadioLog, RadioSource, RadioTechnology,
 };
 use super::nas::{self, Nas};
 use super::packets::Packets;
-use super::rrc::{self, Config, DrxConfig, Rrc};
 use crate::Side;
 
 /// A connection every five minutes for nearly a year.
 const MOST_CONNECTIONS: usize = 100_000;
-const MOST_DRX_CHANGES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Tracker {
@@ -200,6 +200,7 @@ impl Tracker {
                 self.take_grant(Grant { t3412_s, ..grant });
                 self.log.grant = grant;
                 self.has_nas_grant = true;
+                self.is_off = false;
                 self.registered(at_s);
             }
             Some(Nas::AsksForRelease) => {
@@ -216,161 +217,5 @@ impl Tracker {
         if let Some(connection) = self.current() {
             connection.attached_s.get_or_insert(at_s);
         }
-    }
-
-    fn rrc(&mut self, channel: RrcChannel, technology: RadioTechnology, bytes: &[u8], at_s: f64) {
-        if channel == RrcChannel::Broadcast {
-            return;
-        }
-        self.has_rrc = true;
-        self.use_technology(technology);
-        // Only a connection that was set up has this channel, though its set-up may be lost.
-        if matches!(channel, RrcChannel::DedicatedUp | RrcChannel::DedicatedDown)
-            && let Some(connection) = self.current()
-        {
-            connection.setup_s.get_or_insert(at_s);
-        }
-        match rrc::read(channel, technology, bytes) {
-            Some(Rrc::Request) => self.open(RadioSource::Rrc, at_s),
-            Some(Rrc::Release) => self.release(at_s),
-            Some(Rrc::Reject) => {
-                if let Some(connection) = self.current() {
-                    connection.ending = RadioEnding::Reject;
-                    connection.idle_s = Some(at_s);
-                }
-            }
-            Some(Rrc::Setup(config)) => self.set_up(config, at_s),
-            Some(Rrc::Resume(config)) => self.resume(config, at_s),
-            Some(Rrc::Reestablishment(config)) => self.reestablish(config, at_s),
-            Some(Rrc::Reconfiguration(config)) => {
-                if let Some(connection) = self.unreleased() {
-                    configure(connection, config, at_s);
-                }
-            }
-            None => {}
-        }
-    }
-
-    /// A new connection has no DRX until it is given one.
-    fn set_up(&mut self, config: Config, at_s: f64) {
-        let Some(connection) = self.unreleased() else { return };
-        if connection.setup_s.is_none() {
-            connection.setup_s = Some(at_s);
-            set_drx(connection, Drx::OFF, at_s);
-        }
-        configure(connection, config, at_s);
-    }
-
-    /// It starts from the configuration of the connection that was suspended.
-    fn resume(&mut self, config: Config, at_s: f64) {
-        let stored = self.suspended;
-        let Some(connection) = self.unreleased() else { return };
-        connection.resumed = true;
-        if let Some(Stored { drx, pdcch_period_s }) = stored {
-            connection.pdcch_period_s = pdcch_period_s;
-            set_drx(connection, drx, at_s);
-        }
-        configure(connection, config, at_s);
-    }
-
-    /// The connection goes on, from the default configuration (TS 36.331, 5.3.7.2).
-    fn reestablish(&mut self, config: Config, at_s: f64) {
-        self.busy_s = at_s;
-        let Some(connection) = self.unreleased() else { return };
-        connection.reestablishments = connection.reestablishments.saturating_add(1);
-        put_in_force(connection, Drx::OFF, at_s);
-        configure(connection, config, at_s);
-    }
-
-    fn at_event(&mut self, event: At, at_s: f64) {
-        match event {
-            At::SwitchOff => self.switch_off(at_s),
-            At::SwitchOn if self.is_off || self.log.connections.is_empty() => {
-                self.begin_attach();
-                self.next.switched_on_s = Some(at_s);
-            }
-            At::Connected if !self.has_rrc && self.current().is_none() => {
-                self.open(RadioSource::At, at_s);
-                if let Some(connection) = self.current() {
-                    connection.setup_s = Some(at_s);
-                }
-            }
-            At::Idle => self.idle(at_s),
-            At::Registration(registration) => self.registration(registration, at_s),
-            At::Edrx(edrx_s) if !self.has_nas_grant && !self.is_off => {
-                self.take_grant(Grant { edrx_s, ..self.grant });
-            }
-            At::Coverage { level, tx_power_dbm } => {
-                if let Some(connection) = self.latest() {
-                    connection.coverage_level = level;
-                    connection.tx_power_dbm = tx_power_dbm;
-                }
-            }
-            At::SwitchOn | At::Connected | At::Edrx(_) => {}
-        }
-    }
-
-    fn idle(&mut self, at_s: f64) {
-        /// A modem takes at most this long to obey a release (TS 36.331, 5.3.8.3), with a margin.
-        const LONGEST_LEAVING_S: f64 = 11.0;
-        if self.current().is_some_and(|connection| connection.source == RadioSource::At) {
-            self.release(at_s);
-        }
-        let Some(connection) = self.latest() else { return };
-        // A state that the application asks for may be told before the set-up, or long after.
-        let is_late = connection.end_s.is_some_and(|end_s| at_s - end_s > LONGEST_LEAVING_S);
-        if connection.setup_s.is_some() && !is_late {
-            connection.idle_s.get_or_insert(at_s);
-        }
-    }
-
-    fn registration(&mut self, registration: Registration, at_s: f64) {
-        let Registration { is_registered, technology, timers } = registration;
-        if let Some(technology) = technology
-            && !self.has_rrc
-        {
-            self.use_technology(technology);
-            if let Some(connection) = self.current() {
-                connection.technology.get_or_insert(technology);
-            }
-        }
-        if !is_registered || self.is_off || self.has_nas_grant {
-            return;
-        }
-        self.registered(at_s);
-        if let Some(timers) = timers {
-            self.take_grant(Grant {
-                psm: Some(timers.t3324_s.is_some()),
-                t3324_s: timers.t3324_s,
-                // `+CEREG` has only the extended timer, which a network need not give.
-                t3412_s: timers.t3412_s.or(self.grant.t3412_s),
-                ..self.grant
-            });
-        }
-    }
-}
-
-fn configure(connection: &mut RadioConnection, config: Config, at_s: f64) {
-    connection.rai |= config.allows_rai;
-    connection.pdcch_period_s = config.pdcch_period_s.or(connection.pdcch_period_s);
-    match config.drx {
-        DrxConfig::Unchanged => {}
-        DrxConfig::Default => put_in_force(connection, Drx::OFF, at_s),
-        DrxConfig::Set(drx) => set_drx(connection, drx, at_s),
-    }
-}
-
-fn set_drx(connection: &mut RadioConnection, drx: Drx, at_s: f64) {
-    connection.drx = drx;
-    put_in_force(connection, drx, at_s);
-}
-
-fn put_in_force(connection: &mut RadioConnection, drx: Drx, at_s: f64) {
-    let changes = &mut connection.drx_changes;
-    if changes.last().is_some_and(|last| last.at_s == at_s) || changes.len() == MOST_DRX_CHANGES {
-        changes.pop();
-    }
-    if changes.last().is_none_or(|last| last.drx != drx) {
-        changes.push(DrxChange { at_s, drx });
     }
 }
