@@ -112,6 +112,8 @@ pub struct Envelope {
     pub is_routed: bool,
     /// `None` outside a modem's trace.
     pub crossing: Option<Crossing>,
+    /// IPv4's identification, or 0. A capture's copies of one packet have the same.
+    pub ip_id: u16,
 }
 
 impl Envelope {
@@ -133,6 +135,7 @@ impl Envelope {
         self.link_destination = later.link_destination;
         self.is_routed = later.is_routed;
         self.crossing = later.crossing;
+        self.ip_id = later.ip_id;
     }
 }
 
@@ -178,6 +181,7 @@ pub struct TcpHeader {
     pub syn: bool,
     pub fin: bool,
     pub rst: bool,
+    pub psh: bool,
     pub checksum: u16,
     /// The largest segment that the sender of a SYN accepts.
     pub mss: Option<u16>,
