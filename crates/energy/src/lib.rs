@@ -21,7 +21,7 @@ mod totals;
 pub use align::Alignment;
 pub use calibrate::{Base, Calibration, RadioFit, calibrate, calibrate_radio};
 pub use current::{Cause, Current, Piece};
-pub use meter::{Metering, measure, metered_j};
+pub use meter::{Metering, Spending, Spent, measure, metered_j};
 pub use model::{
     ComputingTimes, Instructions, Outlay, Pace, PricedTrial, Windows, add_ranges, capture_currents,
     outlays, price_airtime, price_capture, price_trial, price_use, radio_j, updates_j,

@@ -70,6 +70,11 @@ impl<'a> Timeline<'a> {
         Self { marks: self.marks.iter().copied().filter(is_kept).collect(), ..self }
     }
 
+    /// With these packets in place of its own, for what the radio would then do.
+    pub fn with_marks(self, marks: Vec<Mark>) -> Self {
+        Self { marks: marks.into(), ..self }
+    }
+
     pub(crate) fn without_close(mut self) -> Self {
         self.spans.retain(|span| span.phase != Phase::Close);
         self.keeping(|mark| mark.phase != Phase::Close)

@@ -8,6 +8,7 @@ use wiretoll_device::RadioState;
 use wiretoll_units::BasisMap;
 
 use crate::align::Alignment;
+use crate::meter::Spending;
 use crate::range::{Ends, Range, Spread};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +60,12 @@ pub struct Energy {
     pub other_j_low: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_j_high: Option<f64>,
+    /// For a meter: work without traffic, wherever in the trace. None of it is in any phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_traffic_j: Option<f64>,
+    /// For a meter: when the energy was spent.
+    #[serde(skip)]
+    pub spending: Spending,
     pub battery_percent: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub battery_percent_low: Option<f64>,

@@ -52,7 +52,8 @@ fn by_meter(
     connections: &[Connection],
     analysis: &mut Analysis,
 ) -> Result<Price, Error> {
-    let power = power.clone().with_battery_of(request.device.as_ref());
+    let mut power = power.clone().with_battery_of(request.device.as_ref());
+    power.metering.finds_work = !analysis.summary.is_filtered();
     let (price, trace) = power.measure(connections, &analysis.summary, &mut analysis.warnings)?;
     if request.wants_pictures {
         analysis.pictures = wiretoll_energy::meter_pictures(&trace, &price, connections);

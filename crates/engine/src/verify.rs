@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use wiretoll_capture::Other;
 use wiretoll_phases::{Connection, Handshake, Security, Side, Summary};
-use wiretoll_study::{Credential, Keying, Proof, Protocol, Resume, Spec, Tls};
+use wiretoll_study::{Credential, Failure, Keying, Proof, Protocol, Resume, Spec, Tls};
 
 const NO_HANDSHAKE: &str = "the wire shows no complete handshake";
 
@@ -45,7 +45,8 @@ pub(crate) fn verify(
     }
 }
 
-/// Without the look-ups of names, and the handshakes that the client gave up and began again.
+/// Without the look-ups of names, the tries that were to fail, and the handshakes that the client
+/// gave up and began again.
 fn own_connections<'a>(spec: &Spec, all: &'a [Connection]) -> Result<Vec<&'a Connection>, String> {
     let mut own: Vec<_> = all.iter().collect();
     if spec.work.looks_up_names() {
@@ -53,6 +54,12 @@ fn own_connections<'a>(spec: &Spec, all: &'a [Connection]) -> Result<Vec<&'a Con
         if own.len() == all.len() {
             return Err("dns was asked for, but the wire shows no look-up".into());
         }
+    }
+    if let Some(failing) = spec.work.faults().failing
+        && failing.failure != Failure::Lookup
+    {
+        own.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        own.drain(..own.len().min(failing.tries as usize));
     }
     let shakes_hands = spec.has_handshake() || spec.protection.oscore() == Some(Keying::Edhoc);
     if shakes_hands && may_be_cut(spec) {

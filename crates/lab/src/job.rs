@@ -163,6 +163,7 @@ fn rehearsed(work: &Work, connections: u32) -> Work {
         qos: None,
         confirmable: None,
         schedule: None,
+        faults: Default::default(),
     };
     match work {
         Work::Stream(stream) => Work::Stream(Stream {

@@ -18,7 +18,7 @@ use crate::doctor;
 use crate::end;
 use crate::environment::environment;
 use crate::job::{Job, has_meter_on_device};
-use crate::limits::is_tunnel_behind_nat;
+use crate::limits::{is_tunnel_behind_nat, refuse_faults};
 use crate::meter::{Meter, write_trace};
 use crate::outcome::{Measured, Outcome};
 use crate::save::{esp_keys_beside, save};
@@ -108,6 +108,9 @@ impl Lab {
         kind: LabKind,
         study: &[&Spec],
     ) -> Result<Spec, String> {
+        if !kind.is_simulated() {
+            refuse_faults(&variant.spec)?;
+        }
         let backend = self.backends.of(kind)?;
         let mut resolved = backend.resolve(&variant.spec.placed_in(kind), study)?;
         backend.choose_stack(&mut resolved, variant.profile.as_ref())?;
@@ -222,7 +225,8 @@ impl Lab {
 fn is_for_simulation(study: &[&Spec]) -> bool {
     let prefers_it =
         |spec: &&Spec| spec.place.prefer == Some(LabKind::Sim) && !spec.protection.is_tunnel();
-    study.iter().all(prefers_it) || study.iter().any(|spec| is_tunnel_behind_nat(spec))
+    let needs_it = |spec: &&Spec| is_tunnel_behind_nat(spec) || spec.work.faults().key().is_some();
+    study.iter().all(prefers_it) || study.iter().any(needs_it)
 }
 
 /// The profile with the radio that the spec's link calls for. `None` if it lacks that radio.

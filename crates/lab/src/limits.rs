@@ -85,6 +85,16 @@ pub fn refuse_tunnel_behind_nat(spec: &Spec) -> Result<(), String> {
     Ok(())
 }
 
+/// For every lab but the simulated one.
+pub fn refuse_faults(spec: &Spec) -> Result<(), String> {
+    match spec.work.faults().key() {
+        Some(key) => Err(format!(
+            "only the simulated lab has {key}; leave it out, or run with --set lab=sim"
+        )),
+        None => Ok(()),
+    }
+}
+
 /// On a real network, TCP is as the machines at its ends have it.
 pub fn refuse_tcp_keys(spec: &Spec) -> Result<(), String> {
     match tcp_key(spec) {

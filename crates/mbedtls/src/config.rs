@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{self, ErrorKind};
 use std::rc::Rc;
 use std::slice;
+use std::time::Duration;
 
 use crate::ffi;
 use crate::library::Library;
@@ -22,6 +23,7 @@ pub struct Config {
     pub(crate) is_server: bool,
     pub(crate) server_name: CString,
     pub(crate) mtu: Option<u16>,
+    pub(crate) first_timeout: Option<Duration>,
     has_early_data: bool,
     /// The library points to these two.
     alpn: Option<CString>,
@@ -45,6 +47,7 @@ impl Config {
             is_server: settings.is_server,
             server_name,
             mtu: settings.mtu,
+            first_timeout: settings.first_timeout,
             has_early_data: matches!(
                 settings.resumption,
                 Resumption::Ticket { early_bytes: 1.., .. }

@@ -14,10 +14,13 @@ use crate::ffi::WANT_READ;
 const TIMER_STOPPED: c_int = -1;
 const TIMER_RUNNING: c_int = 0;
 const TIMER_RUN_OUT: c_int = 2;
+/// `MBEDTLS_SSL_DTLS_TIMEOUT_DFL_MIN`.
+const OWN_FIRST_TIMEOUT_MS: u32 = 1000;
 
 #[derive(Default)]
 pub struct Port {
     pub has_datagrams: bool,
+    pub first_timeout: Option<Duration>,
     /// One datagram, or any part of a stream.
     pub input: RefCell<VecDeque<u8>>,
     /// Each is a datagram, or a part of a stream.
@@ -66,7 +69,11 @@ pub unsafe extern "C" fn set_timer(port: *mut c_void, _intermediate_ms: u32, fin
     if final_ms == 0 {
         port.resend_at.set(None);
     } else {
-        port.resend_at.set(Some(since_epoch() + Duration::from_millis(final_ms.into())));
+        let wait = match port.first_timeout {
+            Some(first) => first * final_ms / OWN_FIRST_TIMEOUT_MS,
+            None => Duration::from_millis(final_ms.into()),
+        };
+        port.resend_at.set(Some(since_epoch() + wait));
     }
 }
 

@@ -21,7 +21,11 @@ pub struct Session {
 impl Session {
     pub fn new(config: Rc<Config>) -> io::Result<Self> {
         let shim = config.library.shim;
-        let port = Rc::new(Port { has_datagrams: config.mtu.is_some(), ..Port::default() });
+        let port = Rc::new(Port {
+            has_datagrams: config.mtu.is_some(),
+            first_timeout: config.first_timeout,
+            ..Port::default()
+        });
         // SAFETY: the config is kept for as long as the result.
         let raw = unsafe { (shim.connection_new)(config.raw) };
         if raw.is_null() {

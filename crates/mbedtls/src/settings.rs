@@ -1,5 +1,7 @@
 //! What one end is told. Whatever is not here is as Mbed TLS has it by default.
 
+use std::time::Duration;
+
 #[derive(Default)]
 pub struct Settings<'a> {
     pub is_server: bool,
@@ -23,6 +25,8 @@ pub struct Settings<'a> {
     pub mtu: Option<u16>,
     /// The length of the DTLS connection ids that this end gives itself, if it uses any.
     pub id_length: Option<usize>,
+    /// How long DTLS first waits before it resends a flight. Its later waits grow in proportion.
+    pub first_timeout: Option<Duration>,
 }
 
 /// Both are big-endian.

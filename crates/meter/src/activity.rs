@@ -1,5 +1,6 @@
 //! Tells a trace's sleep from its activity.
 
+use crate::paging::with_paging;
 use crate::trace::{Span, Trace};
 
 /// Power is averaged over this long, or over a sample, before it is judged.
@@ -21,9 +22,9 @@ const LONGEST_PAUSE_S: f64 = 1.0;
 
 /// A time in which the power stands clearly above its floor.
 #[derive(Clone, Copy, Default)]
-struct Excursion {
-    span: Span,
-    joules_above_floor: f64,
+pub(crate) struct Excursion {
+    pub span: Span,
+    pub joules_above_floor: f64,
 }
 
 /// The mean power in each of the short windows that a trace is judged by.
@@ -99,19 +100,22 @@ impl Trace {
     }
 
     /// The wake-ups, as the power alone shows them.
-    pub(crate) fn active_spans(&self) -> Vec<Span> {
-        let mut wake_ups: Vec<Span> = Vec::new();
-        for Excursion { span, .. } in self.excursions_without_blips() {
+    pub fn active_spans(&self) -> Vec<Span> {
+        let all = self.excursions();
+        let mut wake_ups: Vec<Excursion> = Vec::new();
+        for next in self.without_blips(all.clone()) {
             match wake_ups.last_mut() {
-                Some(last) if is_only_a_pause(*last, span) => last.to = span.to,
-                _ => wake_ups.push(span),
+                Some(last) if is_only_a_pause(last.span, next.span) => {
+                    last.span.to = next.span.to;
+                    last.joules_above_floor += next.joules_above_floor;
+                }
+                _ => wake_ups.push(next),
             }
         }
-        wake_ups
+        with_paging(&wake_ups, &all, Span { from: self.start(), to: self.end() })
     }
 
-    fn excursions_without_blips(&self) -> Vec<Excursion> {
-        let mut excursions = self.excursions();
+    fn without_blips(&self, mut excursions: Vec<Excursion>) -> Vec<Excursion> {
         let largest = excursions
             .iter()
             .copied()

@@ -9,6 +9,7 @@ mod clock;
 mod error;
 mod formats;
 mod options;
+mod paging;
 mod read;
 mod series;
 mod table;

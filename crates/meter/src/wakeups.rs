@@ -7,6 +7,12 @@ use crate::trace::{Bin, DAY_S, Span, Trace};
 
 /// Sleep for less than this share of a trace is only rounding.
 const LEAST_SLEEP_SHARE: f64 = 1e-6;
+/// A wake-up with less than this share of the largest one's energy is a chore, and no report.
+const CHORE_SHARE: f64 = 0.1;
+/// Wake-ups are of one kind if their energies and their lengths differ by less than this factor.
+const ALIKE: f64 = 1.5;
+/// A trace whose length is this near the period, as a share of it, is one whole period.
+const WHOLE_PERIOD: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct WakeUp {
@@ -49,6 +55,8 @@ pub struct Life {
     pub every_s: Option<f64>,
     /// With one typical wake-up in each such period, and the floor between.
     pub days: Option<f64>,
+    /// How many of the trace's wake-ups `days` counts in each period.
+    pub wake_ups_per_period: Option<usize>,
     pub basis: BasisMap,
 }
 
@@ -131,7 +139,7 @@ struct Drain {
     capacity: f64,
     mean: f64,
     idle: Option<f64>,
-    per_wake_up: Option<f64>,
+    of_wake_up: fn(&WakeUp) -> f64,
 }
 
 impl Drain {
@@ -160,12 +168,29 @@ impl PowerSummary {
                           meter's sign and offset";
             return Err(remedy.into());
         }
-        let days = match every_s {
-            Some(every_s) => Some(drain.days_at(self.scheduled_draw(&drain, every_s)?)),
-            None => None,
-        };
+        let mut days = None;
+        let mut wake_ups_per_period = None;
+        if let Some(every_s) = every_s {
+            let period = self.period(&drain, every_s)?;
+            days = Some(drain.days_at(period.draw));
+            wake_ups_per_period = Some(period.wake_ups);
+            if period.chores > 0 {
+                self.warnings.push(format!(
+                    "far smaller wake-ups than the largest, {} in all, are taken to go on at this \
+                     trace's pace; if the largest happens only once, as a start-up does, cut it \
+                     from the trace",
+                    period.chores
+                ));
+            }
+        }
         let basis = ["days", "days_at_mean"].map(|field| (field.into(), Basis::Modelled)).into();
-        self.battery = Some(Life { days_at_mean: drain.days_at(drain.mean), every_s, days, basis });
+        self.battery = Some(Life {
+            days_at_mean: drain.days_at(drain.mean),
+            every_s,
+            days,
+            wake_ups_per_period,
+            basis,
+        });
         Ok(())
     }
 
@@ -177,27 +202,69 @@ impl PowerSummary {
                 capacity,
                 mean: self.mean_power_w,
                 idle: self.idle_w,
-                per_wake_up: self.typical(|event| Some(event.energy_j)),
+                of_wake_up: |event| event.energy_j,
             },
             Capacity::Electric(Coulombs(capacity)) => Drain {
                 capacity,
                 mean: self.mean_current_a.ok_or(NEEDS_CURRENT)?,
                 idle: self.idle_a,
-                per_wake_up: self.typical(|event| event.charge_c),
+                of_wake_up: |event| event.charge_c.unwrap_or(0.0),
             },
         })
     }
 
-    /// The mean draw with one typical wake-up in each period, and the floor between.
-    fn scheduled_draw(&self, drain: &Drain, every_s: f64) -> Result<f64, &'static str> {
-        let (Some(wake_up), Some(idle)) = (drain.per_wake_up, drain.idle) else {
+    /// One typical wake-up in each period, and the floor and the chores between.
+    fn period(&self, drain: &Drain, every_s: f64) -> Result<Period, &'static str> {
+        let (Some(_), Some(idle)) = (self.events.first(), drain.idle) else {
             return Err("--every needs a wake-up and some sleep in the trace; record both");
         };
-        match self.typical(|event| Some(event.duration_s)) {
-            Some(awake_s) if awake_s <= every_s => {
-                Ok((wake_up + idle.max(0.0) * (every_s - awake_s)) / every_s)
-            }
-            _ => Err("--every is shorter than a wake-up; give a longer period"),
+        let has_whole = self.events.iter().any(|event| !event.truncated);
+        let mut counted: Vec<&WakeUp> = self.events.iter().collect();
+        let is_one_period = (self.duration_s / every_s - 1.0).abs() <= WHOLE_PERIOD
+            && self.events.iter().all(|event| !event.truncated);
+        let mut chores = Vec::new();
+        if !is_one_period {
+            counted.retain(|event| !has_whole || !event.truncated);
+            let largest_j = counted.iter().map(|event| event.energy_j).fold(0.0, f64::max);
+            let is_chore = |event: &&WakeUp| event.energy_j.abs() < CHORE_SHARE * largest_j;
+            (chores, counted) = counted.into_iter().partition(is_chore);
         }
+        let wake_ups = if is_one_period || are_all_unlike(&counted) { counted.len() } else { 1 };
+        let periods = counted.len() as f64 / wake_ups as f64;
+
+        let sum = |events: &[&WakeUp], figure: fn(&WakeUp) -> f64| -> f64 {
+            events.iter().copied().map(figure).sum()
+        };
+        let all_awake_s = sum(&counted, |event| event.duration_s);
+        let awake_s = all_awake_s / periods;
+        if awake_s > every_s {
+            return Err("--every is shorter than a wake-up; give a longer period");
+        }
+        let mut between = idle.max(0.0);
+        if !chores.is_empty() {
+            let below = between * sum(&chores, |event| event.duration_s);
+            between += (sum(&chores, drain.of_wake_up) - below) / (self.duration_s - all_awake_s);
+        }
+        let awake = sum(&counted, drain.of_wake_up) / periods;
+        let draw = (awake + between * (every_s - awake_s)) / every_s;
+        Ok(Period { draw, wake_ups, chores: chores.len() })
     }
+}
+
+struct Period {
+    /// Its mean.
+    draw: f64,
+    wake_ups: usize,
+    /// In the whole trace.
+    chores: usize,
+}
+
+/// Then they are the steps of one job, such as a satellite fix and its report.
+fn are_all_unlike(events: &[&WakeUp]) -> bool {
+    let is_near = |a: f64, b: f64| a.max(b) <= ALIKE * a.min(b);
+    let are_alike = |a: &WakeUp, b: &WakeUp| {
+        is_near(a.energy_j, b.energy_j) && is_near(a.duration_s, b.duration_s)
+    };
+    let has_like = |index: usize| events[..index].iter().any(|it| are_alike(it, events[index]));
+    !(0..events.len()).any(has_like)
 }

@@ -102,6 +102,11 @@ impl Flow {
             (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
             (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
         };
+        if self.ledger.keeps_timeline
+            && let Some(how) = crate::protocols::refusal(packet)
+        {
+            self.ledger.refusal(dir, packet.envelope.time, how);
+        }
         if self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS)) {
             Cause::Dns
         } else {

@@ -42,6 +42,7 @@ pub use facts::{
     IkeGroup, KeyGroup, Layers, Mark, Message, MessageType, Pause, PerPhase, PerSide, Phase,
     RecordTally, Side, Silence, Span, TransportKind, Waits, Work, spans_between,
 };
+pub use facts::{Refusal, Refused};
 pub use keys::{EspKeys, KeyLog, Keys, LineError};
 pub use options::{Filter, Options};
 pub use owner::Owner;

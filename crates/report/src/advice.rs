@@ -19,10 +19,11 @@ pub fn page(advice: &Advice, name: &str) -> Page {
     if let Some(before) = advice.before {
         page.paragraph(format!("As it is*: {}.", outlook_phrase(before)));
     }
-    for finding in &advice.findings {
-        page.heading(finding.file_stem());
-        page.paragraph(&finding.message);
-        page.note(format!("Trade-off: {}", finding.tradeoff));
+    add_details(&mut page, &advice.findings);
+    if !advice.offers.is_empty() {
+        page.heading("What the network offers");
+        page.table(findings_table(&advice.offers));
+        add_details(&mut page, &advice.offers);
     }
     if !advice.post_quantum.is_empty() {
         page.heading("When post-quantum comes");
@@ -30,7 +31,7 @@ pub fn page(advice: &Advice, name: &str) -> Page {
             page.note(forecast_sentence(forecast));
         }
     }
-    if !advice.findings.is_empty() {
+    if !advice.findings.is_empty() || !advice.offers.is_empty() {
         page.paragraph(
             "* Estimated from this capture's own messages. Savings overlap, and a negative one is \
              a cost. --studies DIR writes a study that checks each.",
@@ -38,7 +39,7 @@ pub fn page(advice: &Advice, name: &str) -> Page {
     } else if !advice.post_quantum.is_empty() || advice.before.is_some() {
         page.paragraph("* Estimated from this capture's own messages.");
     }
-    let savings = advice.findings.iter().map(|finding| finding.saves);
+    let savings = advice.findings.iter().chain(&advice.offers).map(|finding| finding.saves);
     let mut savings = savings.chain(advice.post_quantum.iter().map(|forecast| forecast.adds));
     let has_days_range = advice.before.is_some_and(|before| before.battery_days_low.is_some());
     if has_days_range || savings.any(|saving| saving.energy_j_low.is_some()) {
@@ -47,12 +48,48 @@ pub fn page(advice: &Advice, name: &str) -> Page {
     page
 }
 
+fn add_details(page: &mut Page, findings: &[Finding]) {
+    for finding in findings {
+        page.heading(finding.file_stem());
+        page.paragraph(&finding.message);
+        if let Some(sentence) = evidence_sentence(&finding.evidence_s) {
+            page.note(sentence);
+        }
+        for setting in &finding.settings {
+            page.note(format!("In {}: {}.", setting.software, setting.setting));
+        }
+        page.note(format!("Trade-off: {}", finding.tradeoff));
+    }
+}
+
+fn evidence_sentence(times_s: &[f64]) -> Option<String> {
+    const SHOWN_TIMES: usize = 4;
+    if times_s.is_empty() {
+        return None;
+    }
+    let shown: Vec<_> = times_s.iter().take(SHOWN_TIMES).map(|time| format!("{time:.3}")).collect();
+    let more = if times_s.len() > SHOWN_TIMES { ", and later" } else { "" };
+    Some(format!("Seen at {} s from the first packet{more}.", shown.join(", ")))
+}
+
 fn findings_table(findings: &[Finding]) -> Table {
-    let mut table = Table::new(["finding", "who can act", "saves*", "time*", "energy*", "then*"]);
+    let mut table = Table::new([
+        "finding",
+        "who can act",
+        "of the drain*",
+        "saves*",
+        "time*",
+        "energy*",
+        "then*",
+    ]);
     for finding in findings {
         table.row([
             finding.file_stem().into(),
             finding.who.name().into(),
+            finding
+                .share
+                .map(|share| Cell::figure(show::share(share, 1.0), share))
+                .unwrap_or_default(),
             Cell::of(Dimension::Size, finding.saves.bytes),
             Cell::of(Dimension::Time, finding.saves.time_s),
             Cell::of(Dimension::Energy, finding.saves.energy_j)

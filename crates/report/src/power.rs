@@ -60,7 +60,11 @@ fn add_battery_life(page: &mut Page, summary: &PowerSummary) {
     let mut text = String::from("Battery life: ");
     if let (Some(days), Some(every_s)) = (life.days, life.every_s) {
         let every = Dimension::Time.exact(every_s);
-        text += &format!("{} days* with one wake-up every {every}, or ", number_of_days(days));
+        let wake_ups = match life.wake_ups_per_period {
+            Some(count @ 2..) => format!("these {count} wake-ups"),
+            _ => "one wake-up".into(),
+        };
+        text += &format!("{} days* with {wake_ups} every {every}, or ", number_of_days(days));
     }
     text += &format!("{} days* if this trace repeats.", number_of_days(life.days_at_mean));
     page.paragraph(text);

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use wiretoll_device::{Profile, Tcp, TcpKind};
-use wiretoll_stacks::Role;
-use wiretoll_study::Route;
-use wiretoll_tcp::Settings;
+use wiretoll_stacks::{Role, Trial};
+use wiretoll_study::Faults;
+use wiretoll_tcp::{Settings, Timeout};
 
 /// Linux's, but for what the client's profile says, and then the study.
-pub fn tcp_settings(role: Role, route: &Route, profile: Option<&Profile>) -> Settings {
+pub fn tcp_settings(role: Role, trial: &Trial, profile: Option<&Profile>) -> Settings {
+    let route = &trial.route;
     let mut settings = Settings::linux(route.link.mtu);
     if role == Role::Client {
         if let Some(profile) = profile {
@@ -16,11 +17,22 @@ pub fn tcp_settings(role: Role, route: &Route, profile: Option<&Profile>) -> Set
         }
         settings.mss = route.tcp.mss.or(settings.mss);
         settings.window = route.tcp.window.or(settings.window);
+        take_faults(&mut settings, trial.work.faults());
     }
     if let Some(segments) = route.tcp.initial_window {
         settings.initial_window = segments;
     }
     settings
+}
+
+fn take_faults(settings: &mut Settings, faults: Faults) {
+    settings.nagle = faults.nagle;
+    if let Some(timeout_s) = faults.first_timeout_s {
+        settings.first_timeout = Duration::from_secs_f64(timeout_s);
+    }
+    if faults.fixed_timeout {
+        settings.timeout = Timeout::Fixed;
+    }
 }
 
 fn take_profile(settings: &mut Settings, tcp: &Tcp) {

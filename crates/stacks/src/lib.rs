@@ -9,6 +9,7 @@
 mod computing;
 mod datagrams;
 mod diary;
+mod failing;
 mod hosts;
 mod layout;
 mod oscore;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use url::Url;
 use wiretoll_phases::{Exchange, Key};
-use wiretoll_study::{Proof, Stack, Target, Tls, Work};
+use wiretoll_study::{Failure, Proof, Stack, Target, Tls, Work};
 
 use crate::datagrams::UDP_OVERHEAD;
 use crate::hosts::{SERVER_NAME, host_address, host_name};
@@ -15,6 +16,7 @@ use crate::protocols;
 use crate::tls::{self, Certificates, TlsSetup, Transport};
 
 const DEVICE_NAME: &str = "device-0001.example.test";
+const STRANGER_NAME: &str = "other.example.test";
 /// The curves that CAs issue for.
 const USUAL_CURVES: [u16; 2] = [SECP256R1, SECP384R1];
 
@@ -64,7 +66,14 @@ impl Security<'_> {
             let address = address.unwrap_or(host_address(host).into());
             let (server, server_name) = self.server(authority, host_name(host), address)?;
             let client = self.client(authority)?;
-            setups.push(TlsSetup { server_name, server, client, ..self.without_certificates() });
+            let wrong_anchor = self.wrong_anchor(authority)?;
+            setups.push(TlsSetup {
+                server_name,
+                server,
+                client,
+                wrong_anchor,
+                ..self.without_certificates()
+            });
         }
         Ok(setups)
     }
@@ -74,6 +83,10 @@ impl Security<'_> {
         let driver = protocols::driver(protocol);
         let datagram_mtu = match driver.transport {
             Transport::Udp => Some(self.mtu.saturating_sub(UDP_OVERHEAD).max(SMALLEST_DTLS_MTU)),
+            Transport::Tcp | Transport::Quic => None,
+        };
+        let first_timeout = match driver.transport {
+            Transport::Udp => self.work.faults().first_timeout_s.map(Duration::from_secs_f64),
             Transport::Tcp | Transport::Quic => None,
         };
         TlsSetup {
@@ -89,6 +102,8 @@ impl Security<'_> {
             transport: driver.transport,
             alpn: driver.alpn.map(String::from),
             datagram_mtu,
+            first_timeout,
+            wrong_anchor: None,
             certificate_curves: self.certificate_curves(),
             server_name: SERVER_NAME.into(),
             server: None,
@@ -142,6 +157,17 @@ impl Security<'_> {
             identity.chain += &identity.anchor;
         }
         Ok((Some(identity), name))
+    }
+
+    fn wrong_anchor(&self, authority: &mut Authority) -> Result<Option<String>> {
+        let failing = self.work.faults().failing;
+        if failing.is_none_or(|failing| failing.failure != Failure::Untrusted) {
+            return Ok(None);
+        }
+        let subject = Subject { name: STRANGER_NAME.into(), address: None };
+        let chain = Chain { leaf: Key::P256, issuer: Key::P256, length: 1 };
+        // A leaf bears a name of its own, where all of the lab's roots have the same.
+        Ok(Some(authority.identity(&subject, chain)?.chain))
     }
 
     fn real_server(&self) -> Result<(Identity, String)> {

@@ -11,9 +11,11 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use wiretoll_device::Cipher;
 use wiretoll_phases::{CipherSuite, Side};
+use wiretoll_study::Failure;
 
 use crate::computing::{self, Plan, Thread};
 use crate::diary::Diary;
+use crate::failing;
 use crate::hosts::{RELAY, Role};
 use crate::oscore::{Keyring, Secret, StandingContexts};
 use crate::quic_tasks::QuicTasks;
@@ -48,6 +50,10 @@ pub struct Stage {
     oscore_key_log: RefCell<String>,
     /// One for each host, or none where this end speaks in the clear.
     stacks: Vec<Rc<dyn Stack>>,
+    /// The client's, for tries that are to fail in the handshake.
+    failing_stack: Option<Rc<dyn Stack>>,
+    /// How many tries are still to fail. Each end counts them for itself.
+    failures_left: Cell<u32>,
     /// What a slow device computes in its handshakes. They are alike for all hosts.
     plan: Option<Arc<Plan>>,
     handshake_cpu_s: Cell<f64>,
@@ -59,6 +65,7 @@ pub struct Stage {
 impl Stage {
     /// Does the work that is not to be timed.
     pub fn new(trial: Trial, role: Role, supplies: Supplies, known: &mut Stacks) -> Result<Self> {
+        let failing = trial.work.faults().failing;
         let mut stage = Self {
             trial,
             role,
@@ -69,6 +76,8 @@ impl Stage {
             standing_contexts: Rc::default(),
             oscore_key_log: RefCell::default(),
             stacks: Vec::new(),
+            failing_stack: None,
+            failures_left: Cell::new(failing.map_or(0, |failing| failing.tries)),
             plan: None,
             handshake_cpu_s: Cell::default(),
             ports: RefCell::default(),
@@ -90,6 +99,12 @@ impl Stage {
         for setup in stage.trial.hosts.iter().filter_map(|host| host.tls.as_ref()) {
             stage.stacks.push(known.get(setup, side, &*stage.supplies.random)?);
         }
+        if role == Role::Client
+            && let (Some(failure), Some(right)) = (stage.failure(), stage.trial.tls())
+            && let Some(wrong) = failing::tls_setup(failure, right)?
+        {
+            stage.failing_stack = Some(known.get(&wrong, side, &*stage.supplies.random)?);
+        }
         if stage.supplies.hardware.processor.is_some()
             && let Some(setup) = stage.trial.tls()
         {
@@ -105,7 +120,8 @@ impl Stage {
     }
 
     pub fn take_key_log(&self) -> String {
-        let of_tls: String = self.stacks.iter().map(|stack| stack.key_log().take()).collect();
+        let stacks = self.stacks.iter().chain(&self.failing_stack);
+        let of_tls: String = stacks.map(|stack| stack.key_log().take()).collect();
         of_tls + &self.oscore_key_log.take()
     }
 
@@ -148,7 +164,23 @@ impl Stage {
 
     /// Where this end sends its requests for a host.
     pub(crate) fn destination(&self, host: u32) -> SocketAddr {
-        if self.calls_phone() { RELAY } else { self.trial.host(host).address }
+        let server = if self.calls_phone() { RELAY } else { self.trial.host(host).address };
+        match self.failure() {
+            Some(failure) => failing::destination(failure, server, self.trial.work.uses_udp()),
+            None => server,
+        }
+    }
+
+    /// How the present try is to fail, if it is.
+    pub(crate) fn failure(&self) -> Option<Failure> {
+        if self.failures_left.get() == 0 {
+            return None;
+        }
+        Some(self.trial.work.faults().failing?.failure)
+    }
+
+    pub(crate) fn note_failed_try(&self) {
+        self.failures_left.update(|left| left.saturating_sub(1));
     }
 
     pub(crate) fn note_port(&self, port: u16) {
@@ -164,6 +196,9 @@ impl Stage {
     }
 
     pub(crate) fn stack(&self, host: u32) -> Option<&dyn Stack> {
+        if self.failure().is_some() && self.failing_stack.is_some() {
+            return self.failing_stack.as_deref();
+        }
         self.stacks.get(host as usize).map(Rc::as_ref)
     }
 

@@ -3,7 +3,7 @@
 //!
 //! lwIP runs the protocol: its states, sequence numbers, queues and reassembly. What TCPs differ in
 //! is decided here, by [`Settings`]: the options, when to acknowledge, how much to send, and when
-//! to send it again. There is no ECN, Fast Open, pacing, path MTU discovery or Nagle delay.
+//! to send it again. There is no ECN, Fast Open, pacing or path MTU discovery.
 
 mod connection;
 mod host;

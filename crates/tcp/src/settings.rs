@@ -37,6 +37,8 @@ pub struct Settings {
     pub syn_retries: u32,
     /// So many further retries of a SYN come first, without doubling the wait.
     pub steady_syn_retries: u32,
+    /// A short segment waits while another is unacknowledged (RFC 9293, 3.7.4).
+    pub nagle: bool,
     pub timestamps: bool,
     pub window_scaling: bool,
     /// Selective ACKs, and with them RACK and tail loss probes (RFC 8985). Otherwise NewReno.
@@ -79,6 +81,7 @@ impl Settings {
             retries: 15,
             syn_retries: 6,
             steady_syn_retries: 4,
+            nagle: false,
             timestamps: true,
             window_scaling: true,
             selective_acks: true,

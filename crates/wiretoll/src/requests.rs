@@ -9,6 +9,7 @@ use wiretoll_files::Outputs;
 use wiretoll_meter::TraceOptions;
 use wiretoll_phases::{Filter, Options};
 use wiretoll_study::{Fitted, Settings};
+use wiretoll_units::{Capacity, Coulombs, Joules};
 
 use crate::arguments::{CaptureFlags, MeterFlags, TraceFlags};
 use crate::output::warn;
@@ -39,6 +40,33 @@ pub fn capture(path: &Path, flags: &CaptureFlags) -> Result<Request, Error> {
         },
         ..Request::default()
     })
+}
+
+/// The `--set` flags, and `--battery` as the capacity of the profile's battery.
+pub fn with_battery(flags: &[String], battery: Option<Capacity>) -> Vec<String> {
+    const COULOMBS_IN_A_MILLIAMPERE_HOUR: f64 = 3.6;
+    let capacity = match battery {
+        Some(Capacity::Plain(Joules(joules))) => format!("{joules} J"),
+        Some(Capacity::Electric(Coulombs(charge))) => {
+            format!("{} mAh", charge / COULOMBS_IN_A_MILLIAMPERE_HOUR)
+        }
+        None => return flags.to_vec(),
+    };
+    [flags, &[format!("profile.battery.capacity={capacity}")]].concat()
+}
+
+/// The same where only a `--device` has a battery to change.
+pub fn settings(device: &Option<String>, flags: &[String], trace: &TraceFlags) -> Vec<String> {
+    with_battery(flags, device.as_ref().and(trace.battery))
+}
+
+/// Likewise, but a meter's trace takes the battery itself, at its own voltage.
+pub fn settings_beside(
+    device: &Option<String>,
+    flags: &[String],
+    meter: &MeterFlags,
+) -> Vec<String> {
+    if meter.power.is_some() { flags.to_vec() } else { settings(device, flags, &meter.trace) }
 }
 
 /// The device that prices a capture. Warns of the settings that it has no use for.

@@ -4,7 +4,7 @@ use wiretoll_phases::{PerSide, Phase, Work};
 use wiretoll_units::show::counted;
 
 use super::evidence::Evidence;
-use super::flights::Flights;
+use super::flights::{Flights, header_bytes, link_bytes};
 use super::saving::Saving;
 use super::wording::servers;
 
@@ -43,6 +43,10 @@ impl<'a> Affected<'a> {
         self.savings.push(change.saving(flights, evidence));
     }
 
+    pub fn times_s(&self) -> impl Iterator<Item = f64> {
+        self.handshakes.iter().map(|each| each.connection.phases.handshake.start_s)
+    }
+
     /// Such as `2 handshakes with example.org`.
     pub fn phrase(&self) -> String {
         let count = counted(self.handshakes.len() as u64, "handshake");
@@ -64,7 +68,11 @@ impl Change {
         let timed_bytes = if evidence.modem().is_some() { 0.0 } else { bytes };
         let priced_s = self.time_s(flights, evidence, timed_bytes);
         let energy_j = self.energy_j(flights, evidence, wire, priced_s);
-        Saving::new(bytes, time_s, energy_j, flights.connection.phase_range(Phase::Handshake))
+        let range = flights.connection.phase_range(Phase::Handshake);
+        let in_segments = bytes - self.removed.client - self.removed.server - self.other_bytes;
+        let frames = in_segments / header_bytes(flights.connection).max(1.0);
+        let link_bytes = frames * link_bytes(flights.connection);
+        Saving { link_bytes, ..Saving::new(bytes, time_s, energy_j, range) }
     }
 
     fn time_s(&self, flights: Flights, evidence: &Evidence, bytes: f64) -> f64 {

@@ -25,6 +25,11 @@ pub fn header_bytes(connection: &Connection) -> f64 {
     open.map(|mark| f64::from(mark.bytes)).fold(mean, f64::min)
 }
 
+/// The part of that which is the link's.
+pub fn link_bytes(connection: &Connection) -> f64 {
+    connection.layers.link as f64 / (connection.packets_up + connection.packets_down).max(1) as f64
+}
+
 impl<'a> Flights<'a> {
     pub fn of(connection: &'a Priced) -> Option<Self> {
         let handshake = connection.handshake.as_ref()?;

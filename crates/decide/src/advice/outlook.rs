@@ -16,7 +16,7 @@ const DAYS_IN_A_MONTH: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Outlook {
-    /// Over 30 days.
+    /// IP bytes, over 30 days.
     pub bytes_per_month: f64,
     pub battery_days: Option<f64>,
     /// The range of days that a profile gave.
@@ -41,6 +41,7 @@ impl Outlook {
 /// One period of a device's life.
 pub struct Schedule {
     every_s: f64,
+    /// IP bytes.
     bytes: f64,
     /// Above the floor.
     traffic_j: Option<Spread<f64>>,
@@ -70,9 +71,9 @@ impl Schedule {
         let pause = Pause { whole_s: every_s - evidence.duration_s, priced_s: 0.0 };
         Self {
             every_s,
-            bytes: evidence.bytes() as f64,
+            bytes: evidence.ip_bytes(),
             is_modelled: modelled.is_some(),
-            traffic_j: modelled.or(energy.map(|energy| certain(energy.net_j))),
+            traffic_j: modelled.or(evidence.active_j().map(certain)),
             rest_j: rest_j(evidence.model(), idle_w, every_s, pause),
             battery_j,
             self_discharge_w: evidence.profile.map_or(0.0, Profile::self_discharge_w),
@@ -89,16 +90,16 @@ impl Schedule {
             // Keep-alives leave the radio no silence for an update.
             let is_silent = row.params.keep_alive.is_none_or(|every_s| every_s > priced_s);
             let whole_s = if is_silent { priced_s + every_s - period_s } else { priced_s };
-            (Metric::IntervalBytes, Metric::IntervalEnergy, Pause { whole_s, priced_s })
+            (row.mean(Metric::IntervalBytes), Metric::IntervalEnergy, Pause { whole_s, priced_s })
         } else {
             let busy_s = row.mean(Metric::DEVICE_TIME).or(row.mean(Metric::TIME)).unwrap_or(0.0);
-            (Metric::BYTES, Metric::ENERGY, Pause { whole_s: every_s - busy_s, priced_s: 0.0 })
+            (ip_bytes(row), Metric::ENERGY, Pause { whole_s: every_s - busy_s, priced_s: 0.0 })
         };
         let modelled = row.spread(energy);
         let model = profile.filter(|_| row.basis(energy).is_some());
         Some(Self {
             every_s,
-            bytes: row.mean(bytes)?,
+            bytes: bytes?,
             is_modelled: modelled.is_some(),
             traffic_j: modelled.or(row.mean(energy).map(certain)),
             rest_j: rest_j(model, floor_w(row, profile), every_s, pause),
@@ -110,8 +111,9 @@ impl Schedule {
     pub fn after(&self, saving: Saving) -> Outlook {
         let period = self.period_j(saving).map(|period| period.range());
         let range = period.filter(|_| self.is_modelled);
+        let bytes = (self.bytes - saving.bytes + saving.link_bytes).max(0.0);
         Outlook {
-            bytes_per_month: (self.bytes - saving.bytes) * DAYS_IN_A_MONTH * DAY_S / self.every_s,
+            bytes_per_month: bytes * DAYS_IN_A_MONTH * DAY_S / self.every_s,
             battery_days: period.and_then(|period| self.battery_days(period.estimate)),
             battery_days_low: range.and_then(|period| self.battery_days(period.high)),
             battery_days_high: range.and_then(|period| self.battery_days(period.low)),
@@ -126,16 +128,24 @@ impl Schedule {
     /// A saving is taken to be the same share of the traffic's energy at every end.
     fn period_j(&self, saving: Saving) -> Option<Spread<f64>> {
         let traffic = self.traffic_j.as_ref()?;
-        let saved_j = saving.energy_j.unwrap_or(0.0);
+        let saved_j = saving.energy_j.unwrap_or(0.0) - saving.floor_j;
         let left = if traffic.estimate > 0.0 { 1.0 - saved_j / traffic.estimate } else { 0.0 };
         let traffic = traffic.figure(|joules| joules * left.max(0.0));
-        Some(traffic.with(&self.rest_j, |traffic_j, rest_j| traffic_j + rest_j))
+        let rest = self.rest_j.figure(|joules| (joules - saving.floor_j).max(0.0));
+        Some(traffic.with(&rest, |traffic_j, rest_j| traffic_j + rest_j))
     }
 
     fn battery_days(&self, period_j: f64) -> Option<f64> {
         let days = self.battery_j? / (period_j / self.every_s + self.self_discharge_w) / DAY_S;
         if days.is_finite() { Some(days) } else { None }
     }
+}
+
+/// The mean of the row's trials.
+fn ip_bytes(row: &Row) -> Option<f64> {
+    let connections = row.ok.iter().flat_map(|trial| &trial.connections);
+    let link_bytes: u64 = connections.map(|connection| connection.layers.link).sum();
+    Some(row.mean(Metric::BYTES)? - link_bytes as f64 / row.ok.len() as f64)
 }
 
 /// The silence in each period.

@@ -1,17 +1,21 @@
 //! Writes the study that checks a finding: a connection like the captured one, before and after.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::path::Path;
 
-use wiretoll_phases::{Certificate, Connection, Encryption, Security, Side};
-use wiretoll_study::{Credential, Study};
+use wiretoll_device::Profile;
+use wiretoll_phases::Connection;
+use wiretoll_study::{LINKS, Settings};
+use wiretoll_units::show;
 
-const LARGEST_BODY: u64 = 200_000;
+use super::likeness::{Keys, is_a_study};
+use super::saving::Saving;
+
+/// A longer habit shows nothing more.
+pub const MOST_OCCURRENCES: usize = 24;
 const SHORTEST_RTT_MS: f64 = 10.0;
 const LONGEST_RTT_MS: f64 = 2000.0;
-/// The last three digits of MQTT's ports, 1883 and 8883.
-const MQTT_PORT_ENDING: u16 = 883;
+/// Prices a study of energy for a user who named no device.
+const USUAL_DEVICE: &str = "nrf9160";
 /// The captured keys that are given up, more each time, until the change can be run.
 const GIVEN_UP: [&[&str]; 4] = [
     &[],
@@ -20,28 +24,103 @@ const GIVEN_UP: [&[&str]; 4] = [
     &["cipher_suite", "group", "certificate", "issuer", "version", "protocol"],
 ];
 
-pub struct Recipe<'a> {
-    pub like: &'a Connection,
-    /// Lines of TOML for both cases.
-    pub before: &'a str,
-    /// Lines of TOML for the second.
-    pub after: &'a str,
+/// The device as the user named it.
+pub struct Board {
+    /// A built-in profile, or the whole path of a file.
+    pub name: String,
+    pub settings: Settings,
 }
 
-impl Recipe<'_> {
+/// The figure in which a study shows its saving.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shown {
+    Bytes,
+    Time,
+    Energy,
+    /// The energy with the sleep floor.
+    TotalEnergy,
+}
+
+#[derive(Debug)]
+pub struct Recipe {
+    /// Lines of TOML for both cases, of which the later ones hold.
+    captured: String,
+    before: String,
+    /// Lines of TOML for the second.
+    after: String,
+    rtt_s: Option<f64>,
+    shown: Shown,
+    /// How many occurrences the first case has.
+    pub count: usize,
+}
+
+impl Recipe {
+    pub fn new(like: &Connection, before: &str, after: &str) -> Self {
+        Self {
+            captured: Keys::like(like).toml,
+            before: before.into(),
+            after: after.into(),
+            rtt_s: like.rtt_s,
+            shown: Shown::Bytes,
+            count: 1,
+        }
+    }
+
+    /// For a drain that does not depend on the traffic.
+    pub fn of_floor(period_s: f64, before_w: f64, after_w: f64) -> Self {
+        let idle = |watts: f64| format!("profile.radio.idle = \"{:.3} uW\"", watts * 1e6);
+        Self {
+            captured: "protocol = \"coap\"\nworkload = \"post\"\nsize = \"100 B\"".into(),
+            before: format!("requests = 2\ninterval = \"{period_s:.1} s\"\n{}", idle(before_w)),
+            after: idle(after_w),
+            rtt_s: None,
+            shown: Shown::TotalEnergy,
+            count: 1,
+        }
+    }
+
+    pub fn with_count(self, count: usize) -> Self {
+        Self { count, ..self }
+    }
+
+    pub fn shown_in(self, shown: Shown) -> Self {
+        Self { shown, ..self }
+    }
+
+    /// What the study should save, if it has this `part` of the finding.
+    pub fn estimate(&self, saves: Saving, part: f64) -> String {
+        let energy = saves.energy_j.map(|joules| show::joules(part * joules));
+        let bytes = format!("{:.0} bytes", part * saves.bytes);
+        match (self.shown, energy) {
+            (Shown::Time, _) => show::seconds(part * saves.time_s),
+            (Shown::Energy, Some(energy)) => energy,
+            (Shown::Energy, None) => "energy, which advise prices with --device".into(),
+            (Shown::TotalEnergy, Some(energy)) => format!("{energy} of the trial's energy.total_j"),
+            (_, Some(energy)) => format!("{bytes} and {energy}"),
+            (_, None) => bytes,
+        }
+    }
+
     /// `None` if the lab cannot run it.
-    pub fn study(&self, name: &str, bytes_each: f64) -> Option<String> {
-        let captured = Keys::like(self.like);
-        let lines = captured.toml.lines().chain(self.before.lines());
+    pub fn study(
+        &self,
+        name: &str,
+        estimate: &str,
+        board: Option<&Board>,
+        profile: Option<&Profile>,
+    ) -> Option<String> {
+        let place = self.link(profile) + &self.device(board);
+        let lines = self.captured.lines().chain(place.lines()).chain(self.before.lines());
         let keys: BTreeMap<&str, &str> = lines.filter_map(|line| line.split_once(" = ")).collect();
         for given_up in GIVEN_UP {
             let kept = keys.iter().filter(|(key, _)| !given_up.contains(key));
             let shared: String = kept.map(|(key, value)| format!("{key} = {value}\n")).collect();
             let text = format!(
-                "# The estimate is {bytes_each:.0} bytes saved for each occurrence. Set link and \
-                 device to your own.\n\
+                "# By the estimate, the second case saves {estimate}.\n\
                  format = 1\n\
-                 name = \"{name}\"\n\n\
+                 name = \"{name}\"\n\
+                 lab = \"sim\"\n\
+                 repeats = 1\n\n\
                  {shared}\n\
                  [[case]]\nname = \"before\"\n\n\
                  [[case]]\nname = \"after\"\n{}\n",
@@ -53,90 +132,28 @@ impl Recipe<'_> {
         }
         None
     }
-}
 
-/// Keys that make a valid study together.
-struct Keys {
-    toml: String,
-}
-
-impl Keys {
-    /// Takes over as much of the connection as the lab can run. Where two keys clash, the earlier
-    /// wins.
-    fn like(connection: &Connection) -> Self {
-        let mut keys = Self { toml: "repeats = 5\nrate = \"10 Mbit/s\"".into() };
-        keys.add_traffic(connection);
-        keys.add_security(connection);
-        keys
+    /// A modem gets the link on which the capture was priced.
+    fn link(&self, profile: Option<&Profile>) -> String {
+        if let Some(profile) = profile
+            && profile.radio.is_cellular()
+            && LINKS.iter().any(|link| link.name == profile.radio.kind)
+        {
+            return format!("link = \"{}\"\n", profile.radio.kind);
+        }
+        let rtt_ms = (self.rtt_s.unwrap_or(0.0) * 1e3).clamp(SHORTEST_RTT_MS, LONGEST_RTT_MS);
+        format!("rate = \"10 Mbit/s\"\nrtt = \"{rtt_ms:.0} ms\"\n")
     }
 
-    /// No value is text that the capture chose freely, so none needs escaping.
-    fn try_add(&mut self, key: &str, value: impl Display) {
-        let longer = format!("{}\n{key} = \"{value}\"", self.toml);
-        if is_a_study(&longer) {
-            self.toml = longer;
-        }
-    }
-
-    fn add_traffic(&mut self, connection: &Connection) {
-        if connection.phases.data.bytes_up > connection.phases.data.bytes_down {
-            self.try_add("workload", "post");
-        }
-        self.try_add("size", format!("{} B", connection.layers.application.min(LARGEST_BODY)));
-        if let Some(rtt_s) = connection.rtt_s {
-            let rtt_ms = (rtt_s * 1e3).clamp(SHORTEST_RTT_MS, LONGEST_RTT_MS);
-            self.try_add("rtt", format!("{rtt_ms:.0} ms"));
-        }
-        if connection.security == Security::Quic {
-            self.try_add("protocol", "http/3");
-        } else if connection.server.port % 1000 == MQTT_PORT_ENDING {
-            self.try_add("protocol", "mqtt");
-        }
-    }
-
-    fn add_security(&mut self, connection: &Connection) {
-        let handshakes = connection.handshake.iter();
-        let certificates = handshakes.flat_map(|handshake| &handshake.certificates);
-        let chain: Vec<&Certificate> =
-            certificates.filter(|certificate| certificate.from == Side::Server).collect();
-
-        let security = match connection.security {
-            Security::Quic => Security::Tls,
-            other => other,
+    fn device(&self, board: Option<&Board>) -> String {
+        let Some(board) = board else {
+            let needs_one = matches!(self.shown, Shown::Energy | Shown::TotalEnergy);
+            return if needs_one { format!("device = {USUAL_DEVICE:?}\n") } else { String::new() };
         };
-        self.try_add("security", security.name());
-        if let Some(number) = connection.version.and_then(|version| version.number()) {
-            self.try_add("version", number);
+        let mut lines = format!("device = {:?}\n", board.name);
+        for (key, value) in board.settings.iter() {
+            lines += &format!("{key} = {value:?}\n");
         }
-        if let Some(key) = chain.first().and_then(|leaf| leaf.key) {
-            self.try_add("certificate", Credential::Key(key));
-        }
-        if let Some(suite) = connection.cipher_suite {
-            if security == Security::Ipsec {
-                self.try_add("esp", suite.name());
-            } else if suite.encryption() != Encryption::Gcm {
-                self.try_add("cipher_suite", suite.name());
-            }
-        }
-        if let Some(key) = chain.first().and_then(|leaf| leaf.signed_with) {
-            self.try_add("issuer", Credential::Key(key));
-        }
-        if let Some(group) = connection.group {
-            self.try_add("group", group.name());
-        }
-        let has_root = chain.iter().skip(1).any(|certificate| certificate.self_signed);
-        if !chain.is_empty() {
-            self.try_add("chain", chain.len() - usize::from(has_root));
-        }
-        if has_root {
-            self.try_add("send_root", true);
-        }
-        if connection.mutual == Some(true) {
-            self.try_add("mutual", true);
-        }
+        lines
     }
-}
-
-fn is_a_study(text: &str) -> bool {
-    Study::parse(text, "", Path::new(""), &[]).is_ok()
 }

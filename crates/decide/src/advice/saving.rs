@@ -17,6 +17,12 @@ pub struct Saving {
     pub energy_j_low: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub energy_j_high: Option<f64>,
+    /// The part of the bytes that is the link's headers, which nobody bills.
+    #[serde(skip)]
+    pub(super) link_bytes: f64,
+    /// The part of the energy that comes off the sleep floor.
+    #[serde(skip)]
+    pub(super) floor_j: f64,
 }
 
 impl Saving {
@@ -55,6 +61,8 @@ impl Saving {
         let mut total = *first;
         for part in rest {
             total.bytes += part.bytes;
+            total.link_bytes += part.link_bytes;
+            total.floor_j += part.floor_j;
             total.time_s += part.time_s;
             total.energy_j = add(total.energy_j, part.energy_j);
             total.energy_j_low = add(total.energy_j_low, part.energy_j_low);

@@ -2,6 +2,7 @@
 
 use wiretoll_meter::Trace;
 
+use super::spending::{Spent, joules_between};
 use crate::account::Curve;
 use crate::fit::Clock;
 
@@ -20,6 +21,8 @@ pub(super) struct Metered<'a> {
     pub idle_w: f64,
     /// Power counts as activity while it is this far above idle on average.
     pub threshold_w: f64,
+    /// The work without traffic, which is left out of the curve.
+    pub work: &'a [Spent],
 }
 
 impl<'a> Metered<'a> {
@@ -32,6 +35,7 @@ impl<'a> Metered<'a> {
             last_s: clock.capture_time(trace.end()),
             idle_w: 0.0,
             threshold_w: 0.0,
+            work: &[],
         }
     }
 
@@ -72,7 +76,8 @@ impl Curve for Metered<'_> {
         let from = self.within_trace(from);
         let to = self.within_trace(to);
         let metered_j = self.trace.joules(self.clock.trace_time(from), self.clock.trace_time(to));
-        metered_j / (1.0 + self.clock.drift) - self.idle_w * (to - from)
+        let work_j = joules_between(self.work, from, to);
+        metered_j / (1.0 + self.clock.drift) - self.idle_w * (to - from) - work_j
     }
 
     fn resolves_messages(&self) -> bool {

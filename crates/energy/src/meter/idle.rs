@@ -11,6 +11,8 @@ use crate::fit::{Run, bursts};
 
 /// The least rest from which an idle draw is estimated.
 const LEAST_REST_S: f64 = 0.05;
+/// A wake-up this long may be a modem's, whose paging is then no part of the rest.
+const PAGED_S: f64 = 2.0;
 /// The edges of activity and the idle draw depend on each other, and settle within a few rounds.
 const ROUNDS: usize = 3;
 /// Activity is at least this share of the traffic's draw, and of the idle draw, above idle.
@@ -32,6 +34,7 @@ pub(super) fn settle(
     let wake_ups: Vec<_> = curve
         .trace
         .long_excursions()
+        .chain(curve.trace.active_spans().into_iter().filter(|span| span.duration() > PAGED_S))
         .map(|span| clock.capture_time(span.from)..clock.capture_time(span.to))
         .collect();
 

@@ -5,7 +5,8 @@ use wiretoll_phases::{Connection, OtherFrame};
 use wiretoll_units::{Capacity, show};
 
 use super::curve::Metered;
-use super::idle;
+use super::spending::{self, Spending};
+use super::{idle, work};
 use crate::account::{Curve, account};
 use crate::align::{Alignment, align};
 use crate::fit::packet_runs;
@@ -30,6 +31,8 @@ pub struct Metering {
     pub capture_epoch_s: Option<f64>,
     /// One machine stamped both the trace and the capture.
     pub shares_clock: bool,
+    /// The capture has all of the device's traffic, so that work without any can be told.
+    pub finds_work: bool,
 }
 
 impl Metering {
@@ -88,9 +91,23 @@ pub fn measure(
     }
     let others = other_traffic(&curve, others, &partial);
     let packets = packet_runs(covered.iter().copied(), &others);
-    let rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+    let mut rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+    let bursts = work::bursts(&covered, &others);
+    let work =
+        if metering.finds_work { work::without_traffic(&curve, &bursts) } else { Vec::new() };
+    if !work.is_empty() {
+        curve.work = &work;
+        rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+    }
+    let spending = Spending { bursts: spending::of_bursts(&curve, &bursts), work: work.clone() };
     let timelines = timeline::as_captured(covered);
-    let (totals, shares) = account(&curve, &timelines, &others);
+    let (mut totals, shares) = account(&curve, &timelines, &others);
+    if !work.is_empty() {
+        let within_j = spending.work_j(totals.start_s, totals.start_s + totals.duration_s);
+        totals.other_j += within_j;
+        totals.net_j += within_j;
+        totals.no_traffic_j = Some(work.iter().map(|spent| spent.joules).sum());
+    }
 
     let battery_j = metering.battery_j(trace)?;
     let energy = Energy {
@@ -100,6 +117,7 @@ pub fn measure(
         idle_w: Some(curve.idle_w),
         total_j: Some(totals.net_j + curve.idle_w * totals.duration_s),
         battery_percent: battery_percent(totals.net_j, battery_j),
+        spending,
         ..totals
     };
     let mut of_covered = shares
@@ -166,6 +184,12 @@ fn warnings(
         let warning = "the trace ends before the draw is back at idle, so the tail is too small; \
                        record for longer";
         warnings.push(warning.into());
+    }
+    if let Some(joules) = energy.no_traffic_j {
+        warnings.push(format!(
+            "{} went to work without traffic, and count in no phase",
+            show::joules(joules)
+        ));
     }
     if curve.trace.step() > FINE_STEP_S {
         warnings.push(format!(

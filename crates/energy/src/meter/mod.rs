@@ -3,5 +3,8 @@
 mod curve;
 mod idle;
 mod measure;
+mod spending;
+mod work;
 
 pub use measure::{Metering, measure, metered_j};
+pub use spending::{Spending, Spent};

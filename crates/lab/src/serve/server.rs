@@ -40,6 +40,7 @@ pub fn servable(variant: &Variant, address: IpAddr) -> Result<Server, String> {
         _ => return Err("serve offers HTTP, MQTT and CoAP, plain or with TLS or DTLS".into()),
     };
     limits::refuse_tcp_keys(asked)?;
+    limits::refuse_faults(asked)?;
     let patience = patience(variant)?;
     let mut spec = asked.unshaped();
     spec.work = Work::Command(OwnClient {

@@ -56,6 +56,8 @@ pub struct Connection {
     pub records: RecordTally,
     /// With the timeline: when a record of at most two bytes came, as MQTT's pings are.
     pub tiny_records: Vec<f64>,
+    /// With the timeline.
+    pub refusals: Vec<crate::Refusal>,
     /// The IP fragments beyond each datagram's first.
     pub extra_fragments: u64,
     pub(crate) attachment: Attachment,
@@ -206,4 +208,8 @@ pub struct Mark {
     pub phase: Phase,
     /// False for a bare ACK, whatever the size of its headers.
     pub has_payload: bool,
+    /// Some of its payload was seen before.
+    pub is_copy: bool,
+    /// In TCP: where its payload starts in the stream, or up to where a bare ACK acknowledges.
+    pub offset: u32,
 }

@@ -45,6 +45,10 @@ impl Ledger {
             .map(|pause| Pause { by: Side::of(pause.by, up), duration_s: seconds(pause.duration) });
         let mut tiny_records = std::mem::take(&mut self.tiny_records);
         tiny_records.sort_by(f64::total_cmp);
+        let mut refusals = std::mem::take(&mut self.refusals);
+        for refusal in &mut refusals {
+            refusal.from = Side::of(refusal.from as Dir, up);
+        }
         let mut timeline = settled.timeline;
         for mark in &mut timeline {
             mark.from = Side::of(mark.from as Dir, up);
@@ -89,6 +93,7 @@ impl Ledger {
             timeline,
             records: self.records.tally(up),
             tiny_records,
+            refusals,
             extra_fragments: self.extra_fragments,
         }
     }

@@ -17,6 +17,17 @@ pub(crate) enum Claim {
     Acknowledges(i64),
 }
 
+impl Claim {
+    /// Its low bits, which tell apart all that can be under way at once.
+    pub(super) fn offset(self) -> u32 {
+        match self {
+            Self::Fixed(_) => 0,
+            Self::Payload { start, .. } => start as u32,
+            Self::Acknowledges(last) => (last + 1) as u32,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub time: Nanos,
@@ -26,6 +37,7 @@ pub(super) struct Entry {
     pub payload: u32,
     /// A [`Dir`] in one byte, to keep the log small.
     pub dir: u8,
+    pub is_copy: bool,
 }
 
 /// The frame that ended the transport's own set-up.

@@ -41,12 +41,14 @@ pub(crate) struct Ledger {
     pub(super) records: RecordCount,
     pub(super) tiny_records: Vec<f64>,
     pub(super) extra_fragments: u64,
+    /// With the first direction as the client's.
+    pub(super) refusals: Vec<crate::Refusal>,
 
     labels: [Labels; 2],
     /// Datagrams take consecutive offsets, as if they were a stream.
     next_datagram: [i64; 2],
     idle_after: Option<Nanos>,
-    keeps_timeline: bool,
+    pub keeps_timeline: bool,
 }
 
 impl Ledger {
@@ -87,7 +89,12 @@ impl Ledger {
             link_bytes,
             payload,
             dir: dir as u8,
+            is_copy: false,
         });
+    }
+
+    pub fn refusal(&mut self, dir: Dir, time: Nanos, how: crate::Refused) {
+        self.refusals.push(crate::Refusal { at_s: seconds(time), from: Side::of(dir, 0), how });
     }
 
     pub fn application_record(&mut self, dir: Dir, time: Nanos, len: usize, overhead: usize) {
@@ -166,6 +173,11 @@ impl Ledger {
 
     pub fn retransmitted(&mut self, count: u64) {
         self.layers.retransmitted += self.explain(count);
+        if count > 0
+            && let Some(latest) = self.waiting.last_mut()
+        {
+            latest.is_copy = true;
+        }
     }
 
     /// How many frames its log has room for.
@@ -198,6 +210,8 @@ impl Ledger {
                     from: Side::of(entry.dir.into(), 0),
                     phase: verdict.phase,
                     has_payload: entry.payload > 0,
+                    is_copy: entry.is_copy,
+                    offset: entry.claim.offset(),
                 });
             }
         }

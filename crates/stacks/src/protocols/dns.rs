@@ -8,7 +8,9 @@ use anyhow::{Result, bail, ensure};
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, ResourceRecord, TYPE};
 use tokio::io::ReadBuf;
+use wiretoll_study::Failure;
 
+use crate::failing::UNKNOWN_NAME;
 use crate::hosts::DNS_PORT;
 use crate::stage::Stage;
 use crate::supplies::{Binding, Datagrams};
@@ -28,7 +30,8 @@ pub async fn look_up(stage: &Stage, host: u32) -> Result<()> {
     let server = SocketAddr::new(stage.trial.host(0).address.ip(), DNS_PORT);
     let socket = stage.network().datagrams(Binding::Toward(server))?;
     let id = stage.random().number();
-    let query = query(id, &wanted.name)?;
+    let name = if stage.failure() == Some(Failure::Lookup) { UNKNOWN_NAME } else { &wanted.name };
+    let query = query(id, name)?;
     for attempt in 0..TRIES {
         poll_fn(|context| socket.poll_send(context, &query, server)).await?;
         let patience = FIRST_TIMEOUT * 2_u32.pow(attempt);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::future::LocalBoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
-use wiretoll_study::Version;
+use wiretoll_study::{Failure, Version};
 
 use super::driver::{Visit, Visits};
 use crate::datagrams::{self, Caller, Sorting};
@@ -14,7 +14,7 @@ use crate::progress::Progress;
 use crate::stage::Stage;
 use crate::supplies::{Accepted, Binding};
 use crate::wire::watch::{self, Observer};
-use crate::wire::{Wire, buffered};
+use crate::wire::{Wire, buffered, in_two_parts};
 
 /// Answers one client, on a wire that is ready for requests, until the client has gone.
 pub type Serve = fn(&Stage, Wire, Progress) -> LocalBoxFuture<'_, Result<()>>;
@@ -25,7 +25,8 @@ pub async fn connect_tcp(stage: &Stage, host: u32, keep_alive: Option<Duration>)
     let connected = stage.network().connect(server, keep_alive).await;
     let connected = connected.with_context(|| format!("connecting to {server} failed"))?;
     stage.note_port(connected.local_port);
-    stage.secure(host, buffered(connected.wire)).await
+    let wire = stage.secure(host, buffered(connected.wire)).await?;
+    Ok(if stage.trial.work.faults().split_writes { in_two_parts(wire) } else { wire })
 }
 
 pub async fn connect_udp(stage: &Stage, host: u32) -> Result<Wire> {
@@ -45,6 +46,11 @@ pub fn listen_tcp(
         // The lab's own trials have a client that reports, and a server whose CPU time is measured.
         let is_watched = stage.trial.patience.is_some();
         let mut wire = accepted.wire;
+        if stage.failure() == Some(Failure::Silent) {
+            stage.note_failed_try();
+            tokio::io::copy(&mut wire, &mut tokio::io::sink()).await?;
+            return Ok(());
+        }
         if is_watched {
             wire = watch::socket(wire, &progress, stage.trial.has_handshake());
         }

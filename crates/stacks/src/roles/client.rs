@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::future::try_join_all;
-use wiretoll_study::{Message, Pace, Schedule};
+use wiretoll_study::{Failing, Message, Pace, Schedule};
 
 use super::rounds::Rounds;
 use super::session::Session;
@@ -24,6 +24,9 @@ const BEFORE_LAST_CLOSE: Duration = Duration::from_millis(2);
 /// The same requests on every connection at once.
 pub async fn run(stage: &Stage) -> Result<()> {
     let trial = &stage.trial;
+    if let Some(failing) = trial.work.faults().failing {
+        fail_to_connect(stage, failing).await?;
+    }
     if let Some(schedule) = trial.work.transfer().and_then(|it| it.schedule.as_ref()) {
         return Lane::new(stage, 0, None).follow(schedule).await;
     }
@@ -42,6 +45,24 @@ pub async fn run(stage: &Stage) -> Result<()> {
     }
     let exchanges = std::iter::repeat_n(Exchange::of(trial), requests as usize);
     try_join_all(lanes.map(|lane| lane.run(exchanges.clone()))).await?;
+    Ok(())
+}
+
+async fn fail_to_connect(stage: &Stage, failing: Failing) -> Result<()> {
+    let clock = stage.clock();
+    let patience = Duration::from_secs_f64(failing.give_up_after_s);
+    for _ in 0..failing.tries {
+        let next = clock.now() + Duration::from_secs_f64(failing.retry_after_s);
+        if let Some(Ok(_)) = clock.timeout(patience, Session::open(stage, 0)).await {
+            bail!(
+                "a try to connect succeeded in spite of failure = \"{}\"",
+                failing.failure.name()
+            );
+        }
+        stage.note_failed_try();
+        clock.sleep_until(next).await;
+        stage.wake(true).await;
+    }
     Ok(())
 }
 

@@ -39,7 +39,8 @@ pub async fn serve(stage: &Stage, stop: impl Future<Output = ()>) -> Result<()> 
     let trial = &stage.trial;
     let is_foreign = trial.work.has_foreign_client();
     // Other clients close as they please, a NAT cuts connections off, and a device gives some up.
-    let is_strict = uses_tcp(trial) && !is_foreign && !trial.has_nat() && !trial.perseveres();
+    let gives_up = trial.perseveres() || trial.work.faults().failing.is_some();
+    let is_strict = uses_tcp(trial) && !is_foreign && !trial.has_nat() && !gives_up;
     let most_kept = KEPT_FOR_EACH * trial.work.connections() as usize + KEPT_BESIDES;
     let judge = |result: Result<()>| if is_strict { result } else { Ok(()) };
     let mut visits = visits(stage)?;

@@ -43,6 +43,7 @@ pub fn once(protocol: Protocol, size: u64) -> Transfer {
         reconnect: false,
         keep_alive_s: None,
         schedule: None,
+        faults: Default::default(),
         qos: None,
         confirmable: None,
     }

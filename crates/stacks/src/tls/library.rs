@@ -29,6 +29,7 @@ pub enum Feature {
     Alpn,
     ConnectionId,
     Dtls,
+    FirstTimeout,
     HelloRetry,
     Quic,
 }

@@ -68,5 +68,9 @@ pub(crate) fn check(setup: &TlsSetup, certificates: &Certificates) -> Result<()>
         !setup.connection_id || has(Feature::ConnectionId),
         "it has no DTLS connection ids, which mbedtls has"
     );
+    ensure!(
+        setup.first_timeout.is_none() || has(Feature::FirstTimeout),
+        "it has no first_timeout for DTLS here, which mbedtls has"
+    );
     (library.check)(setup, certificates)
 }

@@ -1,5 +1,7 @@
 //! What a TLS library is told, at either end.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use wiretoll_phases::{Group, Side};
 use wiretoll_study::{Protocol, Resume, Version};
@@ -38,6 +40,10 @@ pub struct TlsSetup {
     pub alpn: Option<String>,
     /// For DTLS: the largest datagram.
     pub datagram_mtu: Option<u32>,
+    /// For DTLS: the first timer, if not the library's own.
+    pub first_timeout: Option<Duration>,
+    /// A stranger's certificate, for a client that is to trust it alone.
+    pub wrong_anchor: Option<String>,
     /// The curves of the certificates' keys, by their numbers as groups.
     pub certificate_curves: Vec<u16>,
     pub server_name: String,

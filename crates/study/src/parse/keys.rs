@@ -6,7 +6,9 @@ use wiretoll_units::{BitRate, Bytes, Seconds, did_you_mean};
 
 use crate::format::FORMAT;
 use crate::settings::FIGURE;
-use crate::spec::{Accel, Client, Ike, Keep, LINKS, Mode, Protocol, Resume, Via, Workload};
+use crate::spec::{
+    Accel, Client, Failure, Ike, Keep, LINKS, Mode, Protocol, Resume, Via, Workload,
+};
 use crate::study::Published;
 
 /// The keys that start with this may also be written as a table.
@@ -65,6 +67,15 @@ const KEYS: &[Key] = &[
     key("qos", || json!({ "enum": [0, 1, 2, "0", "1", "2"] }), "MQTT's quality of service"),
     key("confirmable", flag, "whether CoAP's requests are resent until they are acknowledged"),
     key("dns", flag, "look the server's name up before each new connection"),
+    key("failure", of::<Failure>, "how the client's first tries to connect fail"),
+    key("failed_tries", count, "the tries that fail"),
+    key("retry_after", of::<Seconds>, "from the start of a failed try to that of the next"),
+    key("give_up_after", of::<Seconds>, "how long a failing try waits for an answer"),
+    key("first_timeout", of::<Seconds>, "the first retransmission timer of TCP or DTLS"),
+    key("fixed_timeout", flag, "the client's TCP keeps its first timer"),
+    key("ack_timeout", of::<Seconds>, "CoAP's first retransmission timer"),
+    key("nagle", flag, "the client's TCP follows Nagle's algorithm"),
+    key("split_writes", flag, "the client writes each message in two parts"),
     key("har", of::<String>, "a browser's recording of the page"),
     key("url", of::<String>, "a real server"),
     key("ca", of::<String>, "the PEM file of that server's CA"),

@@ -5,6 +5,7 @@ mod choice;
 mod commas;
 mod device;
 mod doubts;
+mod faults;
 mod file;
 mod flags;
 mod keys;

@@ -7,7 +7,7 @@ use wiretoll_phases::Security;
 use super::choice::Choice;
 use super::keys::PREFERENCES;
 use super::mistake::Mistake;
-use super::{oscore, route, timeout, tls, work};
+use super::{faults, oscore, route, timeout, tls, work};
 use crate::spec::{
     DeviceChoice, Esp, Ike, Ipsec, LabKind, MeterChoice, Mode, Place, Protection, Spec,
 };
@@ -50,6 +50,7 @@ pub(super) fn resolve(choice: &Choice, device: Option<DeviceChoice>) -> Result<S
         Security::Oscore => Protection::Oscore(oscore::keying(choice, &work)?),
         _ => Protection::None,
     };
+    faults::resolve(choice, &mut work, &protection, &route)?;
     let timeouts = timeout::resolve(choice, &work, &route, place.lab)?;
     Ok(Spec {
         work,

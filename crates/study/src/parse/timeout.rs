@@ -44,7 +44,10 @@ pub(super) fn resolve(
     let is_unsure = route.link.loss > 0.0 || work.has_foreign_client() || lab.is_real();
     let patience_s = if is_unsure { LONG_PATIENCE_S } else { PATIENCE_S };
     let pace = Pace::of(work, route);
-    let real_s = patience_s + pace.once_s + requests * (pace.request_s + pause_s);
+    let failing_s = work.faults().failing.map_or(0.0, |failing| {
+        f64::from(failing.tries) * (failing.retry_after_s + failing.give_up_after_s)
+    });
+    let real_s = patience_s + failing_s + pace.once_s + requests * (pace.request_s + pause_s);
 
     let simulated_s = (real_s + requests * device_s(work, route)).ceil();
     let own_s = if lab.is_simulated() { simulated_s } else { real_s.ceil().min(MAX_TIMEOUT_S) };

@@ -9,8 +9,9 @@ use super::keys::SECURITIES;
 use super::mistake::Mistake;
 use crate::page::WebPage;
 use crate::spec::{
-    COAP_MOST_BLOCKS, Calls, Client, LabKind, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, Place,
-    Protocol, Qos, SCHEMES, Scheme, Stream, Target, Transfer, Work, Workload, coap_block_bytes,
+    COAP_MOST_BLOCKS, Calls, Client, Faults, LabKind, MAX_CONNECTIONS, Objects, OwnClient,
+    PageLoad, Place, Protocol, Qos, SCHEMES, Scheme, Stream, Target, Transfer, Work, Workload,
+    coap_block_bytes,
 };
 
 const DEFAULT_SIZE: u64 = 100_000;
@@ -177,6 +178,7 @@ fn transfer(
         reconnect: choice.flag("reconnect")? && requests > 1,
         keep_alive_s: None,
         schedule: None,
+        faults: Faults::default(),
         qos: if calls.protocol == Protocol::Mqtt { Some(qos.unwrap_or(usual_qos)) } else { None },
         confirmable: if calls.protocol == Protocol::Coap { Some(confirmable) } else { None },
     })

@@ -3,6 +3,7 @@
 mod blocks;
 mod credential;
 mod esp;
+mod faults;
 mod place;
 mod preset;
 mod protection;
@@ -15,6 +16,7 @@ mod work;
 pub use blocks::{COAP_LARGEST_BLOCK, COAP_MOST_BLOCKS, coap_block_bytes};
 pub use credential::Credential;
 pub use esp::{Algorithm, Esp, Proposal, esp_weakness};
+pub use faults::{Failing, Faults};
 pub use place::{LabKind, Place};
 pub use preset::{LINKS, Preset};
 pub use protection::{GroupChoice, Ipsec, Keying, KnownSuite, Proof, Protection, Stack, Tls};
@@ -22,7 +24,8 @@ pub use route::{Link, Rates, Relay, Route, TcpChoice, Way};
 pub use schedule::{Lived, Message, Round, Schedule};
 pub use whole::{DeviceChoice, MeterChoice, Spec};
 pub use words::{
-    Accel, Client, Ike, Keep, Library, Mode, Need, Protocol, Qos, Resume, Version, Via, Workload,
+    Accel, Client, Failure, Ike, Keep, Library, Mode, Need, Protocol, Qos, Resume, Version, Via,
+    Workload,
 };
 pub use work::{
     Calls, MAX_CONNECTIONS, Objects, OwnClient, PageLoad, SCHEMES, Scheme, Stream, Target,

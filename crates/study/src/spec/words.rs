@@ -70,6 +70,16 @@ words!(Keep { Frames = "frames", Headers = "headers" });
 words!(Version { V1_0 = "1.0", V1_1 = "1.1", V1_2 = "1.2", V1_3 = "1.3" });
 words!(Qos { AtMostOnce = "0", AtLeastOnce = "1", ExactlyOnce = "2" });
 words!(Resume { None = "none", Id = "id", Ticket = "ticket", ZeroRtt = "0-rtt" });
+words!(Failure {
+    None = "none",
+    Untrusted = "untrusted",
+    Mismatch = "mismatch",
+    Refused = "refused",
+    Unreachable = "unreachable",
+    Silent = "silent",
+    Lookup = "lookup",
+    Login = "login",
+});
 words!(Need {
     ForwardSecrecy = "forward-secrecy",
     Mutual = "mutual",

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::faults::Faults;
 use super::route::Route;
 use super::schedule::Schedule;
 use super::words::{Client, Protocol, Qos, Workload};
@@ -62,6 +63,8 @@ pub struct Transfer {
     pub confirmable: Option<bool>,
     /// In a plan, the client follows this, whatever the size and the interval are.
     pub schedule: Option<Schedule>,
+    #[serde(default)]
+    pub faults: Faults,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -185,6 +188,10 @@ impl Work {
             Self::Get(transfer) | Self::Post(transfer) => Some(transfer),
             _ => None,
         }
+    }
+
+    pub fn faults(&self) -> Faults {
+        self.transfer().map(|transfer| transfer.faults).unwrap_or_default()
     }
 
     pub fn stream(&self) -> Option<&Stream> {

@@ -6,8 +6,8 @@ use wiretoll_phases::Key;
 
 use super::params::Params;
 use crate::spec::{
-    Calls, Credential, DeviceChoice, Keying, Objects, Place, Proof, Protection, Protocol, Route,
-    Spec, Target, Tls, Version, Via, Way, Work,
+    Calls, Credential, DeviceChoice, Faults, Keying, Objects, Place, Proof, Protection, Protocol,
+    Route, Spec, Target, Tls, Version, Via, Way, Work,
 };
 
 impl From<&Spec> for Params {
@@ -75,6 +75,7 @@ impl Params {
                 self.keep_alive = transfer.keep_alive_s;
                 self.qos = transfer.qos.map(|qos| qos as u8);
                 self.confirmable = transfer.confirmable;
+                self.set_faults(transfer.faults);
             }
             // Such a handshake does not name its protocol.
             Work::Handshake(Calls { protocol: Protocol::Http1, .. }) => self.protocol = None,
@@ -92,6 +93,21 @@ impl Params {
                 self.duration = Some(stream.duration_s);
             }
         }
+    }
+
+    fn set_faults(&mut self, faults: Faults) {
+        if let Some(failing) = faults.failing {
+            self.failure = Some(failing.failure);
+            self.failed_tries = Some(failing.tries);
+            self.retry_after = Some(failing.retry_after_s);
+            self.give_up_after = Some(failing.give_up_after_s);
+        }
+        let if_set = |flag: bool| if flag { Some(true) } else { None };
+        self.first_timeout = faults.first_timeout_s;
+        self.fixed_timeout = if_set(faults.fixed_timeout);
+        self.ack_timeout = faults.ack_timeout_s;
+        self.nagle = if_set(faults.nagle);
+        self.split_writes = if_set(faults.split_writes);
     }
 
     fn set_protection(&mut self, protection: &Protection) {

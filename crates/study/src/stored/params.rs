@@ -12,8 +12,8 @@ use wiretoll_phases::{Key, Security, Suite};
 use wiretoll_units::show::Dimension;
 
 use crate::spec::{
-    Accel, Client, Credential, Ike, Keep, LabKind, Mode, Preset, Protocol, Resume, Version, Via,
-    Workload, esp_weakness,
+    Accel, Client, Credential, Failure, Ike, Keep, LabKind, Mode, Preset, Protocol, Resume,
+    Version, Via, Workload, esp_weakness,
 };
 
 /// Sizes are bytes, rates bits a second, times seconds, and `loss` a fraction.
@@ -39,6 +39,25 @@ pub struct Params {
     pub qos: Option<u8>,
     pub confirmable: Option<bool>,
     pub dns: Option<bool>,
+    /// This and the next eight are only there for a client with that fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_tries: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub give_up_after: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_timeout: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_timeout: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ack_timeout: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nagle: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split_writes: Option<bool>,
     pub datagram: Option<u32>,
     /// Of payload. For a stream, `None` is `max`.
     pub send_rate: Option<f64>,
@@ -155,6 +174,9 @@ impl Params {
             "rate" | "rate_up" | "rate_down" | "send_rate" | "phone_rate" => Some(Dimension::Rate),
             "rtt" | "duration" | "interval" | "rest" | "timeout" | "phone_rtt" | "nat_timeout"
             | "keep_alive" | "jitter" => Some(Dimension::Time),
+            "retry_after" | "give_up_after" | "first_timeout" | "ack_timeout" => {
+                Some(Dimension::Time)
+            }
             "network.inactivity"
             | "network.drx_cycle"
             | "network.drx_on"

@@ -19,7 +19,7 @@ impl Connection {
         while self.sender.has_room() {
             if let Some(index) = self.sender.flight.first_lost() {
                 self.resend(now, index);
-            } else if !self.send_next(now) {
+            } else if self.waits_for_nagle() || !self.send_next(now) {
                 break;
             }
         }
@@ -29,6 +29,13 @@ impl Connection {
         } else {
             self.stall = None;
         }
+    }
+
+    fn waits_for_nagle(&self) -> bool {
+        self.settings.nagle
+            && self.sender.flight.count() > 0
+            && self.unsent.len() < self.segment_size()
+            && !self.is_shut_down
     }
 
     /// Returns whether there was a new segment, and the peer had room for all of it.

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use serde_json::json;
-use wiretoll_decide::advice::{Advice, Evidence, Ranking, Wishes};
+use wiretoll_decide::advice::{Advice, Board, Evidence, Ranking, Wishes};
 use wiretoll_decide::study::Summary;
+use wiretoll_device::BUILT_IN;
 use wiretoll_engine::{Error, Request, lend_ranges, profiles_of, reprice};
 use wiretoll_files::{Kind, OutputError, Outputs};
 use wiretoll_study::{PlanAnswer, Results};
@@ -34,8 +35,10 @@ fn advise(arguments: &Advise) -> Outcome {
         ));
     }
     let path = &arguments.input;
+    let set = requests::settings_beside(&arguments.device, &arguments.set, &arguments.meter);
+    let fitted = requests::device(&arguments.device, &set)?;
     let request = Request {
-        device: requests::profile(&arguments.device, &arguments.set)?,
+        device: fitted.as_ref().map(|fitted| fitted.profile.clone()),
         power: requests::power(&arguments.meter),
         ..requests::capture(path, &arguments.capture)?
     };
@@ -48,7 +51,11 @@ fn advise(arguments: &Advise) -> Outcome {
         analysis.energy.as_ref(),
         request.device.as_ref(),
     );
-    let advice = Advice::on(evidence, arguments.every, analysis.warnings);
+    let mut board = None;
+    if let (Some(typed), Some(fitted)) = (&arguments.device, fitted) {
+        board = Some(Board { name: name_from_anywhere(typed), settings: fitted.settings });
+    }
+    let advice = Advice::on(evidence, arguments.every, board.as_ref(), analysis.warnings);
     if let Some(folder) = &arguments.studies {
         save_studies(&advice, folder, &requests::outputs(&request, &arguments.device))?;
     }
@@ -61,9 +68,17 @@ fn advise(arguments: &Advise) -> Outcome {
     Ok(())
 }
 
+/// A study looks for a profile's file from its own folder, which may be another.
+fn name_from_anywhere(typed: &str) -> String {
+    if BUILT_IN.iter().any(|(name, _)| *name == typed) {
+        return typed.into();
+    }
+    std::path::absolute(typed).map_or(typed.into(), |path| path.to_string_lossy().into())
+}
+
 fn save_studies(advice: &Advice, folder: &Path, outputs: &Outputs) -> Outcome {
     std::fs::create_dir_all(folder).map_err(OutputError::at(folder))?;
-    for finding in &advice.findings {
+    for finding in advice.findings.iter().chain(&advice.offers) {
         let Some(study) = &finding.study else { continue };
         let file = folder.join(finding.file_stem() + ".toml");
         outputs.write(&file, Kind::Study, study.as_bytes())?;
@@ -77,7 +92,8 @@ fn save_studies(advice: &Advice, folder: &Path, outputs: &Outputs) -> Outcome {
 }
 
 fn rank(arguments: &Advise) -> Outcome {
-    let repricing = requests::repricing(arguments.device.as_deref(), &arguments.set)?;
+    let set = requests::with_battery(&arguments.set, arguments.meter.trace.battery);
+    let repricing = requests::repricing(arguments.device.as_deref(), &set)?;
     let mut results = Results::read(&arguments.input).map_err(Error::input)?;
     warn(&results.warnings);
     if !repricing.changes_nothing() {

@@ -20,9 +20,10 @@ pub fn run(arguments: &Compare) -> Outcome {
         return run_on_plans(arguments);
     }
     let mut request = requests::capture(Path::new(""), &arguments.capture)?;
-    let repricing = requests::repricing(arguments.device.as_deref(), &arguments.set)?;
+    let set = requests::settings(&arguments.device, &arguments.set, &arguments.trace);
+    let repricing = requests::repricing(arguments.device.as_deref(), &set)?;
     if !arguments.old.is_dir() && !arguments.new.is_dir() {
-        request.device = requests::profile(&arguments.device, &arguments.set)?;
+        request.device = requests::profile(&arguments.device, &set)?;
     }
     let outputs = Outputs::sparing(inputs(arguments, &request));
     if let Some(path) = markdown_file(arguments) {

@@ -13,7 +13,8 @@ use crate::requests;
 
 pub fn run(arguments: &arguments::Import) -> Outcome {
     let output = &arguments.output;
-    let device = requests::device(&arguments.device, &arguments.set)?;
+    let set = requests::settings(&arguments.device, &arguments.set, &arguments.trace);
+    let device = requests::device(&arguments.device, &set)?;
     let profile = device.as_ref().map(|fitted| fitted.profile.clone());
     let request = Request { device: profile, ..Request::default() };
     NewFolder::check(output)?;

@@ -31,9 +31,10 @@ pub fn root_certificate(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "None, unless a client pins that root by looking for it in the chain.";
     let finding =
-        Finding::new("root-certificate-sent", Who::Server, message, tradeoff, &found.savings);
+        Finding::new("root-certificate-sent", Who::Server, message, tradeoff, &found.savings)
+            .seen_at(found.times_s());
     let like = found.handshakes[0].connection;
-    Some(finding.checked_by(Recipe { like, before: "", after: "send_root = false" }))
+    Some(finding.checked_by(Recipe::new(like, "", "send_root = false")))
 }
 
 fn without_root(flights: Flights) -> Option<Change> {
@@ -51,10 +52,11 @@ pub fn large_certificates(evidence: &Evidence) -> Option<Finding> {
     let tradeoff = "None in strength against RSA-2048 or 3072. The device needs an ECDSA root, and \
                     checks ECDSA more slowly than RSA, so that on a fast link energy may rise.";
     let finding =
-        Finding::new("large-certificates", Who::Server, message, tradeoff, &found.savings);
+        Finding::new("large-certificates", Who::Server, message, tradeoff, &found.savings)
+            .seen_at(found.times_s());
     let like = found.handshakes[0].connection;
     let after = "certificate = \"ecdsa-p256\"\nissuer = \"ecdsa-p256\"";
-    Some(finding.checked_by(Recipe { like, before: "", after }))
+    Some(finding.checked_by(Recipe::new(like, "", after)))
 }
 
 fn with_ecdsa(flights: Flights) -> Option<Change> {

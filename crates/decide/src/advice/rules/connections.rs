@@ -30,9 +30,16 @@ pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "One session's keys protect more data, and the server holds an idle connection.";
     let savings: Vec<_> = found.iter().copied().map(set_up).collect();
-    let recipe =
-        Recipe { like, before: "requests = 2\nreconnect = true", after: "reconnect = false" };
-    Some(Finding::new("reconnects", who, message, tradeoff, &savings).checked_by(recipe))
+    let recipe = Recipe::new(
+        like,
+        &with_resumption(like, "requests = 2\nreconnect = true"),
+        "reconnect = false",
+    );
+    Some(
+        Finding::new("reconnects", who, message, tradeoff, &savings)
+            .seen_at(found.iter().map(|each| each.start_s))
+            .checked_by(recipe),
+    )
 }
 
 pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
@@ -48,9 +55,14 @@ pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
         "None in security. On a lossy link, one lost packet then holds up every request.";
     // Their set-ups ran beside other work, so that no waiting goes with them.
     let savings: Vec<_> = found.iter().map(|each| Saving { time_s: 0.0, ..set_up(each) }).collect();
-    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings);
+    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
     let after = "connections = 1\nrequests = 2";
-    Some(finding.checked_by(Recipe { like, before: "connections = 2", after }))
+    Some(finding.checked_by(Recipe::new(like, &with_resumption(like, "connections = 2"), after)))
+}
+
+fn with_resumption(like: &Connection, keys: &str) -> String {
+    if like.resumed == Some(true) { format!("{keys}\nresume = \"ticket\"") } else { keys.into() }
 }
 
 /// `is_extra` is given the time since the earlier connections to that server ended, which is
@@ -95,5 +107,10 @@ fn set_up(connection: &Priced) -> Saving {
     let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
     // Closing may take long, but nobody waits for it.
     saving.bytes += connection.phases.close.bytes() as f64;
+    for mark in &connection.timeline {
+        if !matches!(mark.phase, Phase::Data | Phase::Idle) {
+            saving.link_bytes += f64::from(mark.link_bytes);
+        }
+    }
     saving
 }

@@ -6,9 +6,10 @@ use wiretoll_units::show::counted;
 
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
-use crate::advice::flights::header_bytes;
+use crate::advice::flights::{header_bytes, link_bytes};
 use crate::advice::recipe::Recipe;
 use crate::advice::saving::Saving;
+use crate::advice::settings::Subject;
 use crate::advice::wording::servers;
 
 const FEWEST_SMALL_RECORDS: u64 = 16;
@@ -16,6 +17,7 @@ const NOTABLE_SHARE: f64 = 0.03;
 const LARGEST_RECORD: u64 = 16_384;
 /// Ethernet's and IPv4's. A later fragment has no header of the transport.
 const FRAGMENT_HEADERS: f64 = 34.0;
+const MOST_DATAGRAMS: u64 = 10_000;
 
 pub fn small_records(evidence: &Evidence) -> Option<Finding> {
     let is_wasteful = |connection: &&Priced| {
@@ -37,13 +39,14 @@ pub fn small_records(evidence: &Evidence) -> Option<Finding> {
     let who = if up >= down { Who::Firmware } else { Who::Server };
     let savings: Vec<_> =
         found.iter().map(|each| Saving::of_data(evidence, each, wasted_bytes(each))).collect();
-    let finding = Finding::new("small-records", who, message, tradeoff, &savings);
+    let finding = Finding::new("small-records", who, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
 
     let workload = if who == Who::Firmware { "post" } else { "get" };
     let record = (like.layers.application / like.records.count).clamp(1, LARGEST_RECORD);
     let before = &format!("workload = \"{workload}\"\nrecord = \"{record} B\"");
     let after = &format!("record = \"{LARGEST_RECORD} B\"");
-    Some(finding.checked_by(Recipe { like, before, after }))
+    Some(finding.checked_by(Recipe::new(like, before, after)))
 }
 
 fn joinable(connection: &Connection) -> u64 {
@@ -68,14 +71,19 @@ pub fn fragmentation(evidence: &Evidence) -> Option<Finding> {
                     headers of their own.";
     let saving = |connection: &&Priced| {
         let headers = header_bytes(connection).min(FRAGMENT_HEADERS);
-        Saving::of_data(evidence, connection, connection.extra_fragments as f64 * headers)
+        let count = connection.extra_fragments as f64;
+        let link_bytes = count * link_bytes(connection);
+        Saving { link_bytes, ..Saving::of_data(evidence, connection, count * headers) }
     };
     let savings: Vec<_> = found.iter().map(saving).collect();
-    let finding = Finding::new("fragmentation", Who::Both, message, tradeoff, &savings);
-    let before = "workload = \"stream\"\n\
-                  security = \"none\"\n\
-                  loss = \"1%\"\n\
-                  send_rate = \"1 Mbit/s\"\n\
-                  datagram = 2048";
-    Some(finding.checked_by(Recipe { like, before, after: "datagram = 1024" }))
+    let mut finding = Finding::new("fragmentation", Who::Both, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
+    finding.subject = Subject::of(like);
+    // A datagram in two fragments each second, and the same on a path that carries it whole.
+    let before = &format!(
+        "workload = \"stream\"\nsecurity = \"none\"\nsend_rate = \"16384 bit/s\"\n\
+         duration = \"{} s\"\ndatagram = 2048\nmtu = 1500",
+        like.extra_fragments.min(MOST_DATAGRAMS)
+    );
+    Some(finding.checked_by(Recipe::new(like, before, "mtu = 2100")))
 }

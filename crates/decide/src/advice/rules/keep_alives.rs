@@ -1,14 +1,16 @@
 //! Keep-alives that come more often than a NAT needs them.
 
-use wiretoll_energy::{Priced, Spread, price_use};
+use wiretoll_energy::Priced;
 use wiretoll_phases::{Mark, Phase, Side, TransportKind};
 use wiretoll_units::show::{self, counted};
 
-use super::bursts::{Burst, HABIT, RadioSaving, bursts, period_s};
+use super::bursts::{Burst, HABIT, bursts, period_s};
+use super::paths::each_request;
+use crate::advice::cure::Cure;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
-use crate::advice::recipe::Recipe;
-use crate::advice::saving::Saving;
+use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::settings::Subject;
 use crate::advice::wording::servers;
 
 /// RFC 5382 holds TCP for 2 h, but many networks keep to less.
@@ -17,8 +19,8 @@ const ENOUGH_FOR_TCP_S: f64 = 600.0;
 const ENOUGH_FOR_UDP_S: f64 = 100.0;
 /// A ping, its answer, and an ACK for each.
 const MOST_PACKETS_IN_A_PING: usize = 4;
-/// The study's pause between requests, in periods.
-const PERIODS_IN_THE_STUDY: f64 = 3.5;
+/// A study's pause ends this long before one more ping is due.
+const SLACK_S: f64 = 0.2;
 
 /// A connection that pings at least twice as often as it has to.
 struct Pinger<'a> {
@@ -48,12 +50,6 @@ impl<'a> Pinger<'a> {
         let numbered = (1usize..).zip(&self.pings);
         numbered.filter(|(number, _)| number % self.kept_one_in != 0).map(|(_, ping)| *ping)
     }
-
-    fn saving(&self, ping: Burst) -> Saving {
-        let idle_j = self.connection.phase_j(Phase::Idle);
-        let energy_j = idle_j.map(|joules| joules / self.pings.len() as f64);
-        Saving::new(ping.bytes(), ping.duration_s(), energy_j, None)
-    }
 }
 
 fn is_ping(connection: &Priced, burst: Burst) -> bool {
@@ -73,13 +69,18 @@ pub fn keep_alives(evidence: &Evidence) -> Option<Finding> {
     let pingers: Vec<_> = connections.filter_map(|(index, each)| Pinger::of(index, each)).collect();
     let busiest = pingers.iter().max_by_key(|pinger| pinger.pings.len())?;
 
-    let mut savings = Vec::new();
-    let mut needless_s = vec![Vec::new(); evidence.connections.len()];
+    let mut cure = Cure::default();
+    let mut count = 0;
     for pinger in &pingers {
+        let mut needless_s = Vec::new();
         for ping in pinger.needless_pings() {
-            savings.push(pinger.saving(ping));
-            needless_s[pinger.index].extend(ping.marks.iter().map(|mark| mark.at_s));
+            count += 1;
+            cure.time_s += ping.duration_s();
+            needless_s.extend(ping.marks.iter().map(|mark| mark.at_s));
         }
+        let marks = pinger.connection.timeline.iter().enumerate();
+        let needless = marks.filter(|(_, mark)| has_time(&needless_s, mark.at_s));
+        cure.remove(pinger.index, needless.map(|(frame, _)| frame));
     }
     let message = format!(
         "{} with {}, mostly {} apart. Try 10 min for TCP and 100 s for UDP, or just under your \
@@ -90,23 +91,23 @@ pub fn keep_alives(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "None in security. A dead connection is noticed later, and a NAT with a shorter \
                     timeout cuts it.";
-    let mut finding = Finding::new("keep-alives", who(&pingers), message, tradeoff, &savings);
-    if let Some(profile) = evidence.model() {
-        let is_kept = |index: usize, mark: &Mark| !has_time(&needless_s[index], mark.at_s);
-        let radio = RadioSaving::new(evidence, is_kept);
-        let each_way = finding.saves.bytes / 2.0;
-        let saved = Spread::of(profile, |profile| {
-            radio.joules(profile) + price_use(profile, busiest.connection, each_way, each_way, &[])
-        });
-        finding.saves = finding.saves.with_energy(saved.range());
-    }
-    let before = &format!(
-        "requests = 2\ninterval = \"{:.0} s\"\nkeep_alive = \"{:.0} s\"",
-        PERIODS_IN_THE_STUDY * busiest.period_s,
-        busiest.period_s
+    let mut finding = Finding::new("keep-alives", who(&pingers), message, tradeoff, &[]);
+    finding.subject = Subject::of(busiest.connection);
+    let pings = pingers.iter().flat_map(|pinger| &pinger.pings);
+    let finding = finding.saving(cure.saving(evidence), count);
+    Some(finding.seen_at(pings.map(|ping| ping.start_s())).checked_by(recipe(busiest)))
+}
+
+/// One pause with as many needless pings as come in a row, and the same without.
+fn recipe(pinger: &Pinger) -> Recipe {
+    let count = (pinger.kept_one_in - 1).min(pinger.pings.len()).min(MOST_OCCURRENCES);
+    let before = format!(
+        "{}\nrequests = 2\ninterval = \"{:.1} s\"\nkeep_alive = \"{:.1} s\"",
+        each_request(pinger.connection),
+        (count + 1) as f64 * pinger.period_s - pinger.pings[0].duration_s() - SLACK_S,
+        pinger.period_s
     );
-    let after = "keep_alive = \"none\"";
-    Some(finding.checked_by(Recipe { like: busiest.connection, before, after }))
+    Recipe::new(pinger.connection, &before, "keep_alive = \"none\"").with_count(count)
 }
 
 fn who(pingers: &[Pinger]) -> Who {

@@ -1,7 +1,7 @@
 //! A version, a group or a cipher that should be another.
 
 use wiretoll_energy::Priced;
-use wiretoll_phases::{Connection, Key, Mark, PerSide, Phase, Security, Side};
+use wiretoll_phases::{Connection, Key, Mark, PerSide, Phase, Security, Side, Suite};
 use wiretoll_units::show::counted;
 
 use crate::advice::change::{Affected, Change};
@@ -25,6 +25,7 @@ const SERVER_HELLO_13: f64 = 127.0;
 const CERTIFICATE_CONTEXT: f64 = 1.0;
 /// What AES-GCM adds to a TLS 1.2 record.
 const GCM_RECORD: f64 = 29.0;
+const LARGEST_RECORD: u64 = 16_384;
 /// A closing frame that is this much longer than a bare one may still hold only TCP's options.
 const TCP_OPTIONS: f64 = 12.0;
 
@@ -41,10 +42,11 @@ pub fn old_version(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "None: TLS 1.3 is stronger, and hides the certificates. Its handshake is often \
                     a little larger.";
-    let finding = Finding::new("old-version", who, message, tradeoff, &found.savings);
+    let finding = Finding::new("old-version", who, message, tradeoff, &found.savings)
+        .seen_at(found.times_s());
     let like = found.handshakes[0].connection;
     let after = "version = \"1.3\"\ncipher_suite = \"TLS_AES_128_GCM_SHA256\"";
-    Some(finding.checked_by(Recipe { like, before: "", after }))
+    Some(finding.checked_by(Recipe::new(like, "", after)))
 }
 
 fn with_tls_13(flights: Flights) -> Option<Change> {
@@ -106,9 +108,10 @@ pub fn hello_retry(evidence: &Evidence) -> Option<Finding> {
         found.phrase()
     );
     let tradeoff = "None, if the server's group is as strong as the client's first choice.";
-    let finding = Finding::new("hello-retry", Who::Firmware, message, tradeoff, &found.savings);
+    let finding = Finding::new("hello-retry", Who::Firmware, message, tradeoff, &found.savings)
+        .seen_at(found.times_s());
     let like = found.handshakes[0].connection;
-    let recipe = Recipe { like, before: "hello_retry = true", after: "hello_retry = false" };
+    let recipe = Recipe::new(like, "hello_retry = true", "hello_retry = false");
     Some(finding.checked_by(recipe))
 }
 
@@ -148,26 +151,47 @@ pub fn weak_cipher(evidence: &Evidence) -> Option<Finding> {
         )
     };
     let savings: Vec<_> = found.iter().map(saving).collect();
-    let finding = Finding::new("weak-cipher", Who::Both, message, tradeoff, &savings);
-    let after = if like.security == Security::Ipsec {
-        "esp = \"aes128gcm16\""
-    } else {
-        "version = \"1.2\"\n\
-         cipher_suite = \"TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256\"\n\
-         certificate = \"rsa-2048\"\n\
-         issuer = \"rsa-2048\""
-    };
-    Some(finding.checked_by(Recipe { like, before: "", after }))
+    let finding = Finding::new("weak-cipher", Who::Both, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
+    let records = like.records;
+    let mut before = String::new();
+    if records.count > 1 {
+        let record = like.layers.application.div_ceil(records.count).clamp(1, LARGEST_RECORD);
+        before = format!("record = \"{record} B\"");
+    }
+    Some(finding.checked_by(Recipe::new(like, &before, &stronger(like))))
+}
+
+/// The keys of a sound connection that is otherwise the same.
+fn stronger(like: &Connection) -> String {
+    if like.security == Security::Ipsec {
+        return "esp = \"aes128gcm16\"".into();
+    }
+    if let Some(suite) = like.cipher_suite
+        && !has_short_key(like)
+        && let Some((exchange, _)) = suite.name().split_once("_WITH_")
+        && !exchange.contains("anon")
+        && let Some(sound) = Suite::by_name(&format!("{exchange}_WITH_AES_128_GCM_SHA256"))
+    {
+        return format!("version = \"1.2\"\ncipher_suite = \"{}\"", sound.name);
+    }
+    "version = \"1.2\"\n\
+     cipher_suite = \"TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256\"\n\
+     group = \"x25519\"\n\
+     certificate = \"rsa-2048\"\n\
+     issuer = \"rsa-2048\""
+        .into()
 }
 
 fn weakness(connection: &Connection) -> Option<&'static str> {
     if let Some(weakness) = connection.cipher_suite?.weakness() {
         return Some(weakness);
     }
+    if has_short_key(connection) { Some("a key is below 112-bit strength") } else { None }
+}
+
+fn has_short_key(connection: &Connection) -> bool {
     // A short key further up the chain may belong to a cross-signature that nobody checks.
     let leaf = connection.handshake.as_ref().and_then(|each| each.certificates.first()?.key);
-    if leaf.is_some_and(Key::is_short) || connection.group.is_some_and(|group| group.is_short()) {
-        return Some("a key is below 112-bit strength");
-    }
-    None
+    leaf.is_some_and(Key::is_short) || connection.group.is_some_and(|group| group.is_short())
 }

@@ -6,9 +6,12 @@ use wiretoll_phases::{BURST_GAP_S, Connection, Mark, Phase, Protocol, Security, 
 use wiretoll_units::show::{self, counted};
 
 use super::bursts::{Burst, RadioSaving, bursts, period_s};
+use super::paths::each_request;
+use super::{failures, nat};
+use crate::advice::cure::Cure;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
-use crate::advice::recipe::Recipe;
+use crate::advice::recipe::{Recipe, Shown};
 use crate::advice::saving::Saving;
 
 const BATCH: usize = 4;
@@ -41,7 +44,8 @@ pub fn radio_tail(evidence: &Evidence) -> Option<Finding> {
     }
     let tradeoff = "None in security. Data arrives later, and waits on the device meanwhile.";
     let savings = vec![Saving::default(); moved.len()];
-    let mut finding = Finding::new("radio-tail", Who::Firmware, message, tradeoff, &savings);
+    let mut finding = Finding::new("radio-tail", Who::Firmware, message, tradeoff, &savings)
+        .seen_at(reports.iter().map(|burst| burst.start_s()));
     if let Some(profile) = evidence.profile {
         let saved = saved_energy(evidence, profile, &moved);
         if evidence.energy.is_some_and(|energy| saved.estimate < WORTHWHILE_SHARE * energy.net_j) {
@@ -50,18 +54,27 @@ pub fn radio_tail(evidence: &Evidence) -> Option<Finding> {
         finding.saves = finding.saves.with_energy(saved);
     }
     let longest = evidence.connections.iter().max_by_key(|each| each.duration_s as u64)?;
-    let before = &format!("size = \"200 B\"\nrequests = {BATCH}\ninterval = \"{period_s:.1} s\"");
-    Some(finding.checked_by(Recipe { like: longest, before, after: "interval = \"0 s\"" }))
+    let request = each_request(longest);
+    let before = &format!("{request}\nrequests = {BATCH}\ninterval = \"{period_s:.1} s\"");
+    let recipe = Recipe::new(longest, before, "interval = \"0 s\"");
+    Some(finding.checked_by(recipe.with_count(BATCH - 1).shown_in(Shown::Energy)))
 }
 
-/// The packets of the device's own work, in order, without its keep-alives.
+/// The packets of the device's own work, in order, without its keep-alives and what failed.
 fn application_marks(evidence: &Evidence) -> Vec<Mark> {
     let mut marks = Vec::new();
-    for connection in evidence.connections {
+    let mut wasted = Cure::default();
+    failures::remove_all(evidence, &mut wasted);
+    nat::remove_lost(evidence, &mut wasted);
+    for (index, connection) in evidence.connections.iter().enumerate() {
         let is_own = connection.security != Security::None
             || connection.speaks(&[Protocol::Http, Protocol::Mqtt, Protocol::Coap]);
         if is_own {
-            marks.extend(connection.timeline.iter().filter(|mark| !is_upkeep(connection, mark)));
+            for (frame, mark) in connection.timeline.iter().enumerate() {
+                if !is_upkeep(connection, mark) && !mark.is_copy && !wasted.has(index, frame) {
+                    marks.push(*mark);
+                }
+            }
         }
     }
     marks.sort_by(|a: &Mark, b| a.at_s.total_cmp(&b.at_s));

@@ -69,9 +69,10 @@ fn no_resumption(evidence: &Evidence, cause: Repeat, mut who: Who, why: &str) ->
     message.push('.');
     let tradeoff = "A ticket links a device's connections. Before TLS 1.3, whoever steals the \
                     server's ticket key can read every resumed one, so rotate it.";
-    let mut finding = Finding::new("no-resumption", who, message, tradeoff, &found.savings);
+    let mut finding = Finding::new("no-resumption", who, message, tradeoff, &found.savings)
+        .seen_at(found.times_s());
     finding.cause = Some(cause.name());
-    Some(finding.checked_by(Recipe { like, before: "", after: "resume = \"ticket\"" }))
+    Some(finding.checked_by(Recipe::new(like, "", "resume = \"ticket\"")))
 }
 
 fn has_issued_no_session(connection: &Priced) -> bool {

@@ -46,6 +46,7 @@ struct Client {
     /// Of the latest message.
     id: u16,
     block_size: usize,
+    first_timeout: Duration,
     /// How long DTLS's goodbye may take to be answered.
     goodbye: Option<Duration>,
     /// Only if its requests are not confirmable: how long it waits for an answer.
@@ -58,12 +59,14 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
     let trial = &stage.trial;
     let wire = connect_udp(stage, host).await?;
     let goodbye = Duration::from_secs_f64(GOODBYE_S + GOODBYE_ROUND_TRIPS * trial.rtt_s());
+    let ack_timeout = trial.work.faults().ack_timeout_s.map(Duration::from_secs_f64);
     let mut client = Client {
         messages: Messages::new(wire),
         clock: stage.supplies.clock.clone(),
         diary: stage.diary.clone(),
         id: stage.random().number(),
         block_size: block_size(trial),
+        first_timeout: ack_timeout.unwrap_or(FIRST_TIMEOUT),
         goodbye: if trial.has_handshake() { Some(goodbye) } else { None },
         unconfirmed_wait: unconfirmed_wait(trial),
         sealing: None,
@@ -164,7 +167,7 @@ impl Client {
             if !is_acknowledged {
                 self.messages.send(&packet).await?;
             }
-            let deadline = self.clock.now() + FIRST_TIMEOUT * 2_u32.pow(attempt);
+            let deadline = self.clock.now() + self.first_timeout * 2_u32.pow(attempt);
             while let Some(answer) = self.next(deadline).await? {
                 is_acknowledged |= answer.header.message_id == self.id;
                 let is_answer = if is_ping {

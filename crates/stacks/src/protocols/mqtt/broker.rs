@@ -7,6 +7,7 @@ use mqtt_protocol_core::mqtt::packet::{Packet, Qos, v3_1_1 as v3};
 use mqtt_protocol_core::mqtt::result_code::{ConnectReturnCode, SubackReturnCode};
 
 use super::connection::{Connection, Message, qos_of, refused};
+use crate::failing::UNKNOWN_CLIENT;
 use crate::progress::Progress;
 use crate::site::Site;
 use crate::stage::Stage;
@@ -34,7 +35,13 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
     };
     while let Some(packet) = broker.connection.next().await? {
         match packet {
-            Packet::V3_1_1Connect(_) => broker.welcome().await?,
+            Packet::V3_1_1Connect(hello)
+                if stage.failure().is_some() && hello.client_id().starts_with(UNKNOWN_CLIENT) =>
+            {
+                broker.answer(ConnectReturnCode::NotAuthorized).await?;
+                break;
+            }
+            Packet::V3_1_1Connect(_) => broker.answer(ConnectReturnCode::Accepted).await?,
             Packet::V3_1_1Publish(message) => {
                 broker.take(&message)?;
                 stage.diary.note_upload();
@@ -52,9 +59,8 @@ pub async fn serve(stage: &Stage, wire: Wire, progress: Progress) -> Result<()> 
 }
 
 impl Broker {
-    async fn welcome(&mut self) -> Result<()> {
-        let answer =
-            v3::Connack::builder().session_present(false).return_code(ConnectReturnCode::Accepted);
+    async fn answer(&mut self, code: ConnectReturnCode) -> Result<()> {
+        let answer = v3::Connack::builder().session_present(false).return_code(code);
         self.connection.send(answer.build().map_err(refused)?).await
     }
 

@@ -5,8 +5,10 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use mqtt_protocol_core::mqtt::packet::{Packet, Qos, SubEntry, SubOpts, v3_1_1 as v3};
 use mqtt_protocol_core::mqtt::result_code::ConnectReturnCode;
+use wiretoll_study::Failure;
 
 use super::connection::{Connection, Message, qos_of, refused};
+use crate::failing::UNKNOWN_CLIENT;
 use crate::progress::Progress;
 use crate::protocols::driver::Speaker;
 use crate::protocols::transports::connect_tcp;
@@ -26,7 +28,8 @@ pub async fn connect(stage: &Stage, host: u32) -> Result<Box<dyn Speaker>> {
     // MQTT has its own pings, so TCP sends none.
     let wire = connect_tcp(stage, host, None).await?;
     let mut connection = Connection::new(wire, Progress::default());
-    let id = format!("device-{:04}", stage.random().number() % CLIENT_IDS);
+    let name = if stage.failure() == Some(Failure::Login) { UNKNOWN_CLIENT } else { "device" };
+    let id = format!("{name}-{:04}", stage.random().number() % CLIENT_IDS);
     let keep_alive_s = stage.trial.keep_alive_s().map_or(NO_KEEP_ALIVE, |time| time.ceil() as u16);
     let hello = v3::Connect::builder().client_id(id).map_err(refused)?;
     let hello = hello.clean_session(true).keep_alive(keep_alive_s).build().map_err(refused)?;

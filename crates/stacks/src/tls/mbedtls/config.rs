@@ -33,6 +33,7 @@ pub fn build(setup: &TlsSetup, side: Side, key_log: KeyLog) -> Result<Config> {
         resumption: resumption(setup.resume),
         mtu: setup.datagram_mtu.map(|mtu| u16::try_from(mtu).unwrap_or(u16::MAX)),
         id_length: if setup.connection_id { Some(own_id_length) } else { None },
+        first_timeout: setup.first_timeout,
     };
     let log = move |label: &str, random: &[u8], secret: &[u8]| key_log.add(label, random, secret);
     Ok(Config::new(library_for(setup)?, &settings, Box::new(log))?)

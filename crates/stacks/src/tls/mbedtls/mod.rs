@@ -24,7 +24,13 @@ use connection::Connection;
 
 pub const LIBRARY: Library = Library {
     word: wiretoll_study::Library::Mbedtls,
-    features: &[Feature::Alpn, Feature::ConnectionId, Feature::Dtls, Feature::HelloRetry],
+    features: &[
+        Feature::Alpn,
+        Feature::ConnectionId,
+        Feature::Dtls,
+        Feature::FirstTimeout,
+        Feature::HelloRetry,
+    ],
     version: |_| Ok(versions()),
     check: limits::check,
     start,

@@ -17,9 +17,10 @@ use crate::requests;
 
 pub fn run(arguments: &Analyze) -> Outcome {
     let mut power = requests::power(&arguments.meter);
+    let battery = arguments.device.as_ref().and(arguments.meter.trace.battery);
     if let Some(power) = &mut power {
         power.options.threads = arguments.threads;
-    } else if arguments.meter.trace != TraceFlags::default() {
+    } else if arguments.meter.trace != (TraceFlags { battery, ..TraceFlags::default() }) {
         return Err(Failure::input(
             "--voltage, --battery and the other trace flags describe a meter's trace; add --power \
              TRACE",
@@ -31,8 +32,9 @@ pub fn run(arguments: &Analyze) -> Outcome {
     if arguments.rotated {
         wiretoll_engine::sort_by_start(&mut files);
     }
+    let set = requests::settings_beside(&arguments.device, &arguments.set, &arguments.meter);
     let mut request = Request {
-        device: requests::profile(&arguments.device, &arguments.set)?,
+        device: requests::profile(&arguments.device, &set)?,
         power,
         wants_pictures: arguments.report.is_some(),
         ..requests::capture(&files[0], &arguments.input)?

@@ -1,0 +1,320 @@
+//! Frames that are sent again although nothing was lost, because a timer is too short.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wiretoll_energy::Priced;
+use wiretoll_phases::{Mark, PerSide, Phase, Protocol, Security, Side};
+use wiretoll_units::show::{self, counted};
+
+use super::paths::{each_request, is_data, is_tcp, legs_s};
+use crate::advice::cure::Cure;
+use crate::advice::evidence::Evidence;
+use crate::advice::finding::{Finding, Who};
+use crate::advice::likeness::is_mqtt;
+use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::wording::servers;
+use crate::stats::median;
+
+/// A quicker copy is the capture's own, or the link's.
+const SHORTEST_TIMER_S: f64 = 0.08;
+/// Round trips vary, so that a timer is too short only if it is clearly below one.
+const CLEARLY_SHORTER: f64 = 0.95;
+/// An answer that comes in under this share of a round trip was on its way already.
+const ON_ITS_WAY: f64 = 0.5;
+/// An answer is looked for among so many frames.
+const REACH: usize = 64;
+const FEWEST_COPIES: usize = 2;
+/// In a bulk transfer, fewer copies than this share of the frames are no habit.
+const NOTABLE_SHARE: f64 = 0.02;
+/// The advice leaves this much room above the slowest answer.
+const MARGIN: f64 = 2.0;
+/// CONNECT and DISCONNECT.
+const MQTT_GREETINGS: usize = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    Dtls,
+    Coap,
+    Tcp,
+}
+
+/// A frame that was sent again.
+#[derive(Clone, Copy)]
+struct Resend {
+    frame: usize,
+    /// The frame that it repeats, as that was first sent.
+    original: usize,
+    /// Since it was last sent.
+    waited_s: f64,
+}
+
+/// One connection's copies that a timer sent too soon.
+struct Haste<'a> {
+    /// Among the evidence's connections.
+    index: usize,
+    connection: &'a Priced,
+    early: Vec<Resend>,
+    /// Those, and the frames that answer them.
+    needless: Vec<usize>,
+    rtt_s: f64,
+    /// The longest that an original waited for its answer.
+    slowest_s: f64,
+}
+
+pub fn retransmissions(evidence: &Evidence) -> Vec<Finding> {
+    let mut by_timer: BTreeMap<Timer, Vec<Haste>> = BTreeMap::new();
+    for (index, connection) in evidence.in_order() {
+        let mut resends: BTreeMap<Timer, Vec<Resend>> = BTreeMap::new();
+        for resend in resends_in(connection) {
+            if let Some(timer) = timer_of(connection, &connection.timeline[resend.frame]) {
+                resends.entry(timer).or_default().push(resend);
+            }
+        }
+        for (timer, resends) in resends {
+            by_timer.entry(timer).or_default().extend(Haste::of(index, connection, &resends));
+        }
+    }
+    by_timer.into_iter().filter_map(|(timer, found)| finding(evidence, timer, &found)).collect()
+}
+
+fn timer_of(connection: &Priced, mark: &Mark) -> Option<Timer> {
+    match connection.security {
+        _ if is_tcp(connection) => Some(Timer::Tcp),
+        Security::Dtls if mark.phase == Phase::Handshake => Some(Timer::Dtls),
+        Security::Dtls | Security::Oscore => Some(Timer::Coap),
+        _ if connection.speaks(&[Protocol::Coap]) => Some(Timer::Coap),
+        _ => None,
+    }
+}
+
+/// TCP's original has the same place in the stream, and a datagram's the same size.
+fn resends_in(connection: &Priced) -> Vec<Resend> {
+    let marks = &connection.timeline;
+    let is_tcp = is_tcp(connection);
+    let opened = marks.iter().position(|mark| mark.from == Side::Server).unwrap_or(0);
+    let mut sent: BTreeMap<(Side, Option<u32>), (usize, f64)> = BTreeMap::new();
+    let mut resends = Vec::new();
+    for (frame, mark) in marks.iter().enumerate() {
+        let is_syn = mark.phase == Phase::Connect && (frame <= opened || mark.from == Side::Server);
+        let is_syn =
+            is_tcp && is_syn && mark.bytes == marks[if frame < opened { 0 } else { opened }].bytes;
+        if !is_syn && (!mark.has_payload || mark.phase == Phase::Idle) {
+            continue;
+        }
+        let place = if is_tcp { mark.offset } else { mark.bytes };
+        let key = (mark.from, if is_syn { None } else { Some(place) });
+        let is_copy = is_syn || mark.is_copy || is_sealed_copy(connection, frame, sent.get(&key));
+        match sent.get_mut(&key) {
+            Some((original, sent_s)) if is_copy => {
+                resends.push(Resend { frame, original: *original, waited_s: mark.at_s - *sent_s });
+                *sent_s = mark.at_s;
+            }
+            _ => {
+                sent.insert(key, (frame, mark.at_s));
+            }
+        }
+    }
+    resends
+}
+
+/// DTLS seals a resent request afresh. It then shows as a record of the same size, sent with no
+/// answer in between, whose own answer also comes twice.
+fn is_sealed_copy(connection: &Priced, frame: usize, like: Option<&(usize, f64)>) -> bool {
+    /// A sender that waits less is sending a series.
+    const SHORTEST_COAP_TIMER_S: f64 = 0.9;
+    const LONGEST_COAP_TIMER_S: f64 = 20.0;
+    let marks = &connection.timeline;
+    let mark = marks[frame];
+    let Some(&(_, sent_s)) = like else { return false };
+    let before = marks[frame - 1];
+    connection.security == Security::Dtls
+        && mark.phase == Phase::Data
+        && before.from == mark.from
+        && before.at_s == sent_s
+        && (SHORTEST_COAP_TIMER_S..LONGEST_COAP_TIMER_S).contains(&(mark.at_s - sent_s))
+        && connection.rtt_s.is_some_and(|rtt_s| mark.at_s - sent_s < rtt_s)
+}
+
+impl<'a> Haste<'a> {
+    fn of(index: usize, connection: &'a Priced, resends: &[Resend]) -> Option<Self> {
+        let marks = &connection.timeline;
+        let (rtt_s, legs_s) = round_trip(connection, resends)?;
+        let mut haste = Self {
+            index,
+            connection,
+            early: Vec::new(),
+            needless: Vec::new(),
+            rtt_s,
+            slowest_s: rtt_s,
+        };
+        for (at, resend) in resends.iter().enumerate() {
+            let copy = marks[resend.frame];
+            let answer = answer_to(connection, resend.original);
+            let answer_s = answer.map(|frame| marks[frame].at_s - copy.at_s);
+            let leg_s = legs_s.map_or(0.0, |legs_s| legs_s[copy.from.other()]);
+            let is_answered_twice = !is_tcp(connection)
+                && answer > Some(resend.frame)
+                && resends[at..].iter().take(REACH).any(|other| Some(other.original) == answer);
+            let is_early = resend.waited_s < CLEARLY_SHORTER * rtt_s
+                || answer_s.is_some_and(|it| (0.0..ON_ITS_WAY * leg_s).contains(&it))
+                || is_answered_twice;
+            let Some(answer) = answer else { continue };
+            if is_early && resend.waited_s >= SHORTEST_TIMER_S {
+                haste.early.push(*resend);
+                let waited_s = marks[answer].at_s - marks[resend.original].at_s;
+                haste.slowest_s = haste.slowest_s.max(waited_s);
+            }
+        }
+        if (haste.early.len() as f64) < NOTABLE_SHARE * marks.len() as f64 {
+            return None;
+        }
+        haste.note_needless(resends);
+        Some(haste)
+    }
+
+    /// A needless copy is answered too: by a copy of the answer, or in TCP by one more ACK.
+    fn note_needless(&mut self, resends: &[Resend]) {
+        let marks = &self.connection.timeline;
+        self.needless = self.early.iter().map(|resend| resend.frame).collect();
+        let mut owed = PerSide::<usize>::default();
+        let mut acknowledged = PerSide::<Option<u32>>::default();
+        let mut has_spoken = PerSide::<bool>::default();
+        let mut echoes = Vec::new();
+        for (frame, mark) in marks.iter().enumerate() {
+            let is_early = self.needless.binary_search(&frame).is_ok();
+            let is_copy = resends.binary_search_by_key(&frame, |resend| resend.frame).is_ok();
+            let is_bare =
+                is_tcp(self.connection) && !mark.has_payload && mark.phase != Phase::Close;
+            let is_news = !has_spoken[mark.from] && acknowledged[mark.from] != Some(mark.offset);
+            if is_early {
+                owed[mark.from.other()] += 1;
+            } else if owed[mark.from] > 0 && (is_copy || (is_bare && !is_news)) {
+                owed[mark.from] -= 1;
+                echoes.push(frame);
+            }
+            if is_bare {
+                acknowledged[mark.from] = Some(mark.offset);
+            } else if mark.has_payload && !mark.is_copy {
+                // It acknowledges all that has come, and gives the other side something new.
+                has_spoken[mark.from] = true;
+                has_spoken[mark.from.other()] = false;
+            }
+        }
+        self.needless.extend(echoes);
+    }
+}
+
+/// The other side's first frame that can have answered this one.
+fn answer_to(connection: &Priced, frame: usize) -> Option<usize> {
+    let asked = connection.timeline[frame];
+    let later = connection.timeline.iter().enumerate().skip(frame).take(REACH);
+    let mut answers = later.filter(|(_, mark)| mark.from != asked.from && !mark.is_copy);
+    let covers = |mark: &Mark| {
+        let is_bare_ack = asked.has_payload && !mark.has_payload && mark.phase != Phase::Close;
+        !is_bare_ack || mark.offset.wrapping_sub(asked.offset).cast_signed() > 0
+    };
+    Some(answers.find(|(_, mark)| covers(mark))?.0)
+}
+
+/// The shortest time that the path is seen to need, and its parts if they are known.
+///
+/// An opening that was sent twice may have been lost the first time. Its wait is a round trip only
+/// if the answer came twice too.
+fn round_trip(connection: &Priced, resends: &[Resend]) -> Option<(f64, Option<PerSide<f64>>)> {
+    let marks = &connection.timeline;
+    let answer = marks.iter().position(|mark| mark.from == Side::Server)?;
+    let last_ask = marks[..answer].last()?;
+    let mut legs_s = legs_s(connection);
+    let is_opening_lost =
+        resends.iter().any(|resend| resend.frame < answer && resend.original == 0)
+            && !resends.iter().any(|resend| resend.original == answer);
+    let mut rtt_s = marks[answer].at_s - marks[0].at_s;
+    if is_opening_lost {
+        rtt_s = marks[answer].at_s - last_ask.at_s;
+    }
+    if let Some(legs_s) = &mut legs_s {
+        legs_s.server = rtt_s;
+        rtt_s += legs_s.client;
+    }
+    Some((rtt_s.min(quickest_turn_s(connection).unwrap_or(rtt_s)), legs_s))
+}
+
+/// From a new frame of the client's, through the server's answer, to the client's next. An end that
+/// thinks for long in its first answer does not in all of them.
+fn quickest_turn_s(connection: &Priced) -> Option<f64> {
+    let is_new = |mark: &&Mark| mark.has_payload && !mark.is_copy;
+    let new: Vec<&Mark> = connection.timeline.iter().filter(is_new).collect();
+    let turns: Vec<f64> = new.chunk_by(|a, b| a.from == b.from).map(|turn| turn[0].at_s).collect();
+    median(turns.array_windows().map(|[first_s, _, next_s]| next_s - first_s))
+}
+
+fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding> {
+    let copies = || {
+        found.iter().flat_map(|haste| {
+            haste.early.iter().map(|resend| (haste.connection.timeline[resend.frame], resend))
+        })
+    };
+    if copies().count() < FEWEST_COPIES {
+        return None;
+    }
+    let own = || copies().filter(|(mark, _)| mark.from == Side::Client);
+    let who = if own().next().is_none() { Who::Server } else { Who::Firmware };
+    let hasty = if who == Who::Server { Side::Server } else { Side::Client };
+    let waits_s = copies().filter(|(mark, _)| mark.from == hasty).map(|(_, it)| it.waited_s);
+    let timer_s = waits_s.reduce(f64::min)?;
+    let rtt_s = median(found.iter().map(|haste| haste.rtt_s))?;
+    let enough_s = MARGIN * found.iter().map(|haste| haste.slowest_s).fold(timer_s, f64::max);
+
+    let mut cure = Cure::default();
+    for haste in found {
+        cure.remove(haste.index, haste.needless.iter().copied());
+    }
+    let (cause, name) = match timer {
+        Timer::Dtls => ("dtls", "DTLS's handshake"),
+        Timer::Coap => ("coap", "CoAP's"),
+        Timer::Tcp => ("tcp", "TCP's"),
+    };
+    let message = format!(
+        "{} with {} went out again before an answer could come, and not for a loss: {name} timer \
+         fires after {}, on a round trip of {}. Start it at {} or more.",
+        counted(copies().count() as u64, "frame"),
+        servers(found.iter().map(|haste| haste.connection)),
+        show::seconds(timer_s),
+        show::seconds(rtt_s),
+        show::seconds(enough_s)
+    );
+    let tradeoff = "None in security. A frame that is really lost is sent again later.";
+    let mut finding = Finding::new("retransmissions", who, message, tradeoff, &[]);
+    finding.cause = Some(cause);
+    let finding = finding.saving(cure.saving(evidence), found.len());
+    let recipe = recipe(timer, &found[0], timer_s, enough_s);
+    Some(finding.seen_at(copies().map(|(mark, _)| mark.at_s)).checked_by(recipe))
+}
+
+/// One connection like the first.
+fn recipe(timer: Timer, first: &Haste, timer_s: f64, enough_s: f64) -> Recipe {
+    const LONGEST_TIMER_S: f64 = 600.0;
+    let like = first.connection;
+    let key = if timer == Timer::Coap { "ack_timeout" } else { "first_timeout" };
+    let enough_s = enough_s.min(LONGEST_TIMER_S);
+    let mut before = format!("rtt = \"{:.3} s\"\n{key} = \"{timer_s:.3} s\"\n", first.rtt_s);
+    let is_own = |mark: &&Mark| mark.from == Side::Client && is_data(mark);
+    let requests = like.timeline.iter().filter(is_own).filter(|mark| !mark.is_copy).count();
+    match timer {
+        Timer::Dtls => before += &format!("ack_timeout = \"{enough_s:.1} s\"\nsize = \"100 B\"\n"),
+        Timer::Coap => {
+            let resent = first.early.iter().filter(|it| is_own(&&like.timeline[it.frame]));
+            let requests = resent.map(|it| it.original).collect::<BTreeSet<_>>().len();
+            before += &format!("{}\nrequests = {}\n", each_request(like), requests.max(1));
+            before += &format!("first_timeout = \"{enough_s:.1} s\"\n");
+        }
+        Timer::Tcp => {
+            let greetings = usize::from(is_mqtt(like)) * MQTT_GREETINGS;
+            let requests = requests.saturating_sub(greetings).clamp(1, MOST_OCCURRENCES);
+            let is_fixed = first.early.iter().any(|it| like.timeline[it.frame].has_payload);
+            before += &format!("{}\nrequests = {requests}\n", each_request(like));
+            before += &format!("fixed_timeout = {is_fixed}\n");
+        }
+    }
+    Recipe::new(like, &before, &format!("{key} = \"{enough_s:.1} s\""))
+}
