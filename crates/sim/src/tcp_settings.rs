@@ -18,6 +18,9 @@ pub fn tcp_settings(role: Role, trial: &Trial, profile: Option<&Profile>) -> Set
         settings.mss = route.tcp.mss.or(settings.mss);
         settings.window = route.tcp.window.or(settings.window);
         take_faults(&mut settings, trial.work.faults());
+    } else if let Some(timeout_s) = trial.work.faults().first_timeout_s {
+        // A path that needs a long timer needs it at both ends.
+        settings.first_timeout = settings.first_timeout.max(Duration::from_secs_f64(timeout_s));
     }
     if let Some(segments) = route.tcp.initial_window {
         settings.initial_window = segments;

@@ -8,7 +8,7 @@ use super::forecast::{self, Forecast};
 use super::offers::OFFERS;
 use super::outlook::{Outlook, Schedule};
 use super::recipe::Board;
-use super::rules::{RULES, Rule};
+use super::rules::{RULES, Rule, wasted};
 use super::saving::Saving;
 use super::settings;
 
@@ -35,6 +35,7 @@ impl Advice {
         mut warnings: Vec<String>,
     ) -> Self {
         evidence.every_s = every_s;
+        evidence.set_aside(wasted(&evidence));
         let mut findings = apply(RULES, &evidence, board);
         let mut offers = apply(OFFERS, &evidence, board);
 

@@ -7,13 +7,13 @@ use wiretoll_device::Profile;
 use wiretoll_energy::{Energy, Priced, Spread, Timeline, price_use, radio_j};
 use wiretoll_phases::{Mark, PerSide, Side};
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Frames};
 use super::saving::Saving;
 
-/// Connections are known by their places among the evidence's, and frames by theirs in a timeline.
+/// Connections are known by their places among the evidence's.
 #[derive(Default)]
 pub struct Cure {
-    frames: BTreeMap<usize, BTreeSet<usize>>,
+    frames: Frames,
     /// The connections whose public-key work goes too.
     handshakes: BTreeSet<usize>,
     /// Waits within a connection, by which all of its later frames come sooner.
@@ -24,11 +24,7 @@ pub struct Cure {
 
 impl Cure {
     pub fn remove(&mut self, connection: usize, frames: impl IntoIterator<Item = usize>) {
-        self.frames.entry(connection).or_default().extend(frames);
-    }
-
-    pub fn has(&self, connection: usize, frame: usize) -> bool {
-        self.frames.get(&connection).is_some_and(|frames| frames.contains(&frame))
+        self.frames.add(connection, frames);
     }
 
     pub fn remove_handshake(&mut self, connection: usize) {
@@ -56,12 +52,12 @@ impl Cure {
     }
 
     fn removed<'a>(&self, index: usize, connection: &'a Priced) -> impl Iterator<Item = &'a Mark> {
-        self.frames.get(&index).into_iter().flatten().map(|frame| &connection.timeline[*frame])
+        self.frames.of(index).map(|frame| &connection.timeline[frame])
     }
 
     fn all_removed<'a>(&self, evidence: &Evidence<'a>) -> impl Iterator<Item = &'a Mark> {
-        let connections = evidence.connections;
-        self.frames.keys().flat_map(move |index| self.removed(*index, &connections[*index]))
+        let connections = evidence.connections.iter().enumerate();
+        connections.flat_map(|(index, connection)| self.removed(index, connection))
     }
 
     /// The radio's states with the frames and without, and what sending and computing add.
@@ -89,7 +85,7 @@ impl Cure {
             while let Some(wait) = waits.next_if(|wait| wait.end <= mark.at_s) {
                 sooner_s += wait.end - wait.start;
             }
-            if !self.has(index, frame) {
+            if !self.frames.has(index, frame) {
                 left.push(Mark { at_s: mark.at_s - sooner_s, ..*mark });
             }
         }
@@ -97,7 +93,7 @@ impl Cure {
     }
 
     fn use_j(&self, profile: &Profile, index: usize, connection: &Priced) -> f64 {
-        if !self.frames.contains_key(&index) {
+        if self.frames.of(index).next().is_none() {
             return 0.0;
         }
         let framing = profile.behaviour().framing;

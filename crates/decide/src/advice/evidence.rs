@@ -1,6 +1,6 @@
 //! What the rules go by.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wiretoll_device::Profile;
 use wiretoll_energy::{Energy, Priced, Source};
@@ -15,6 +15,8 @@ pub struct Evidence<'a> {
     pub(super) connections: &'a [Priced],
     /// Each client's connections to each server, in the order of their starts.
     pub(super) peers: Vec<Vec<&'a Priced>>,
+    /// The frames that came to nothing, or only made up for those.
+    pub(super) wasted: Frames,
     pub(super) others: &'a [OtherFrame],
     pub(super) duration_s: f64,
     /// How often the device does what the capture shows.
@@ -24,6 +26,24 @@ pub struct Evidence<'a> {
     /// What a byte adds to a typical handshake's time. One that met a loss says nothing of the
     /// link.
     pub(super) byte_s: f64,
+}
+
+/// Connections are known by their places among the evidence's, and frames by theirs in a timeline.
+#[derive(Default)]
+pub struct Frames(BTreeMap<usize, BTreeSet<usize>>);
+
+impl Frames {
+    pub fn add(&mut self, connection: usize, frames: impl IntoIterator<Item = usize>) {
+        self.0.entry(connection).or_default().extend(frames);
+    }
+
+    pub fn has(&self, connection: usize, frame: usize) -> bool {
+        self.0.get(&connection).is_some_and(|frames| frames.contains(&frame))
+    }
+
+    pub fn of(&self, connection: usize) -> impl Iterator<Item = usize> {
+        self.0.get(&connection).into_iter().flatten().copied()
+    }
 }
 
 impl<'a> Evidence<'a> {
@@ -36,14 +56,23 @@ impl<'a> Evidence<'a> {
         let handshakes = connections.iter().filter_map(Flights::of);
         Self {
             connections,
-            peers: by_peer(connections),
+            peers: by_peer(connections.iter()),
             others: &summary.timeline,
             duration_s: summary.duration_s,
             every_s: None,
+            wasted: Frames::default(),
             energy,
             profile,
             byte_s: median(handshakes.map(Flights::byte_s)).unwrap_or(0.0),
         }
+    }
+
+    /// A connection that failed, or that replaced a forgotten one, is no habit of the device's.
+    pub(super) fn set_aside(&mut self, wasted: Frames) {
+        let all = self.connections.iter().enumerate();
+        let sound = all.filter(|(index, _)| !wasted.has(*index, 0));
+        self.peers = by_peer(sound.map(|(_, connection)| connection));
+        self.wasted = wasted;
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -122,7 +151,7 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn by_peer(connections: &[Priced]) -> Vec<Vec<&Priced>> {
+fn by_peer<'a>(connections: impl Iterator<Item = &'a Priced>) -> Vec<Vec<&'a Priced>> {
     let mut peers: BTreeMap<_, Vec<&Priced>> = BTreeMap::new();
     for connection in connections {
         // Findings list peers in the order of their printed names.

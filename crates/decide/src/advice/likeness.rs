@@ -11,6 +11,8 @@ use wiretoll_study::{Credential, Study};
 use super::flights::header_bytes;
 
 const LARGEST_BODY: u64 = 200_000;
+/// What the lab's request and its answer have besides a body.
+const HTTP_HEADS: u64 = 229;
 /// The last three digits of MQTT's ports, 1883 and 8883.
 const MQTT_PORT_ENDING: u16 = 883;
 
@@ -47,7 +49,10 @@ impl Keys {
         if connection.phases.data.bytes_up > connection.phases.data.bytes_down {
             self.try_add("workload", "post");
         }
-        self.try_add("size", format!("{} B", connection.layers.application.min(LARGEST_BODY)));
+        let has_heads = connection.transport == TransportKind::Tcp && !is_mqtt(connection);
+        let heads = if has_heads { HTTP_HEADS } else { 0 };
+        let size = connection.layers.application.saturating_sub(heads).min(LARGEST_BODY);
+        self.try_add("size", format!("{size} B"));
         if connection.security == Security::Quic {
             self.try_add("protocol", "http/3");
         } else if is_mqtt(connection) {

@@ -7,7 +7,7 @@ use super::words::Failure;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Faults {
     pub failing: Option<Failing>,
-    /// The first retransmission timer of the client's TCP, or of both ends' DTLS handshake.
+    /// The first retransmission timer of TCP, or of DTLS's handshake.
     pub first_timeout_s: Option<f64>,
     /// The client's TCP keeps its first timer, whatever round trip it measures.
     pub fixed_timeout: bool,

@@ -5,10 +5,14 @@ use wiretoll_phases::{Connection, Phase, Protocol, Security, Side};
 use wiretoll_units::show::counted;
 
 use super::bursts::HABIT;
+use super::paths::is_data;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
+use crate::advice::flights::header_bytes;
+use crate::advice::likeness::is_mqtt;
 use crate::advice::recipe::Recipe;
 use crate::advice::saving::Saving;
+use crate::advice::sizes::RECORD_13;
 use crate::advice::wording::servers;
 
 /// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for
@@ -107,10 +111,36 @@ fn set_up(connection: &Priced) -> Saving {
     let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
     // Closing may take long, but nobody waits for it.
     saving.bytes += connection.phases.close.bytes() as f64;
+    saving.bytes += opening_data_bytes(connection);
     for mark in &connection.timeline {
         if !matches!(mark.phase, Phase::Data | Phase::Idle) {
             saving.link_bytes += f64::from(mark.link_bytes);
         }
     }
     saving
+}
+
+/// What each connection sends once, although it counts as data: TLS 1.3's tickets, and MQTT's
+/// CONNECT and CONNACK.
+fn opening_data_bytes(connection: &Connection) -> f64 {
+    let mut bytes = 0.0;
+    let mut tickets_s = Vec::new();
+    let messages = connection.handshake.iter().flat_map(|handshake| &handshake.messages);
+    for ticket in messages.filter(|message| message.kind == "NewSessionTicket") {
+        if ticket.at_s > connection.phases.data.start_s {
+            bytes += f64::from(ticket.bytes.unwrap_or(0)) + RECORD_13;
+            tickets_s.push(ticket.at_s);
+        }
+    }
+    tickets_s.dedup();
+    bytes += tickets_s.len() as f64 * header_bytes(connection);
+    if is_mqtt(connection) {
+        for side in [Side::Client, Side::Server] {
+            let mut sent =
+                connection.timeline.iter().filter(|mark| mark.from == side && is_data(mark));
+            let greeting = sent.find(|mark| !tickets_s.contains(&mark.at_s));
+            bytes += greeting.map_or(0.0, |mark| f64::from(mark.bytes));
+        }
+    }
+    bytes
 }

@@ -10,7 +10,7 @@ use wiretoll_units::show::{self, counted};
 use super::bursts::HABIT;
 use super::paths::{is_data, is_tcp};
 use crate::advice::cure::Cure;
-use crate::advice::evidence::Evidence;
+use crate::advice::evidence::{Evidence, Frames};
 use crate::advice::finding::{Finding, Who};
 use crate::advice::likeness::is_mqtt;
 use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
@@ -80,9 +80,9 @@ pub fn failed_connections(evidence: &Evidence) -> Vec<Finding> {
     by_cause(evidence).into_iter().map(|(cause, tries)| finding(evidence, cause, tries)).collect()
 }
 
-pub fn remove_all(evidence: &Evidence, cure: &mut Cure) {
+pub fn add_wasted(evidence: &Evidence, wasted: &mut Frames) {
     for failed in by_cause(evidence).into_values().flatten() {
-        cure.remove(failed.index, failed.frames);
+        wasted.add(failed.index, failed.frames);
     }
 }
 
@@ -187,11 +187,15 @@ fn turned_away(connection: &Priced) -> Option<(Cause, Option<String>)> {
     }
     // Behind TLS only the pattern shows: a CONNECT, and at once the end.
     connection.handshake.as_ref()?;
-    let closing = connection.timeline.iter().find(|mark| mark.phase == Phase::Close)?;
+    let closing = connection.timeline.iter().find(|mark| {
+        // An alert may share its frame with the answer before it.
+        mark.phase == Phase::Close
+            || (mark.has_payload && mark.at_s == connection.phases.close.start_s)
+    })?;
     let requests: Vec<_> = data(Side::Client).filter(|mark| !mark.is_copy).take(2).collect();
     let [request] = requests[..] else { return None };
     let is_at_once = closing.at_s - request.at_s < PATIENCE_S + connection.rtt_s.unwrap_or(0.0);
-    let is_cut = closing.from == Side::Server && is_at_once;
+    let is_cut = closing.from == Side::Server && is_at_once && connection.phases.close.bytes() > 0;
     if is_cut && is_mqtt(connection) {
         Some((Cause::Mqtt, None))
     } else if is_cut && connection.mutual == Some(true) && data(Side::Server).next().is_none() {
@@ -316,8 +320,7 @@ fn finding(evidence: &Evidence, cause: Cause, mut tries: Vec<Try>) -> Finding {
 fn recipe(tries: &[Try], mut failure: &str, retry_s: Option<f64>) -> Recipe {
     const LONGEST_TRY_S: f64 = 590.0;
     const SHORTEST_RETRY_S: f64 = 0.1;
-    /// Lets the last resend of a try go out.
-    const MARGIN_S: f64 = 0.5;
+    const SHORTEST_TRY_S: f64 = 0.5;
     let first = &tries[0];
     let like = first.connection;
     let count = tries.len().min(MOST_OCCURRENCES);
@@ -333,10 +336,14 @@ fn recipe(tries: &[Try], mut failure: &str, retry_s: Option<f64>) -> Recipe {
          retry_after = \"{retry_s:.1} s\"\n"
     );
     if matches!(first.cause, Cause::Unreachable | Cause::Unanswered) {
-        let patience_s = median(tries.iter().map(Try::duration_s)).unwrap_or(0.0);
-        let has_goodbye = first.marks().iter().any(|mark| mark.phase == Phase::Close);
-        let patience_s = patience_s.min(LONGEST_TRY_S) + if has_goodbye { 0.0 } else { MARGIN_S };
-        before += &format!("give_up_after = \"{:.1} s\"\n", patience_s.max(MARGIN_S));
+        let mut patience_s = median(tries.iter().map(Try::duration_s)).unwrap_or(0.0);
+        if !first.marks().iter().any(|mark| mark.phase == Phase::Close) {
+            // It gave up after its last resend, and before the next would have been due.
+            let waits_s = first.marks().array_windows().map(|[one, next]| next.at_s - one.at_s);
+            patience_s += waits_s.fold(0.0, f64::max);
+        }
+        let patience_s = patience_s.clamp(SHORTEST_TRY_S, LONGEST_TRY_S);
+        before += &format!("give_up_after = \"{patience_s:.1} s\"\n");
     }
     if first.cause == Cause::Lookup {
         before += "dns = true\n";

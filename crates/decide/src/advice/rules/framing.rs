@@ -1,7 +1,7 @@
 //! Data that is cut into more pieces than it has to be.
 
 use wiretoll_energy::Priced;
-use wiretoll_phases::{Connection, Side};
+use wiretoll_phases::{BURST_GAP_S, Connection, Mark, Phase, Side};
 use wiretoll_units::show::counted;
 
 use crate::advice::evidence::Evidence;
@@ -37,15 +37,18 @@ pub fn small_records(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "None; larger records even hide the size of each write.";
     let who = if up >= down { Who::Firmware } else { Who::Server };
-    let savings: Vec<_> =
-        found.iter().map(|each| Saving::of_data(evidence, each, wasted_bytes(each))).collect();
+    let savings: Vec<_> = found
+        .iter()
+        .map(|each| Saving::of_data(evidence, each, wasted_bytes(each) + segment_bytes(each)))
+        .collect();
     let finding = Finding::new("small-records", who, message, tradeoff, &savings)
         .seen_at(found.iter().map(|each| each.start_s));
 
     let workload = if who == Who::Firmware { "post" } else { "get" };
     let record = (like.layers.application / like.records.count).clamp(1, LARGEST_RECORD);
     let before = &format!("workload = \"{workload}\"\nrecord = \"{record} B\"");
-    let after = &format!("record = \"{LARGEST_RECORD} B\"");
+    let joined = like.layers.application / (like.records.count - joinable(like)).max(1);
+    let after = &format!("record = \"{} B\"", joined.clamp(1, LARGEST_RECORD));
     Some(finding.checked_by(Recipe::new(like, before, after)))
 }
 
@@ -55,6 +58,26 @@ fn joinable(connection: &Connection) -> u64 {
 
 fn wasted_bytes(connection: &Connection) -> f64 {
     (joinable(connection) * connection.records.overhead / connection.records.count.max(1)) as f64
+}
+
+/// The headers of the segments that joined records would not need, and of those segments' ACKs.
+fn segment_bytes(connection: &Connection) -> f64 {
+    const SMALLEST_SEGMENT: f64 = 500.0;
+    const ONE_PACKET: f64 = 1400.0;
+    let header = header_bytes(connection);
+    let payload = |mark: &&Mark| f64::from(mark.bytes) - header;
+    let in_data = || connection.timeline.iter().filter(|mark| mark.phase == Phase::Data);
+    let segments: Vec<&Mark> = in_data().filter(|mark| mark.has_payload && !mark.is_copy).collect();
+    let largest = segments.iter().map(payload).fold(0.0, f64::max);
+    let full = if largest > SMALLEST_SEGMENT { largest } else { ONE_PACKET };
+    let left = 1.0 - wasted_bytes(connection) / segments.iter().map(payload).sum::<f64>().max(1.0);
+    let mut saved = 0.0;
+    for run in segments.chunk_by(|a, b| a.from == b.from && b.at_s - a.at_s <= BURST_GAP_S) {
+        let needed = (left * run.iter().map(payload).sum::<f64>() / full).ceil().max(1.0);
+        saved += (run.len() as f64 - needed).max(0.0);
+    }
+    let frames_each = in_data().count() as f64 / segments.len().max(1) as f64;
+    saved.min(joinable(connection) as f64) * header * frames_each
 }
 
 pub fn fragmentation(evidence: &Evidence) -> Option<Finding> {

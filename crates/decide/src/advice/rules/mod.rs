@@ -17,9 +17,17 @@ mod stalls;
 
 pub use paths::each_request;
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Frames};
 use super::finding::Finding;
 use Rule::{ByCause, One};
+
+/// The frames that failed connections and a forgetful NAT took. No other rule goes by them.
+pub fn wasted(evidence: &Evidence) -> Frames {
+    let mut wasted = Frames::default();
+    failures::add_wasted(evidence, &mut wasted);
+    nat::add_wasted(evidence, &mut wasted);
+    wasted
+}
 
 pub enum Rule {
     One(fn(&Evidence) -> Option<Finding>),

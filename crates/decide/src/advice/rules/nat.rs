@@ -9,7 +9,7 @@ use wiretoll_units::show::{self, counted};
 
 use super::paths::{is_data, is_tcp, request_of};
 use crate::advice::cure::Cure;
-use crate::advice::evidence::Evidence;
+use crate::advice::evidence::{Evidence, Frames};
 use crate::advice::finding::{Finding, Who};
 use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
 use crate::advice::settings::Subject;
@@ -49,9 +49,12 @@ pub fn nat_timeouts(evidence: &Evidence) -> Vec<Finding> {
     [dtls, tcp].iter().filter_map(|lapses: &Vec<_>| finding(evidence, lapses)).collect()
 }
 
-pub fn remove_lost(evidence: &Evidence, cure: &mut Cure) {
+pub fn add_wasted(evidence: &Evidence, wasted: &mut Frames) {
     for lapse in lapses(evidence) {
-        cure.remove(lapse.lost_in.0, lapse.lost);
+        if let Some((index, next)) = lapse.next {
+            wasted.add(index, set_up(next, lapse.request()));
+        }
+        wasted.add(lapse.lost_in.0, lapse.lost);
     }
 }
 

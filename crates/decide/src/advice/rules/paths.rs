@@ -4,7 +4,6 @@ use wiretoll_phases::{Connection, Mark, PerSide, Phase, Side, TransportKind};
 
 use crate::advice::flights::header_bytes;
 use crate::advice::likeness::is_mqtt;
-use crate::stats::median;
 
 /// The round trip from the place of the capture to each end. Together they are the path's.
 pub fn legs_s(connection: &Connection) -> Option<PerSide<f64>> {
@@ -31,8 +30,12 @@ pub fn is_data(mark: &Mark) -> bool {
 
 /// The keys for a request as large as the client's usual one.
 pub fn each_request(connection: &Connection) -> String {
-    let sent = connection.timeline.iter().filter(|mark| mark.from == Side::Client && is_data(mark));
-    request_of(connection, median(sent.map(|mark| f64::from(mark.bytes))).unwrap_or(0.0))
+    let is_request = |mark: &&Mark| mark.from == Side::Client && is_data(mark) && !mark.is_copy;
+    let greetings = usize::from(is_mqtt(connection));
+    let requests = connection.timeline.iter().filter(is_request).skip(greetings);
+    let mut sizes: Vec<u32> = requests.map(|mark| mark.bytes).collect();
+    sizes.sort_unstable();
+    request_of(connection, sizes.get(sizes.len() / 2).copied().unwrap_or(0).into())
 }
 
 /// The keys for a request that makes a frame of about this size.

@@ -7,8 +7,6 @@ use wiretoll_units::show::{self, counted};
 
 use super::bursts::{Burst, RadioSaving, bursts, period_s};
 use super::paths::each_request;
-use super::{failures, nat};
-use crate::advice::cure::Cure;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
 use crate::advice::recipe::{Recipe, Shown};
@@ -63,15 +61,15 @@ pub fn radio_tail(evidence: &Evidence) -> Option<Finding> {
 /// The packets of the device's own work, in order, without its keep-alives and what failed.
 fn application_marks(evidence: &Evidence) -> Vec<Mark> {
     let mut marks = Vec::new();
-    let mut wasted = Cure::default();
-    failures::remove_all(evidence, &mut wasted);
-    nat::remove_lost(evidence, &mut wasted);
     for (index, connection) in evidence.connections.iter().enumerate() {
         let is_own = connection.security != Security::None
             || connection.speaks(&[Protocol::Http, Protocol::Mqtt, Protocol::Coap]);
         if is_own {
             for (frame, mark) in connection.timeline.iter().enumerate() {
-                if !is_upkeep(connection, mark) && !mark.is_copy && !wasted.has(index, frame) {
+                if !is_upkeep(connection, mark)
+                    && !mark.is_copy
+                    && !evidence.wasted.has(index, frame)
+                {
                     marks.push(*mark);
                 }
             }

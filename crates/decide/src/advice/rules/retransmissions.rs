@@ -1,9 +1,9 @@
 //! Frames that are sent again although nothing was lost, because a timer is too short.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use wiretoll_energy::Priced;
-use wiretoll_phases::{Mark, PerSide, Phase, Protocol, Security, Side};
+use wiretoll_phases::{Doubt, Mark, PerSide, Phase, Protocol, Security, Side};
 use wiretoll_units::show::{self, counted};
 
 use super::paths::{each_request, is_data, is_tcp, legs_s};
@@ -11,7 +11,7 @@ use crate::advice::cure::Cure;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
 use crate::advice::likeness::is_mqtt;
-use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::recipe::Recipe;
 use crate::advice::wording::servers;
 use crate::stats::median;
 
@@ -30,6 +30,9 @@ const NOTABLE_SHARE: f64 = 0.02;
 const MARGIN: f64 = 2.0;
 /// CONNECT and DISCONNECT.
 const MQTT_GREETINGS: usize = 2;
+const MOST_REQUESTS: usize = 1000;
+/// A timer that stays under so many times its first value does not follow the round trip.
+const FIXED_WITHIN: f64 = 1.5;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Timer {
@@ -147,6 +150,7 @@ impl<'a> Haste<'a> {
             rtt_s,
             slowest_s: rtt_s,
         };
+        let has_mirrored_frames = connection.doubts.contains(&Doubt::Duplicates);
         for (at, resend) in resends.iter().enumerate() {
             let copy = marks[resend.frame];
             let answer = answer_to(connection, resend.original);
@@ -159,17 +163,40 @@ impl<'a> Haste<'a> {
                 || answer_s.is_some_and(|it| (0.0..ON_ITS_WAY * leg_s).contains(&it))
                 || is_answered_twice;
             let Some(answer) = answer else { continue };
-            if is_early && resend.waited_s >= SHORTEST_TIMER_S {
+            // Copies also leave in a row when they have waited for the radio to wake.
+            if is_early && (resend.waited_s >= SHORTEST_TIMER_S || !has_mirrored_frames) {
                 haste.early.push(*resend);
                 let waited_s = marks[answer].at_s - marks[resend.original].at_s;
                 haste.slowest_s = haste.slowest_s.max(waited_s);
             }
+        }
+        if haste.early.iter().all(|resend| resend.waited_s < SHORTEST_TIMER_S) {
+            return None;
         }
         if (haste.early.len() as f64) < NOTABLE_SHARE * marks.len() as f64 {
             return None;
         }
         haste.note_needless(resends);
         Some(haste)
+    }
+
+    /// Timers double. An opening's first wait may look shorter, by the time that the radio woke in.
+    fn first_timer_s(&self, side: Side) -> Option<f64> {
+        let mut by_original: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
+        for resend in &self.early {
+            if self.connection.timeline[resend.frame].from == side {
+                by_original.entry(resend.original).or_default().push(resend.waited_s);
+            }
+        }
+        let timer_s = |(original, waits_s): (&usize, &Vec<f64>)| match waits_s[..] {
+            [_, .., last_s] if *original == 0 => last_s / 2_f64.powi(waits_s.len() as i32 - 1),
+            _ => waits_s[0],
+        };
+        let is_sure = |(original, waits_s): &(&usize, &Vec<f64>)| {
+            **original > 0 || waits_s.len() > 1 || by_original.len() == 1
+        };
+        let timers_s = by_original.iter().filter(is_sure).map(timer_s);
+        timers_s.filter(|timer_s| *timer_s >= SHORTEST_TIMER_S).reduce(f64::min)
     }
 
     /// A needless copy is answered too: by a copy of the answer, or in TCP by one more ACK.
@@ -190,6 +217,7 @@ impl<'a> Haste<'a> {
                 owed[mark.from.other()] += 1;
             } else if owed[mark.from] > 0 && (is_copy || (is_bare && !is_news)) {
                 owed[mark.from] -= 1;
+                owed[mark.from.other()] += usize::from(is_copy && is_tcp(self.connection));
                 echoes.push(frame);
             }
             if is_bare {
@@ -260,8 +288,7 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
     let own = || copies().filter(|(mark, _)| mark.from == Side::Client);
     let who = if own().next().is_none() { Who::Server } else { Who::Firmware };
     let hasty = if who == Who::Server { Side::Server } else { Side::Client };
-    let waits_s = copies().filter(|(mark, _)| mark.from == hasty).map(|(_, it)| it.waited_s);
-    let timer_s = waits_s.reduce(f64::min)?;
+    let timer_s = found.iter().filter_map(|haste| haste.first_timer_s(hasty)).reduce(f64::min)?;
     let rtt_s = median(found.iter().map(|haste| haste.rtt_s))?;
     let enough_s = MARGIN * found.iter().map(|haste| haste.slowest_s).fold(timer_s, f64::max);
 
@@ -274,7 +301,7 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
         Timer::Coap => ("coap", "CoAP's"),
         Timer::Tcp => ("tcp", "TCP's"),
     };
-    let message = format!(
+    let mut message = format!(
         "{} with {} went out again before an answer could come, and not for a loss: {name} timer \
          fires after {}, on a round trip of {}. Start it at {} or more.",
         counted(copies().count() as u64, "frame"),
@@ -283,6 +310,9 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
         show::seconds(rtt_s),
         show::seconds(enough_s)
     );
+    if who == Who::Firmware && own().count() < copies().count() {
+        message += " The server resends too, so check its timer as well.";
+    }
     let tradeoff = "None in security. A frame that is really lost is sent again later.";
     let mut finding = Finding::new("retransmissions", who, message, tradeoff, &[]);
     finding.cause = Some(cause);
@@ -295,26 +325,38 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
 fn recipe(timer: Timer, first: &Haste, timer_s: f64, enough_s: f64) -> Recipe {
     const LONGEST_TIMER_S: f64 = 600.0;
     let like = first.connection;
-    let key = if timer == Timer::Coap { "ack_timeout" } else { "first_timeout" };
     let enough_s = enough_s.min(LONGEST_TIMER_S);
-    let mut before = format!("rtt = \"{:.3} s\"\n{key} = \"{timer_s:.3} s\"\n", first.rtt_s);
-    let is_own = |mark: &&Mark| mark.from == Side::Client && is_data(mark);
-    let requests = like.timeline.iter().filter(is_own).filter(|mark| !mark.is_copy).count();
-    match timer {
-        Timer::Dtls => before += &format!("ack_timeout = \"{enough_s:.1} s\"\nsize = \"100 B\"\n"),
-        Timer::Coap => {
-            let resent = first.early.iter().filter(|it| is_own(&&like.timeline[it.frame]));
-            let requests = resent.map(|it| it.original).collect::<BTreeSet<_>>().len();
-            before += &format!("{}\nrequests = {}\n", each_request(like), requests.max(1));
-            before += &format!("first_timeout = \"{enough_s:.1} s\"\n");
-        }
-        Timer::Tcp => {
-            let greetings = usize::from(is_mqtt(like)) * MQTT_GREETINGS;
-            let requests = requests.saturating_sub(greetings).clamp(1, MOST_OCCURRENCES);
-            let is_fixed = first.early.iter().any(|it| like.timeline[it.frame].has_payload);
-            before += &format!("{}\nrequests = {requests}\n", each_request(like));
-            before += &format!("fixed_timeout = {is_fixed}\n");
+    let (key, other_key) = match timer {
+        Timer::Coap => ("ack_timeout", "first_timeout"),
+        Timer::Dtls | Timer::Tcp => ("first_timeout", "ack_timeout"),
+    };
+    let mut before = format!("rtt = \"{:.3} s\"\n{}\n", first.rtt_s, each_request(like));
+    let is_own = |resend: &&Resend| like.timeline[resend.frame].from == Side::Client;
+    if timer != Timer::Tcp {
+        before += &format!("{other_key} = \"{enough_s:.1} s\"\n");
+    }
+    // The lab's server resends its SYN-ACK as Linux does, by itself.
+    if timer != Timer::Tcp || first.early.iter().any(|resend| is_own(&resend)) {
+        before += &format!("{key} = \"{timer_s:.3} s\"\n");
+    }
+    let is_unadapted = |resend: &Resend| {
+        like.timeline[resend.frame].has_payload && resend.waited_s < FIXED_WITHIN * timer_s
+    };
+    if timer == Timer::Tcp && first.early.iter().filter(is_own).any(is_unadapted) {
+        before += "fixed_timeout = true\n";
+    }
+
+    let mut resent_s = Vec::new();
+    for resend in first.early.iter().filter(is_own) {
+        if is_data(&like.timeline[resend.original]) {
+            resent_s.push(like.timeline[resend.original].at_s);
         }
     }
+    resent_s.dedup();
+    let greetings = if is_mqtt(like) { MQTT_GREETINGS } else { 0 };
+    let requests = resent_s.len().saturating_sub(greetings).clamp(1, MOST_REQUESTS);
+    let gap_s = median(resent_s.array_windows().map(|[at_s, next_s]| next_s - at_s));
+    let pause_s = (gap_s.unwrap_or(0.0) - first.slowest_s).max(0.0);
+    before += &format!("requests = {requests}\ninterval = \"{pause_s:.1} s\"\n");
     Recipe::new(like, &before, &format!("{key} = \"{enough_s:.1} s\""))
 }

@@ -13,11 +13,14 @@ use crate::tls::setup::{EARLY_BYTES, PSK_IDENTITY, PSK_KEY, TlsSetup};
 
 /// A day, which is the library's default for its cache, and its example server's for tickets.
 const SESSION_LIFETIME_S: u32 = 86_400;
+/// Of the client's. Equal timers would fire at one instant, and rounding would decide the outcome.
+const SERVERS_TIMER: f64 = 0.99;
 
 pub fn build(setup: &TlsSetup, side: Side, key_log: KeyLog) -> Result<Config> {
     let is_server = side == Side::Server;
     let groups = groups(setup, side)?;
     let own_id_length = if is_server { CONNECTION_ID_BYTES } else { 0 };
+    let timer_share = if is_server { SERVERS_TIMER } else { 1.0 };
     let psk = Psk { identity: PSK_IDENTITY.as_bytes(), key: PSK_KEY };
     let settings = Settings {
         is_server,
@@ -33,7 +36,7 @@ pub fn build(setup: &TlsSetup, side: Side, key_log: KeyLog) -> Result<Config> {
         resumption: resumption(setup.resume),
         mtu: setup.datagram_mtu.map(|mtu| u16::try_from(mtu).unwrap_or(u16::MAX)),
         id_length: if setup.connection_id { Some(own_id_length) } else { None },
-        first_timeout: setup.first_timeout,
+        first_timeout: setup.first_timeout.map(|timeout| timeout.mul_f64(timer_share)),
     };
     let log = move |label: &str, random: &[u8], secret: &[u8]| key_log.add(label, random, secret);
     Ok(Config::new(library_for(setup)?, &settings, Box::new(log))?)
