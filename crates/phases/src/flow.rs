@@ -121,6 +121,11 @@ impl Flow {
             (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
             (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
         };
+        if self.ledger.keeps_timeline
+            && let Some(how) = crate::protocols::refusal(packet)
+        {
+            self.ledger.refusal(dir, packet.envelope.time, how);
+        }
         let has_dns_port = self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS));
         if has_dns_port && !self.has_secured_datagrams() { Cause::Dns } else { phase.into() }
     }

@@ -5,10 +5,14 @@ use wiretoll_phases::{Connection, Phase, Protocol, Security, Side};
 use wiretoll_units::show::counted;
 
 use super::bursts::HABIT;
+use super::paths::is_data;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
+use crate::advice::flights::header_bytes;
+use crate::advice::likeness::is_mqtt;
 use crate::advice::recipe::Recipe;
 use crate::advice::saving::Saving;
+use crate::advice::sizes::RECORD_13;
 use crate::advice::wording::servers;
 
 /// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for
@@ -30,9 +34,16 @@ pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "One session's keys protect more data, and the server holds an idle connection.";
     let savings: Vec<_> = found.iter().copied().map(set_up).collect();
-    let recipe =
-        Recipe { like, before: "requests = 2\nreconnect = true", after: "reconnect = false" };
-    Some(Finding::new("reconnects", who, message, tradeoff, &savings).checked_by(recipe))
+    let recipe = Recipe::new(
+        like,
+        &with_resumption(like, "requests = 2\nreconnect = true"),
+        "reconnect = false",
+    );
+    Some(
+        Finding::new("reconnects", who, message, tradeoff, &savings)
+            .seen_at(found.iter().map(|each| each.start_s))
+            .checked_by(recipe),
+    )
 }
 
 pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
@@ -48,9 +59,14 @@ pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
         "None in security. On a lossy link, one lost packet then holds up every request.";
     // Their set-ups ran beside other work, so that no waiting goes with them.
     let savings: Vec<_> = found.iter().map(|each| Saving { time_s: 0.0, ..set_up(each) }).collect();
-    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings);
+    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
     let after = "connections = 1\nrequests = 2";
-    Some(finding.checked_by(Recipe { like, before: "connections = 2", after }))
+    Some(finding.checked_by(Recipe::new(like, &with_resumption(like, "connections = 2"), after)))
+}
+
+fn with_resumption(like: &Connection, keys: &str) -> String {
+    if like.resumed == Some(true) { format!("{keys}\nresume = \"ticket\"") } else { keys.into() }
 }
 
 /// `is_extra` is given the time since the earlier connections to that server ended, which is
@@ -95,5 +111,36 @@ fn set_up(connection: &Priced) -> Saving {
     let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
     // Closing may take long, but nobody waits for it.
     saving.bytes += connection.phases.close.bytes() as f64;
+    saving.bytes += opening_data_bytes(connection);
+    for mark in &connection.timeline {
+        if !matches!(mark.phase, Phase::Data | Phase::Idle) {
+            saving.link_bytes += f64::from(mark.link_bytes);
+        }
+    }
     saving
+}
+
+/// What each connection sends once, although it counts as data: TLS 1.3's tickets, and MQTT's
+/// CONNECT and CONNACK.
+fn opening_data_bytes(connection: &Connection) -> f64 {
+    let mut bytes = 0.0;
+    let mut tickets_s = Vec::new();
+    let messages = connection.handshake.iter().flat_map(|handshake| &handshake.messages);
+    for ticket in messages.filter(|message| message.kind == "NewSessionTicket") {
+        if ticket.at_s > connection.phases.data.start_s {
+            bytes += f64::from(ticket.bytes.unwrap_or(0)) + RECORD_13;
+            tickets_s.push(ticket.at_s);
+        }
+    }
+    tickets_s.dedup();
+    bytes += tickets_s.len() as f64 * header_bytes(connection);
+    if is_mqtt(connection) {
+        for side in [Side::Client, Side::Server] {
+            let mut sent =
+                connection.timeline.iter().filter(|mark| mark.from == side && is_data(mark));
+            let greeting = sent.find(|mark| !tickets_s.contains(&mark.at_s));
+            bytes += greeting.map_or(0.0, |mark| f64::from(mark.bytes));
+        }
+    }
+    bytes
 }
