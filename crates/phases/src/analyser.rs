@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use wiretoll_capture::{Decoder, Envelope, Frame, Hosts, Other, Packet, Sink, View, seconds};
+use wiretoll_capture::{
+    Decoder, Envelope, Frame, Hosts, Other, Packet, Sink, View, link_type, seconds,
+};
 
 use crate::clock::Clock;
 use crate::flows::Flows;
+use crate::modem::Tracker;
 use crate::moves::ConnectionIds;
 use crate::protocols::CertificateCache;
 use crate::shared::{Inside, Shared};
@@ -14,6 +17,7 @@ use crate::{Connection, Describer, Ended, Keys, Options, Summary};
 /// Frames go in one at a time, and [`Self::take_ended`] yields the flows that are over.
 pub struct Analyser {
     decoder: Decoder,
+    modem: Tracker,
     flows: Flows,
     /// From the first frame that has a stamp.
     clock: Option<Clock>,
@@ -32,7 +36,12 @@ impl Analyser {
             waiting_bytes: 0,
             new_inside: Self::inside,
         };
-        Self { decoder: Decoder::default(), flows: Flows::new(shared), clock: None }
+        Self {
+            decoder: Decoder::default(),
+            modem: Tracker::default(),
+            flows: Flows::new(shared),
+            clock: None,
+        }
     }
 
     fn inside(outer: &Shared) -> Box<dyn Inside> {
@@ -57,6 +66,9 @@ impl Analyser {
         }
         let time = self.clock.as_ref().map_or(0, |clock| clock.now);
         self.decoder.frame(frame, time, &mut self.flows);
+        if frame.link_type == link_type::EXPORTED_PDU {
+            self.modem.frame(frame, time);
+        }
     }
 
     #[inline]
@@ -86,6 +98,7 @@ impl Analyser {
     pub fn end_all(mut self, each: impl FnMut(Ended)) -> Summary {
         self.decoder.finish(&mut self.flows);
         let mut summary = self.flows.end_all(each);
+        summary.radio = self.modem.finish();
         if let Some(clock) = self.clock {
             summary.started = Some(clock.started);
             summary.duration_s = seconds(clock.duration());

@@ -7,8 +7,10 @@ mod files;
 mod headline;
 mod notes;
 mod overview;
+mod radio;
 mod servers;
 
 pub use export::{Form, Listing};
 pub use files::FileTotals;
 pub use overview::Overview;
+pub use radio::RadioRecord;

@@ -150,7 +150,7 @@ fn a_real_client_s_pings_are_idle_under_every_kind_of_cipher() {
         return;
     }
     let study = "lab = 'sim'\nprotocol = 'mqtt'\nsecurity = 'tls'\nrepeats = 1\nsize = '50 B'\n\
-                 requests = 2\ninterval = '100 s'\nkeep_alive = '30 s'\nreconnect = 'never'\n";
+                 requests = 2\ninterval = '100 s'\nkeep_alive = '30 s'\n";
     for suite in [
         "TLS_AES_128_GCM_SHA256",
         "TLS_ECDHE_ECDSA_WITH_AES_128_CCM_8",
@@ -345,7 +345,7 @@ fn the_headline_claims_only_what_the_capture_shows() {
     ] {
         let page = format!("{}.html", scratch.path(&capture.replace('/', "-")));
         let text = wiretoll(&["analyze", &capture]).ok().prose();
-        wiretoll(&["analyze", &capture, "--html", &page]).ok();
+        wiretoll(&["analyze", &capture, "--report", &page]).ok();
         for shown in [text, std::fs::read_to_string(page).unwrap()] {
             assert!(shown.contains(words) && !shown.contains("That is"), "{capture}: {shown}");
         }
