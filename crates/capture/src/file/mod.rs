@@ -3,6 +3,7 @@
 mod btsnoop;
 mod item;
 mod pcap;
+mod pcap_layout;
 mod pcapng;
 mod reader;
 mod variant;

@@ -1,9 +1,9 @@
 //! Old patches of tcpdump gave each record a longer header, and did not always change the file's
 //! magic number to say so. Only the records themselves tell which kind a file is.
 
-use pcap_parser::PcapHeader;
-
-use super::pcap::{CAPTURED_LEN_AT, FRACTION_AT, ORIGINAL_LEN_AT, SECONDS_AT};
+use super::pcap_layout::{
+    CAPTURED_LEN_AT, FRACTION_AT, FileHeader, Kind, ORIGINAL_LEN_AT, SECONDS_AT,
+};
 use super::window::field;
 
 /// Enough for several records of any usual size.
@@ -36,24 +36,22 @@ enum End {
 }
 
 /// The length of each record's header. `records` is what follows the file's own.
-pub(super) fn record_header_len(file: &PcapHeader, records: &[u8]) -> usize {
-    let (usual, others): (_, &[usize]) = if file.is_modified_format() {
-        (MODIFIED, &[SUSE])
-    } else if file.is_nanosecond_precision() {
-        (STANDARD, &[])
-    } else {
-        (STANDARD, &[MODIFIED, NOKIA])
+pub(super) fn record_header_len(file: &FileHeader, records: &[u8]) -> usize {
+    let (usual, others): (_, &[usize]) = match file.kind {
+        Kind::Microsecond => (STANDARD, &[MODIFIED, NOKIA]),
+        Kind::Nanosecond => (STANDARD, &[]),
+        Kind::Modified => (MODIFIED, &[SUSE]),
     };
     let mut best_len = usual;
-    let mut best = read(records, usual, file.is_bigendian());
+    let mut best = read(records, usual, file.big_endian);
     for &len in others {
-        let reading = read(records, len, file.is_bigendian());
+        let reading = read(records, len, file.big_endian);
         let is_sound = reading.end != End::Nonsense || reading.sound_headers >= CONVINCING_RECORDS;
         let is_better = reading.sound_headers > best.sound_headers
             || (reading.sound_headers == best.sound_headers
                 && reading.end == End::Clean
                 && best.end != End::Clean
-                && !ends_in_stamp(records, usual, file.is_bigendian()));
+                && !ends_in_stamp(records, usual, file.big_endian));
         if is_sound && is_better {
             best_len = len;
             best = reading;

@@ -166,11 +166,11 @@ impl Step<'_> {
         }
         let goes_on = relation >= Relation::SameSession;
         let is_restart = self.stamp < JUST_STARTED && !goes_on;
-        let is_change_of_zone = (JITTER - self.len()) % ZONE_STEP < 2 * JITTER;
+        let is_from_zero = self.history.highest < period;
+        let is_change_of_zone = !is_from_zero && (JITTER - self.len()) % ZONE_STEP < 2 * JITTER;
         if relation >= Relation::Replies || is_restart || is_change_of_zone {
             return false;
         }
-        let is_from_zero = self.history.highest < period;
         if self.history.period.is_some() || (is_from_zero && goes_on) {
             return true;
         }

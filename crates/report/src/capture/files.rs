@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use wiretoll_energy::{Priced, Range};
+use wiretoll_phases::Security;
 use wiretoll_units::Basis;
 use wiretoll_units::show::Dimension;
 
@@ -19,6 +20,7 @@ pub struct FileTotals {
     phases_basis: Option<Basis>,
     energy_j: Option<f64>,
     energy_range: Option<Range>,
+    has_unknown_security: bool,
     pub is_bad: bool,
 }
 
@@ -33,12 +35,23 @@ impl FileTotals {
         self.bytes_up += connection.bytes_up;
         self.bytes_down += connection.bytes_down;
         self.handshake_bytes += connection.phases.handshake.bytes();
+        self.has_unknown_security |= connection.security == Security::Unknown;
         if connection.basis.contains_key("phases") {
             self.phases_basis = Some(Basis::Inferred);
         }
         self.energy_j = connection.energy_j().map(|joules| joules + self.energy_j.unwrap_or(0.0));
         let so_far = self.energy_range.unwrap_or_default();
         self.energy_range = connection.energy_range().map(|range| range + so_far);
+    }
+
+    fn remark(&self) -> &'static str {
+        if self.is_bad {
+            "damaged or unreadable"
+        } else if self.has_unknown_security {
+            "some security unknown"
+        } else {
+            ""
+        }
     }
 
     pub fn page(all: &[Self]) -> Page {
@@ -62,7 +75,7 @@ impl FileTotals {
                 Cell::of(Dimension::Size, file.handshake_bytes as f64).marked(file.phases_basis),
                 Cell::of(Dimension::Energy, file.energy_j)
                     .ranged(Dimension::Energy, file.energy_range),
-                Cell::from(if file.is_bad { "damaged or unreadable" } else { "" }),
+                Cell::from(file.remark()),
             ]);
         }
         let mut page = Page::default();

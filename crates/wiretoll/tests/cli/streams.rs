@@ -350,4 +350,8 @@ fn the_headline_claims_only_what_the_capture_shows() {
             assert!(shown.contains(words) && !shown.contains("That is"), "{capture}: {shown}");
         }
     }
+    let several = ["gatt-discovery-only", "tls-handshake-only"];
+    let [unknown, secured] = several.map(|name| fixture(&format!("streams/{name}.pcap")));
+    let table = wiretoll(&["analyze", &unknown, &secured]).ok().prose();
+    assert_eq!(table.matches("some security unknown").count(), 1, "{table}");
 }
