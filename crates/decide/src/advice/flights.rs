@@ -86,13 +86,22 @@ impl<'a> Flights<'a> {
 
     fn frames(self, from: Side) -> impl Iterator<Item = &'a Mark> {
         let marks = self.connection.timeline.iter();
-        marks.filter(move |mark| mark.phase == Phase::Handshake && mark.from == from)
+        marks.filter(move |mark| {
+            mark.phase == Phase::Handshake && mark.from == from && !mark.is_copy
+        })
     }
 
     pub fn payload(self, from: Side) -> f64 {
         let cost = self.connection.phases.handshake;
         let bytes = if from == Side::Client { cost.bytes_up } else { cost.bytes_down };
-        (bytes as f64 - header_bytes(self.connection) * self.frames(from).count() as f64).max(0.0)
+        let copies = self
+            .connection
+            .timeline
+            .iter()
+            .filter(|mark| mark.is_copy && mark.phase == Phase::Handshake && mark.from == from);
+        let resent: f64 = copies.map(|mark| f64::from(mark.bytes)).sum();
+        let headers = header_bytes(self.connection) * self.frames(from).count() as f64;
+        (bytes as f64 - resent - headers).max(0.0)
     }
 
     /// The `removed` payload, the headers of the segments that it filled, and their ACKs.

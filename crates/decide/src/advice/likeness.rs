@@ -110,8 +110,8 @@ impl Keys {
 /// How many of the lab's certificates come nearest to a chain that TLS 1.3 hides.
 fn hidden_chain(connection: &Connection) -> Option<u32> {
     /// The server's flight without its certificates, and one of the lab's P-256 certificates.
-    const BARE_FLIGHT: f64 = 340.0;
-    const CERTIFICATE: f64 = 520.0;
+    const BARE_FLIGHT: f64 = 570.0;
+    const CERTIFICATE: f64 = 545.0;
     const LONGEST_CHAIN: f64 = 8.0;
     if connection.security != Security::Tls || !connection.version?.is_13() {
         return None;

@@ -35,6 +35,7 @@ pub struct Board {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shown {
     Bytes,
+    BytesAndEnergy,
     Time,
     Energy,
     /// The energy with the sleep floor.
@@ -96,8 +97,8 @@ impl Recipe {
             (Shown::Energy, Some(energy)) => energy,
             (Shown::Energy, None) => "energy, which advise prices with --device".into(),
             (Shown::TotalEnergy, Some(energy)) => format!("{energy} of the trial's energy.total_j"),
-            (_, Some(energy)) => format!("{bytes} and {energy}"),
-            (_, None) => bytes,
+            (Shown::BytesAndEnergy, Some(energy)) => format!("{bytes} and {energy}"),
+            _ => bytes,
         }
     }
 

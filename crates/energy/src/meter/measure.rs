@@ -56,7 +56,9 @@ impl Metering {
         {
             return Ok(Alignment::at(epoch_s - clock.epoch_s, "wall_clock"));
         }
-        align(trace, connections, others, self.capture_epoch_s)
+        let find = |trace: &Trace| align(trace, connections, others, self.capture_epoch_s);
+        // Work without traffic may outweigh all that the packets explain.
+        find(trace).or_else(|why| find(&trace.without_plateaus()).map_err(|_| why))
     }
 
     pub(crate) fn battery_j(&self, trace: &Trace) -> Result<Option<f64>, String> {

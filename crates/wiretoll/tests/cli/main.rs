@@ -3,12 +3,14 @@
 mod accuracy;
 mod advice;
 mod bad_input;
+mod battery;
 mod calibration;
 mod cases;
 mod common;
 mod compare;
 mod connection_ids;
 mod containers;
+mod drains;
 mod energy;
 mod fixtures;
 mod gate;

@@ -56,7 +56,13 @@ pub fn large_certificates(evidence: &Evidence) -> Option<Finding> {
             .seen_at(found.times_s());
     let like = found.handshakes[0].connection;
     let after = "certificate = \"ecdsa-p256\"\nissuer = \"ecdsa-p256\"";
-    Some(finding.checked_by(Recipe::new(like, "", after)))
+    let first = found.handshakes[0];
+    let mut before = String::new();
+    if first.chain(Side::Server).next().is_none() {
+        let bits = 8.0 * first.rsa_bytes()?;
+        before = format!("certificate = \"rsa-{bits}\"\nissuer = \"rsa-{bits}\"\nchain = 1");
+    }
+    Some(finding.checked_by(Recipe::new(like, &before, after)))
 }
 
 fn with_ecdsa(flights: Flights) -> Option<Change> {

@@ -13,7 +13,7 @@ use crate::advice::cure::Cure;
 use crate::advice::evidence::{Evidence, Frames};
 use crate::advice::finding::{Finding, Who};
 use crate::advice::likeness::is_mqtt;
-use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::recipe::{MOST_OCCURRENCES, Recipe, Shown};
 use crate::advice::wording::servers;
 use crate::distinct::distinct;
 use crate::stats::median;
@@ -308,7 +308,8 @@ fn finding(evidence: &Evidence, cause: Cause, mut tries: Vec<Try>) -> Finding {
         message += &format!(", mostly {} apart", show::seconds(retry_s));
     }
     message += &format!(". Check {}. After each failure, wait twice as long.", words.check);
-    let tradeoff = "None, as long as the cure is not to switch a check off.";
+    let tradeoff = "None, unless a check is switched off. The saving is all that the failures \
+                    cost, and a connection that works has a cost of its own.";
     let mut finding = Finding::new("failed-connections", Who::Both, message, tradeoff, &[]);
     finding.cause = Some(words.cause);
     finding
@@ -348,5 +349,7 @@ fn recipe(tries: &[Try], mut failure: &str, retry_s: Option<f64>) -> Recipe {
     if first.cause == Cause::Lookup {
         before += "dns = true\n";
     }
-    Recipe::new(like, &before, "failure = \"none\"").with_count(count)
+    Recipe::new(like, &before, "failure = \"none\"")
+        .with_count(count)
+        .shown_in(Shown::BytesAndEnergy)
 }

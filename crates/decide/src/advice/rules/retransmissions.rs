@@ -1,7 +1,9 @@
 //! Frames that are sent again although nothing was lost, because a timer is too short.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use wiretoll_device::Profile;
 use wiretoll_energy::Priced;
 use wiretoll_phases::{Doubt, Mark, PerSide, Phase, Protocol, Security, Side};
 use wiretoll_units::show::{self, counted};
@@ -23,6 +25,12 @@ const CLEARLY_SHORTER: f64 = 0.95;
 const ON_ITS_WAY: f64 = 0.5;
 /// An answer is looked for among so many frames.
 const REACH: usize = 64;
+/// What comes later than so many round trips is no answer, but the next request.
+const SLOWEST_ANSWER: f64 = 8.0;
+/// A server resends now and then to a device that dozes. Less than this share of the bytes is that.
+const SERVERS_SHARE: f64 = 0.05;
+/// After such a silence, a frame may have waited for the radio to wake while its timer ran.
+const ASLEEP_S: f64 = 15.0;
 const FEWEST_COPIES: usize = 2;
 /// In a bulk transfer, fewer copies than this share of the frames are no habit.
 const NOTABLE_SHARE: f64 = 0.02;
@@ -30,6 +38,7 @@ const NOTABLE_SHARE: f64 = 0.02;
 const MARGIN: f64 = 2.0;
 /// CONNECT and DISCONNECT.
 const MQTT_GREETINGS: usize = 2;
+const BITS_PER_BYTE: f64 = 8.0;
 const MOST_REQUESTS: usize = 1000;
 /// A timer that stays under so many times its first value does not follow the round trip.
 const FIXED_WITHIN: f64 = 1.5;
@@ -49,6 +58,17 @@ struct Resend {
     original: usize,
     /// Since it was last sent.
     waited_s: f64,
+}
+
+#[derive(Clone, Copy)]
+struct FirstTimer {
+    /// It may then have begun before its frame went out, and be longer than it looks.
+    after_waking: bool,
+    wait_s: f64,
+}
+
+fn surest(timers: impl Iterator<Item = FirstTimer>) -> Option<FirstTimer> {
+    timers.min_by(|a, b| a.after_waking.cmp(&b.after_waking).then(a.wait_s.total_cmp(&b.wait_s)))
 }
 
 /// One connection's copies that a timer sent too soon.
@@ -167,7 +187,9 @@ impl<'a> Haste<'a> {
             if is_early && (resend.waited_s >= SHORTEST_TIMER_S || !has_mirrored_frames) {
                 haste.early.push(*resend);
                 let waited_s = marks[answer].at_s - marks[resend.original].at_s;
-                haste.slowest_s = haste.slowest_s.max(waited_s);
+                if waited_s < SLOWEST_ANSWER * rtt_s.max(resend.waited_s) {
+                    haste.slowest_s = haste.slowest_s.max(waited_s);
+                }
             }
         }
         if haste.early.iter().all(|resend| resend.waited_s < SHORTEST_TIMER_S) {
@@ -180,23 +202,34 @@ impl<'a> Haste<'a> {
         Some(haste)
     }
 
-    /// Timers double. An opening's first wait may look shorter, by the time that the radio woke in.
-    fn first_timer_s(&self, side: Side) -> Option<f64> {
+    fn first_timer(&self, side: Side) -> Option<FirstTimer> {
+        let marks = &self.connection.timeline;
         let mut by_original: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
-        for resend in &self.early {
-            if self.connection.timeline[resend.frame].from == side {
-                by_original.entry(resend.original).or_default().push(resend.waited_s);
-            }
+        for resend in self.early.iter().filter(|resend| marks[resend.frame].from == side) {
+            by_original.entry(resend.original).or_default().push(resend.waited_s);
         }
-        let timer_s = |(original, waits_s): (&usize, &Vec<f64>)| match waits_s[..] {
-            [_, .., last_s] if *original == 0 => last_s / 2_f64.powi(waits_s.len() as i32 - 1),
-            _ => waits_s[0],
+        let timer = |(original, waits_s): (usize, Vec<f64>)| {
+            let woke = original == 0 || marks[original].at_s - marks[original - 1].at_s > ASLEEP_S;
+            match waits_s[..] {
+                // Timers double, and the radio was awake for the last of them.
+                [_, .., last_s] if woke => {
+                    let doublings = waits_s.len() as i32 - 1;
+                    FirstTimer { after_waking: false, wait_s: last_s / 2_f64.powi(doublings) }
+                }
+                _ => FirstTimer { after_waking: woke, wait_s: waits_s[0] },
+            }
         };
-        let is_sure = |(original, waits_s): &(&usize, &Vec<f64>)| {
-            **original > 0 || waits_s.len() > 1 || by_original.len() == 1
-        };
-        let timers_s = by_original.iter().filter(is_sure).map(timer_s);
-        timers_s.filter(|timer_s| *timer_s >= SHORTEST_TIMER_S).reduce(f64::min)
+        surest(by_original.into_iter().map(timer).filter(|it| it.wait_s >= SHORTEST_TIMER_S))
+    }
+
+    fn copies_from(&self, side: Side) -> usize {
+        self.early.iter().filter(|it| self.connection.timeline[it.frame].from == side).count()
+    }
+
+    /// A server answers each copy of a datagram with a copy. Any more come from its own timer.
+    fn has_hasty_server(&self) -> bool {
+        let echoes = if is_tcp(self.connection) { 0 } else { self.copies_from(Side::Client) };
+        self.copies_from(Side::Server) > echoes
     }
 
     /// A needless copy is answered too: by a copy of the answer, or in TCP by one more ACK.
@@ -288,13 +321,18 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
     let own = || copies().filter(|(mark, _)| mark.from == Side::Client);
     let who = if own().next().is_none() { Who::Server } else { Who::Firmware };
     let hasty = if who == Who::Server { Side::Server } else { Side::Client };
-    let timer_s = found.iter().filter_map(|haste| haste.first_timer_s(hasty)).reduce(f64::min)?;
+    let first_timer = surest(found.iter().filter_map(|haste| haste.first_timer(hasty)))?;
+    let timer_s = first_timer.wait_s;
     let rtt_s = median(found.iter().map(|haste| haste.rtt_s))?;
     let enough_s = MARGIN * found.iter().map(|haste| haste.slowest_s).fold(timer_s, f64::max);
 
     let mut cure = Cure::default();
     for haste in found {
         cure.remove(haste.index, haste.needless.iter().copied());
+    }
+    let saves = cure.saving(evidence);
+    if who == Who::Server && saves.bytes < SERVERS_SHARE * evidence.bytes() as f64 {
+        return None;
     }
     let (cause, name) = match timer {
         Timer::Dtls => ("dtls", "DTLS's handshake"),
@@ -310,33 +348,64 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
         show::seconds(rtt_s),
         show::seconds(enough_s)
     );
-    if who == Who::Firmware && own().count() < copies().count() {
+    if who == Who::Firmware && found.iter().any(Haste::has_hasty_server) {
         message += " The server resends too, so check its timer as well.";
     }
     let tradeoff = "None in security. A frame that is really lost is sent again later.";
     let mut finding = Finding::new("retransmissions", who, message, tradeoff, &[]);
     finding.cause = Some(cause);
-    let finding = finding.saving(cure.saving(evidence), found.len());
-    let recipe = recipe(timer, &found[0], timer_s, enough_s);
+    let finding = finding.saving(saves, found.len());
+    let recipe = recipe(evidence, timer, &found[0], first_timer, enough_s);
     Some(finding.seen_at(copies().map(|(mark, _)| mark.at_s)).checked_by(recipe))
 }
 
 /// One connection like the first.
-fn recipe(timer: Timer, first: &Haste, timer_s: f64, enough_s: f64) -> Recipe {
+fn recipe(
+    evidence: &Evidence,
+    timer: Timer,
+    first: &Haste,
+    seen: FirstTimer,
+    enough_s: f64,
+) -> Recipe {
+    /// RFC 6347, 4.2.4.1, which every library of the lab's follows.
+    const USUAL_DTLS_TIMER_S: Range<f64> = 0.98..1.02;
     const LONGEST_TIMER_S: f64 = 600.0;
     let like = first.connection;
-    let enough_s = enough_s.min(LONGEST_TIMER_S);
+    let mut timer_s = seen.wait_s;
+    let mut rtt_s = first.rtt_s;
+    // The lab adds its own modem's wake-up and airtime to what the study says.
+    if let Some(behaviour) = evidence.modem().map(Profile::behaviour) {
+        if seen.after_waking && !behaviour.wakes_first {
+            timer_s += behaviour.wake.iter().map(|stage| stage.time_s).sum::<f64>();
+        }
+        for side in [Side::Client, Side::Server] {
+            let opening = like.timeline.iter().find(|mark| mark.from == side);
+            if let (Some(opening), Some(rate_bps)) = (opening, behaviour.rates_bps[side]) {
+                rtt_s = (rtt_s - BITS_PER_BYTE * f64::from(opening.bytes) / rate_bps).max(0.0);
+            }
+        }
+    }
+    let enough_s = enough_s.max(timer_s).min(LONGEST_TIMER_S);
     let (key, other_key) = match timer {
         Timer::Coap => ("ack_timeout", "first_timeout"),
         Timer::Dtls | Timer::Tcp => ("first_timeout", "ack_timeout"),
     };
-    let mut before = format!("rtt = \"{:.3} s\"\n{}\n", first.rtt_s, each_request(like));
+    let mut before = format!("rtt = \"{rtt_s:.2} s\"\n{}\n", each_request(like));
     let is_own = |resend: &&Resend| like.timeline[resend.frame].from == Side::Client;
     if timer != Timer::Tcp {
         before += &format!("{other_key} = \"{enough_s:.1} s\"\n");
     }
-    // The lab's server resends its SYN-ACK as Linux does, by itself.
-    if timer != Timer::Tcp || first.early.iter().any(|resend| is_own(&resend)) {
+    let is_labs_own = match timer {
+        Timer::Dtls => USUAL_DTLS_TIMER_S.contains(&timer_s) && !first.has_hasty_server(),
+        Timer::Coap => false,
+        // Its server resends a SYN-ACK as Linux does.
+        Timer::Tcp => first.copies_from(Side::Client) == 0,
+    };
+    if timer == Timer::Dtls {
+        // Both cases get the one library whose timer can be set.
+        before += "stack = \"mbedtls\"\n";
+    }
+    if !is_labs_own {
         before += &format!("{key} = \"{timer_s:.3} s\"\n");
     }
     let is_unadapted = |resend: &Resend| {
