@@ -222,9 +222,9 @@ impl PowerSummary {
         let mut counted: Vec<&WakeUp> = self.events.iter().collect();
         let is_one_period = (self.duration_s / every_s - 1.0).abs() <= WHOLE_PERIOD
             && self.events.iter().all(|event| !event.truncated);
+        counted.retain(|event| !has_whole || !event.truncated);
         let mut chores = Vec::new();
-        if !is_one_period {
-            counted.retain(|event| !has_whole || !event.truncated);
+        if !is_one_period && !are_all_unlike(&counted) {
             let largest_j = counted.iter().map(|event| event.energy_j).fold(0.0, f64::max);
             let is_chore = |event: &&WakeUp| event.energy_j.abs() < CHORE_SHARE * largest_j;
             (chores, counted) = counted.into_iter().partition(is_chore);

@@ -257,7 +257,7 @@ fn the_lab_confirms_the_bytes_of_each_habit() {
         ("hello-retry", &[HTTP, "hello_retry = true"]),
         (
             "weak-cipher",
-            &[HTTP, "cipher_suite = 'TLS_RSA_WITH_RC4_128_SHA'; size = '100 kB'; record = 1000"],
+            &[HTTP, "cipher_suite = 'TLS_RSA_WITH_RC4_128_SHA'; size = '100 kB'; record = 200"],
         ),
         ("reconnects", &[HTTP, "requests = 3; reconnect = true; resume = 'ticket'"]),
         ("reconnects", &[MQTT, "requests = 3; reconnect = true"]),

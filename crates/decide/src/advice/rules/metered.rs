@@ -9,7 +9,7 @@ use crate::advice::finding::{Finding, Who};
 use crate::advice::recipe::Recipe;
 use crate::advice::saving::Saving;
 
-/// 10 µA at 3.7 V, which the built-in chips all reach in their deepest sleep.
+/// 10 µA at 3.7 V, which an nRF9160 and an ESP32 both reach in their deepest sleep.
 const GOOD_FLOOR_W: f64 = 37e-6;
 /// A board draws more than its chip, so only a floor that is so many times higher is a fault.
 const HIGH_FLOOR: f64 = 3.0;

@@ -211,10 +211,13 @@ impl<'a> Haste<'a> {
         let timer = |(original, waits_s): (usize, Vec<f64>)| {
             let woke = original == 0 || marks[original].at_s - marks[original - 1].at_s > ASLEEP_S;
             match waits_s[..] {
-                // Timers double, and the radio was awake for the last of them.
-                [_, .., last_s] if woke => {
+                // Timers double. The last is whole unless the copy before it still waited.
+                [.., before_s, last_s] if woke => {
                     let doublings = waits_s.len() as i32 - 1;
-                    FirstTimer { after_waking: false, wait_s: last_s / 2_f64.powi(doublings) }
+                    FirstTimer {
+                        after_waking: before_s < SHORTEST_TIMER_S,
+                        wait_s: last_s / 2_f64.powi(doublings),
+                    }
                 }
                 _ => FirstTimer { after_waking: woke, wait_s: waits_s[0] },
             }
