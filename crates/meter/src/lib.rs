@@ -10,6 +10,7 @@ mod error;
 mod formats;
 mod options;
 mod paging;
+mod plateaus;
 mod read;
 mod series;
 mod table;

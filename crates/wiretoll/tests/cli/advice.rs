@@ -1,4 +1,4 @@
-//! `advise`, with the lab as the judge of its estimates.
+//! `advise` on habits of the handshake and on result folders. `drains` has the lab judge it.
 
 use std::path::PathBuf;
 
@@ -37,41 +37,6 @@ fn finding<'a>(advice: &'a Value, id: &str) -> &'a Value {
         .iter()
         .find(|finding| finding["id"] == id)
         .unwrap_or_else(|| panic!("no {id} in {advice}"))
-}
-
-#[test]
-fn the_lab_confirms_each_estimate_within_a_tenth() {
-    if !has_kernel_lab() {
-        return;
-    }
-    let again = "requests = 2\nreconnect = true";
-    let cases = [
-        ("no-resumption", format!("{again}\ncertificate = 'rsa-2048'\nchain = 2")),
-        ("no-resumption", format!("{again}\nversion = '1.2'")),
-        ("root-certificate-sent", "send_root = true\ncertificate = 'rsa-2048'".into()),
-        ("large-certificates", "certificate = 'rsa-2048'\nchain = 2".into()),
-        ("large-certificates", "certificate = 'rsa-2048'\nversion = '1.2'".into()),
-        ("old-version", "version = '1.2'".into()),
-    ];
-    for (id, keys) in &cases {
-        let seen = Scratch::new();
-        let checked = Scratch::new();
-        let advice = advise(capture(&seen, keys), &["--studies", &seen.path("checks")]);
-        let found = finding(&advice, id);
-        let stem = if *id == "no-resumption" { "no-resumption-not-offered" } else { id };
-        checked.run(&seen.path(&format!("checks/{stem}.toml")), &["repeats=25"]).ok();
-        // A busy machine adds an ACK or a RST to most trials.
-        let least = |case: &str| {
-            checked.trials().iter().filter(|trial| trial["case"] == case).map(bytes).min().unwrap()
-                as f64
-        };
-        assert_near(
-            least("before") - least("after"),
-            float(&found["saves"]["bytes"]) / float(&found["count"]),
-            0.1,
-            keys,
-        );
-    }
 }
 
 #[test]
@@ -134,7 +99,9 @@ fn the_outlook_and_the_forecast_are_plain_arithmetic() {
     let watts = float(&whole["energy"]["net_j"]) / 900.0 + float(&whole["energy"]["idle_w"]);
     assert_near(
         float(&before["bytes_per_month"]),
-        float(&whole["capture"]["bytes"]) * 96.0 * 30.0,
+        (float(&whole["capture"]["bytes"]) - float(&whole["connections"][0]["layers"]["link"]))
+            * 96.0
+            * 30.0,
         1e-9,
         "bytes",
     );

@@ -18,6 +18,8 @@ use crate::advice::wording::servers;
 /// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for
 /// 2 min).
 const SOON_S: f64 = 90.0;
+/// A CONNACK is the smallest of so many first frames, as tickets may come before it.
+const MQTT_ANSWER_WITHIN: usize = 3;
 
 pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
     let found = extra_connections(evidence, |gap_s| (0.0..SOON_S).contains(&gap_s));
@@ -123,24 +125,22 @@ fn set_up(connection: &Priced) -> Saving {
 /// What each connection sends once, although it counts as data: TLS 1.3's tickets, and MQTT's
 /// CONNECT and CONNACK.
 fn opening_data_bytes(connection: &Connection) -> f64 {
+    let header = header_bytes(connection);
+    let data = || connection.timeline.iter().filter(|mark| is_data(mark) && !mark.is_copy);
     let mut bytes = 0.0;
-    let mut tickets_s = Vec::new();
-    let messages = connection.handshake.iter().flat_map(|handshake| &handshake.messages);
-    for ticket in messages.filter(|message| message.kind == "NewSessionTicket") {
-        if ticket.at_s > connection.phases.data.start_s {
-            bytes += f64::from(ticket.bytes.unwrap_or(0)) + RECORD_13;
-            tickets_s.push(ticket.at_s);
+    if connection.security == Security::Tls && connection.version.is_some_and(|it| it.is_13()) {
+        let payload: f64 = data().map(|mark| f64::from(mark.bytes) - header).sum();
+        let tickets =
+            payload - (connection.layers.application + connection.records.overhead) as f64;
+        if tickets > RECORD_13 {
+            bytes += tickets + header;
         }
     }
-    tickets_s.dedup();
-    bytes += tickets_s.len() as f64 * header_bytes(connection);
     if is_mqtt(connection) {
-        for side in [Side::Client, Side::Server] {
-            let mut sent =
-                connection.timeline.iter().filter(|mark| mark.from == side && is_data(mark));
-            let greeting = sent.find(|mark| !tickets_s.contains(&mark.at_s));
-            bytes += greeting.map_or(0.0, |mark| f64::from(mark.bytes));
-        }
+        let connect = data().find(|mark| mark.from == Side::Client);
+        let answers = data().filter(|mark| mark.from == Side::Server);
+        let connack = answers.take(MQTT_ANSWER_WITHIN).map(|mark| mark.bytes).min();
+        bytes += f64::from(connect.map_or(0, |mark| mark.bytes) + connack.unwrap_or(0));
     }
     bytes
 }

@@ -9,7 +9,7 @@ use super::paths::each_request;
 use crate::advice::cure::Cure;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
-use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::recipe::{MOST_OCCURRENCES, Recipe, Shown};
 use crate::advice::settings::Subject;
 use crate::advice::wording::servers;
 
@@ -107,7 +107,9 @@ fn recipe(pinger: &Pinger) -> Recipe {
         (count + 1) as f64 * pinger.period_s - pinger.pings[0].duration_s() - SLACK_S,
         pinger.period_s
     );
-    Recipe::new(pinger.connection, &before, "keep_alive = \"none\"").with_count(count)
+    Recipe::new(pinger.connection, &before, "keep_alive = \"none\"")
+        .with_count(count)
+        .shown_in(Shown::BytesAndEnergy)
 }
 
 fn who(pingers: &[Pinger]) -> Who {

@@ -11,7 +11,7 @@ use super::paths::{is_data, is_tcp, request_of};
 use crate::advice::cure::Cure;
 use crate::advice::evidence::{Evidence, Frames};
 use crate::advice::finding::{Finding, Who};
-use crate::advice::recipe::{MOST_OCCURRENCES, Recipe};
+use crate::advice::recipe::{MOST_OCCURRENCES, Recipe, Shown};
 use crate::advice::settings::Subject;
 use crate::advice::wording::servers;
 
@@ -237,5 +237,7 @@ fn finding(evidence: &Evidence, lapses: &[Lapse]) -> Option<Finding> {
     finding.subject = Subject::of(like);
     let finding = finding.saving(cure.saving(evidence), lapses.len());
     let finding = finding.seen_at(lapses.iter().map(|lapse| lapse.request().at_s));
-    Some(finding.checked_by(Recipe::new(like, &before, after).with_count(count)))
+    Some(finding.checked_by(
+        Recipe::new(like, &before, after).with_count(count).shown_in(Shown::BytesAndEnergy),
+    ))
 }
