@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use wiretoll_capture::{Envelope, Hosts, Nanos, Other};
 use wiretoll_units::show;
 
-use crate::{BurstTally, Cause, Doubt, Side};
+use crate::clock::ClockChanges;
+use crate::{BurstTally, Cause, Doubt, RadioLog, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -49,18 +50,24 @@ pub struct Summary {
     /// The first packet's stamp, in nanoseconds since the Unix epoch.
     pub started: Option<Nanos>,
     pub other: BTreeMap<Other, Tally>,
+    /// What a modem's trace says of its radio.
+    pub radio: Option<RadioLog>,
     pub bursts: BTreeMap<Cause, BurstTally>,
     /// How many connections raised each doubt.
     pub doubts: BTreeMap<Doubt, u64>,
     /// With [`crate::Options::timeline`]: the frames outside connections, whoever's they are.
     pub timeline: Vec<OtherFrame>,
-    /// How often a frame was stamped over a second before the one ahead of it.
-    pub steps_back: u64,
+    pub clock: ClockChanges,
 }
 
 impl Summary {
     pub fn other_bytes(&self) -> u64 {
         self.other.values().map(|tally| tally.bytes).sum()
+    }
+
+    /// What a modem's trace holds besides its traffic.
+    pub fn signalling(&self) -> Tally {
+        self.other.get(&Other::Signalling).copied().unwrap_or_default()
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -70,7 +77,10 @@ impl Summary {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for (what, tally) in &self.other {
-            if matches!(what, Other::Arp | Other::Icmp | Other::LinkControl | Other::Filtered) {
+            if matches!(
+                what,
+                Other::Arp | Other::Icmp | Other::LinkControl | Other::Filtered | Other::Signalling
+            ) {
                 continue;
             }
             let frames = show::counted(tally.frames, "frame");
@@ -80,13 +90,7 @@ impl Summary {
         for (doubt, count) in &self.doubts {
             warnings.push(format!("{} {}", show::counted(*count, "connection"), doubt.warning()));
         }
-        if self.steps_back > 0 {
-            let times = show::counted(self.steps_back, "time");
-            warnings.push(format!(
-                "the capture's clock stepped back by over a second {times}, so durations there \
-                 are doubtful; if files were merged, sort them with reordercap"
-            ));
-        }
+        warnings.extend(self.clock.warnings());
         warnings
     }
 }

@@ -49,7 +49,7 @@ fn advise(arguments: &Advise) -> Outcome {
         &connections,
         &analysis.summary,
         analysis.energy.as_ref(),
-        request.device.as_ref(),
+        analysis.device.as_ref().or(request.device.as_ref()),
     );
     let mut board = None;
     if let (Some(typed), Some(fitted)) = (&arguments.device, fitted) {

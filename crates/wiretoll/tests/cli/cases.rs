@@ -15,6 +15,11 @@ fn every_radio_case_holds() {
 }
 
 #[test]
+fn every_capture_case_holds() {
+    check_cases("cases/captures");
+}
+
+#[test]
 fn every_drain_case_holds() {
     check_cases("cases/drains");
 }
