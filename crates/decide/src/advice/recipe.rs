@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wiretoll_device::Profile;
+use wiretoll_device::{Profile, Setting};
 use wiretoll_phases::Connection;
 use wiretoll_study::{LINKS, Settings};
 use wiretoll_units::show;
@@ -140,7 +140,7 @@ impl Recipe {
             && profile.radio.is_cellular()
             && LINKS.iter().any(|link| link.name == profile.radio.kind)
         {
-            return format!("link = \"{}\"\n", profile.radio.kind);
+            return format!("link = \"{}\"\n{}", profile.radio.kind, network_keys(profile));
         }
         let rtt_ms = (self.rtt_s.unwrap_or(0.0) * 1e3).clamp(SHORTEST_RTT_MS, LONGEST_RTT_MS);
         format!("rate = \"10 Mbit/s\"\nrtt = \"{rtt_ms:.0} ms\"\n")
@@ -157,4 +157,23 @@ impl Recipe {
         }
         lines
     }
+}
+
+/// What the user has stated, or a modem's trace has shown.
+fn network_keys(profile: &Profile) -> String {
+    let mut lines = String::new();
+    for (key, setting) in profile.conditions().stated.settings() {
+        let value = match setting {
+            Setting::Seconds(time_s) => format!("{time_s:.3} s"),
+            Setting::Dbm(power) => format!("{power} dBm"),
+            Setting::Count(count) => count.to_string(),
+            Setting::Flag(flag) => flag.to_string(),
+            Setting::Word(word) => word.into(),
+        };
+        let line = format!("{key} = \"{value}\"\n");
+        if is_a_study(&format!("device = {USUAL_DEVICE:?}\n{line}")) {
+            lines += &line;
+        }
+    }
+    lines
 }

@@ -81,8 +81,20 @@ fn is_opening(mark: &Mark) -> bool {
 }
 
 /// A reset or an alert only says that the server does not know the sender.
-fn is_answer(mark: &Mark) -> bool {
-    mark.from == Side::Server && mark.phase != Phase::Close
+fn is_answer(connection: &Priced, mark: &Mark) -> bool {
+    if mark.from != Side::Server {
+        return false;
+    }
+    if !is_tcp(connection) || mark.phase != Phase::Close {
+        return mark.phase != Phase::Close;
+    }
+    // A FIN shows that the path still works.
+    let at = connection.refusals.partition_point(|refusal| refusal.at_s < mark.at_s);
+    connection.refusals.get(at).is_none_or(|refusal| refusal.at_s != mark.at_s)
+}
+
+fn is_answered(connection: &Priced, marks: &[Mark]) -> bool {
+    marks.iter().any(|mark| is_answer(connection, mark))
 }
 
 fn is_request(connection: &Priced, mark: &Mark) -> bool {
@@ -94,7 +106,7 @@ fn is_request(connection: &Priced, mark: &Mark) -> bool {
 fn after_silence<'a>(all: &[Placed<'a>], at: usize) -> Option<Lapse<'a>> {
     let (index, connection) = all[at];
     let marks = &connection.timeline;
-    let answered = marks.iter().rposition(is_answer)?;
+    let answered = marks.iter().rposition(|mark| is_answer(connection, mark))?;
     let mut silence_s: f64 = 0.0;
     let mut first = None;
     for frame in answered + 1..marks.len() {
@@ -116,7 +128,7 @@ fn after_silence<'a>(all: &[Placed<'a>], at: usize) -> Option<Lapse<'a>> {
             && next.at_s - request.at_s < LONGEST_TIMER_S.min(silence_s / 2.0)
     });
     let is_refused = rest.iter().any(|mark| mark.from == Side::Server);
-    let was_open = !marks[..answered].iter().any(|mark| mark.phase == Phase::Close);
+    let was_open = !marks[..=answered].iter().any(|mark| mark.phase == Phase::Close);
     if !was_open || !(is_resent || is_refused || is_tcp(connection)) {
         return None;
     }
@@ -134,12 +146,12 @@ fn from_another_port<'a>(all: &[Placed<'a>], at: usize) -> Option<Lapse<'a>> {
         return None;
     }
     let is_turned_away = marks[lost.clone()].iter().any(|mark| mark.from == Side::Server);
-    if marks[lost.clone()].iter().any(is_answer) || !(first.has_payload || is_turned_away) {
+    if is_answered(connection, &marks[lost.clone()]) || !(first.has_payload || is_turned_away) {
         return None;
     }
     let earlier = || {
         let all = all[..at].iter().rev().take(NEIGHBOURS).map(|(_, earlier)| *earlier);
-        all.filter(|earlier| earlier.timeline.iter().any(is_answer))
+        all.filter(|earlier| is_answered(earlier, &earlier.timeline))
     };
     let of_same_host = earlier().find(|it| it.client.address == connection.client.address);
     let forgotten = of_same_host.or_else(|| earlier().next())?;
@@ -162,7 +174,7 @@ fn successor<'a>(all: &[Placed<'a>], at: usize, after_s: f64) -> Option<Placed<'
         let opening = other.timeline.iter().find(|mark| is_opening(mark));
         other.client.address == host
             && opening.is_some_and(|mark| mark.at_s > after_s)
-            && other.timeline.iter().any(is_answer)
+            && is_answered(other, &other.timeline)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Frames that are sent again although nothing was lost, because a timer is too short.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use wiretoll_device::Profile;
@@ -296,11 +296,27 @@ fn round_trip(connection: &Priced, resends: &[Resend]) -> Option<(f64, Option<Pe
     if is_opening_lost {
         rtt_s = marks[answer].at_s - last_ask.at_s;
     }
+    rtt_s = rtt_s.min(quickest_ack_s(connection, resends).unwrap_or(rtt_s));
     if let Some(legs_s) = &mut legs_s {
         legs_s.server = rtt_s;
         rtt_s += legs_s.client;
     }
     Some((rtt_s.min(quickest_turn_s(connection).unwrap_or(rtt_s)), legs_s))
+}
+
+/// For a segment of the client's that went out only once, so that its ACK leaves no doubt.
+fn quickest_ack_s(connection: &Priced, resends: &[Resend]) -> Option<f64> {
+    let marks = &connection.timeline;
+    let resent: BTreeSet<usize> = resends.iter().map(|resend| resend.original).collect();
+    let ack_s = |(frame, mark): (usize, &Mark)| {
+        if mark.from != Side::Client || !is_data(mark) || mark.is_copy || resent.contains(&frame) {
+            return None;
+        }
+        let answer = marks[answer_to(connection, frame)?];
+        let is_ack = !answer.has_payload && answer.phase != Phase::Close;
+        if is_ack { Some(answer.at_s - mark.at_s) } else { None }
+    };
+    marks.iter().enumerate().filter_map(ack_s).reduce(f64::min)
 }
 
 /// From a new frame of the client's, through the server's answer, to the client's next. An end that
@@ -327,7 +343,7 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
     let first_timer = surest(found.iter().filter_map(|haste| haste.first_timer(hasty)))?;
     let timer_s = first_timer.wait_s;
     let rtt_s = median(found.iter().map(|haste| haste.rtt_s))?;
-    let enough_s = MARGIN * found.iter().map(|haste| haste.slowest_s).fold(timer_s, f64::max);
+    let enough_s = MARGIN * median(found.iter().map(|haste| haste.slowest_s))?.max(timer_s);
 
     let mut cure = Cure::default();
     for haste in found {
