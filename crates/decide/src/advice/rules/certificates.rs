@@ -57,10 +57,11 @@ pub fn large_certificates(evidence: &Evidence) -> Option<Finding> {
     let like = found.handshakes[0].connection;
     let after = "certificate = \"ecdsa-p256\"\nissuer = \"ecdsa-p256\"";
     let first = found.handshakes[0];
-    let mut before = String::new();
+    // The lab would change the client's certificate too.
+    let mut before = String::from("mutual = false\n");
     if first.chain(Side::Server).next().is_none() {
         let bits = 8.0 * first.rsa_bytes()?;
-        before = format!("certificate = \"rsa-{bits}\"\nissuer = \"rsa-{bits}\"\nchain = 1");
+        before += &format!("certificate = \"rsa-{bits}\"\nissuer = \"rsa-{bits}\"\nchain = 1");
     }
     Some(finding.checked_by(Recipe::new(like, &before, after)))
 }
