@@ -3,6 +3,7 @@
 mod accuracy;
 mod advice;
 mod bad_input;
+mod battery;
 mod calibration;
 mod cases;
 mod clocks;
@@ -11,6 +12,7 @@ mod compare;
 mod connection_ids;
 mod containers;
 mod datagrams;
+mod drains;
 mod energy;
 mod fixtures;
 mod gate;
