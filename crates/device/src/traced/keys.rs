@@ -62,10 +62,17 @@ pub fn rest(grant: &Grant, profile: &Profile) -> Stated {
 /// Without the values that a key does not take, such as a T3412 of zero.
 pub fn within_limits(stated: &Stated) -> Stated {
     let mut kept = Stated::default();
-    for (key, setting) in stated.settings() {
-        kept.set(key, &typed(setting)).ok();
+    for (key, value) in stated.as_typed() {
+        kept.set(key, &value).ok();
     }
     kept
+}
+
+impl Stated {
+    /// Each key that has a value, as `--set` takes it.
+    pub fn as_typed(&self) -> Vec<(&'static str, String)> {
+        self.settings().into_iter().map(|(key, setting)| (key, typed(setting))).collect()
+    }
 }
 
 /// A value as a user would type it.

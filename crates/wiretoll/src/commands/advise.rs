@@ -53,7 +53,14 @@ fn advise(arguments: &Advise) -> Outcome {
     );
     let mut board = None;
     if let (Some(typed), Some(fitted)) = (&arguments.device, fitted) {
-        board = Some(Board { name: name_from_anywhere(typed), settings: fitted.settings });
+        let mut settings = fitted.settings;
+        // A study runs on the network that a modem's trace shows.
+        if let Some(traced) = &analysis.device {
+            for (key, value) in traced.conditions().stated.as_typed() {
+                settings = settings.with(key, &value);
+            }
+        }
+        board = Some(Board { name: name_from_anywhere(typed), settings });
     }
     let advice = Advice::on(evidence, arguments.every, board.as_ref(), analysis.warnings);
     if let Some(folder) = &arguments.studies {

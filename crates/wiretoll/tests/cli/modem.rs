@@ -375,6 +375,24 @@ fn advice_is_priced_on_the_observed_network() {
 }
 
 #[test]
+fn the_studies_of_advice_run_on_the_observed_network() {
+    let mut trace = Trace::new();
+    for minute in 1..=8 {
+        let at_s = 60.0 * f64::from(minute);
+        let request = udp((DEVICE, 50_000), (SERVER, 5683), &[0x50, 0x02, 0, minute, 0xff, 1]);
+        trace = trace.connect(at_s).frame(at_s + 0.1, "ip", OUT, &request);
+        trace = trace.dedicated(at_s + 25.1, RELEASE);
+    }
+    let scratch = Scratch::new();
+    trace.save(&scratch);
+    let advise = "wiretoll advise trace.pcapng --device nrf9160 --studies . >&2 && cat *.toml";
+    let studies = scratch.shell(advise).ok().out;
+    for line in ["network.inactivity = \"25 s\"", "network.drx_cycle = \"none\""] {
+        assert!(studies.contains(line), "{studies}");
+    }
+}
+
+#[test]
 fn a_plan_takes_the_printed_keys() {
     let scratch = Scratch::new();
     let mut paths = vec![eventful().save(&scratch)];
