@@ -321,8 +321,10 @@ proptest! {
         let mut expected = Vec::new();
         for (time_s, data) in (start_s..).zip(&written) {
             let len = data.len() as u32;
-            file.extend([&order.words(&[time_s, 500, len, len]), &vec![0; extra], &data[..]].concat());
-            expected.push(seen(i64::from(time_s) * 1_000_000_000 + 500_000, ETHERNET, data, data.len()));
+            file.extend([order.words(&[time_s, 500, len, len]), vec![0; extra]].concat());
+            file.extend(data);
+            let time = i64::from(time_s) * 1_000_000_000 + 500_000;
+            expected.push(seen(time, ETHERNET, data, data.len()));
         }
         if is_cut && written.len() > 1 {
             file.pop();

@@ -94,7 +94,8 @@ proptest! {
     #[test]
     fn noise_behind_any_opening_keeps_the_sums(
         opening in prop::sample::select(vec![
-            MQTT_CONNECT, UPGRADE, &UPGRADE[..20], PREFACE, PROXY_SIGNATURE, b"PROXY TCP4 ", b"\0\xe1",
+            MQTT_CONNECT, UPGRADE, &UPGRADE[..20], PREFACE, b"\0\xe1",
+            PROXY_SIGNATURE, b"PROXY TCP4 ",
         ]),
         mut pieces in prop::collection::vec(noise(), 1..12),
     ) {
