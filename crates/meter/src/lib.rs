@@ -9,6 +9,8 @@ mod clock;
 mod error;
 mod formats;
 mod options;
+mod paging;
+mod plateaus;
 mod read;
 mod series;
 mod table;

@@ -1,9 +1,10 @@
 //! One open connection: its ledger, and whichever protocol reads its packets.
 
-use wiretoll_capture::{Endpoint, Nanos, Packet, Transport};
+use wiretoll_capture::{Crossing, Endpoint, Nanos, Packet, Transport};
 
 use crate::findings::Findings;
 use crate::ledger::Ledger;
+use crate::modem::without_identities;
 use crate::owner::Attachment;
 use crate::protocols::{Channel, Datagrams, Foreign, Tcp, port};
 use crate::shared::Shared;
@@ -21,6 +22,8 @@ pub(crate) struct Flow {
     /// Of each direction's sender.
     attachments: [Attachment; 2],
     is_for_many: bool,
+    /// In a modem's trace: which way its first packet went.
+    pub crossing: Option<Crossing>,
     /// Once one end has moved to another address or port: the one that has stayed.
     stayed: Option<Dir>,
 }
@@ -49,6 +52,7 @@ impl Flow {
             foreign: Foreign::default(),
             attachments: Default::default(),
             is_for_many: packet.envelope.is_for_many(),
+            crossing: packet.envelope.crossing,
             stayed: None,
         }
     }
@@ -117,6 +121,11 @@ impl Flow {
             (Reader::Channel(channel), _) => channel.packet(dir, packet, &mut self.ledger, shared),
             (Reader::Tcp(_), _) => unreachable!("a flow's key holds its transport"),
         };
+        if self.ledger.keeps_timeline
+            && let Some(how) = crate::protocols::refusal(packet)
+        {
+            self.ledger.refusal(dir, packet.envelope.time, how);
+        }
         let has_dns_port = self.ends.iter().any(|end| matches!(end.port, port::DNS | port::MDNS));
         if has_dns_port && !self.has_secured_datagrams() { Cause::Dns } else { phase.into() }
     }
@@ -160,6 +169,7 @@ impl Flow {
 
     pub fn describe(mut self: Box<Self>, options: &Options) -> Connection {
         let mut found = Findings::default();
+        let crossing = self.crossing;
         let ledger = &mut self.ledger;
         let opener = match self.reader {
             Reader::Tcp(mut tcp) => tcp.finish(ledger, &mut found),
@@ -167,7 +177,14 @@ impl Flow {
             Reader::Channel(mut channel) => channel.finish(self.ends, ledger, &mut found),
         };
         let opener = opener.unwrap_or_else(|| client_by_ports(self.ends));
-        let is_device = self.ends.map(|end| options.is_device(end.address));
+        let is_device = match crossing {
+            Some(Crossing::Up) if options.client.is_empty() => [true, false],
+            Some(Crossing::Down) if options.client.is_empty() => [false, true],
+            _ => self.ends.map(|end| options.is_device(end.address)),
+        };
+        if crossing.is_some() {
+            found.sni = found.sni.as_deref().map(without_identities);
+        }
         let up = if is_device[1 - opener] && !is_device[opener] { 1 - opener } else { opener };
         if up != opener
             && let Some(handshake) = &mut found.handshake

@@ -10,6 +10,7 @@
 mod algorithms;
 mod analyser;
 mod bursts;
+mod clock;
 mod dir;
 mod ended;
 mod facts;
@@ -19,6 +20,7 @@ mod flow_key;
 mod flows;
 mod keys;
 mod ledger;
+mod modem;
 mod moves;
 mod named;
 mod options;
@@ -35,6 +37,7 @@ pub use algorithms::{
 };
 pub use analyser::Analyser;
 pub use bursts::{BURST_GAP_S, BurstTally, Cause};
+pub use clock::ClockChanges;
 use dir::Dir;
 pub use ended::{Describer, Ended};
 pub use facts::{
@@ -42,7 +45,12 @@ pub use facts::{
     IkeGroup, KeyGroup, Layers, Mark, Message, MessageType, Pause, PerPhase, PerSide, Phase,
     RecordTally, Side, Silence, Span, TransportKind, Waits, Work, spans_between,
 };
+pub use facts::{Refusal, Refused};
 pub use keys::{EspKeys, KeyLog, Keys, LineError};
+pub use modem::{
+    Drx, DrxChange, DrxState, DrxUnit, Grant, ModemPacket, RadioConnection, RadioEnding, RadioLog,
+    RadioSource, RadioTechnology, RoundTrip,
+};
 pub use options::{Filter, Options};
 pub use owner::Owner;
 pub use protocols::{Application, Protocol, Security};

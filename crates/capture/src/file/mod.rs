@@ -3,8 +3,10 @@
 mod btsnoop;
 mod item;
 mod pcap;
+mod pcap_layout;
 mod pcapng;
 mod reader;
+mod variant;
 mod window;
 mod writer;
 

@@ -25,6 +25,11 @@ pub fn header_bytes(connection: &Connection) -> f64 {
     open.map(|mark| f64::from(mark.bytes)).fold(mean, f64::min)
 }
 
+/// The part of that which is the link's.
+pub fn link_bytes(connection: &Connection) -> f64 {
+    connection.layers.link as f64 / (connection.packets_up + connection.packets_down).max(1) as f64
+}
+
 impl<'a> Flights<'a> {
     pub fn of(connection: &'a Priced) -> Option<Self> {
         let handshake = connection.handshake.as_ref()?;
@@ -81,13 +86,22 @@ impl<'a> Flights<'a> {
 
     fn frames(self, from: Side) -> impl Iterator<Item = &'a Mark> {
         let marks = self.connection.timeline.iter();
-        marks.filter(move |mark| mark.phase == Phase::Handshake && mark.from == from)
+        marks.filter(move |mark| {
+            mark.phase == Phase::Handshake && mark.from == from && !mark.is_copy
+        })
     }
 
     pub fn payload(self, from: Side) -> f64 {
         let cost = self.connection.phases.handshake;
         let bytes = if from == Side::Client { cost.bytes_up } else { cost.bytes_down };
-        (bytes as f64 - header_bytes(self.connection) * self.frames(from).count() as f64).max(0.0)
+        let copies = self
+            .connection
+            .timeline
+            .iter()
+            .filter(|mark| mark.is_copy && mark.phase == Phase::Handshake && mark.from == from);
+        let resent: f64 = copies.map(|mark| f64::from(mark.bytes)).sum();
+        let headers = header_bytes(self.connection) * self.frames(from).count() as f64;
+        (bytes as f64 - resent - headers).max(0.0)
     }
 
     /// The `removed` payload, the headers of the segments that it filled, and their ACKs.

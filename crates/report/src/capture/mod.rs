@@ -4,10 +4,13 @@ mod breakdown;
 mod detail;
 mod export;
 mod files;
+mod headline;
 mod notes;
 mod overview;
+mod radio;
 mod servers;
 
 pub use export::{Form, Listing};
 pub use files::FileTotals;
 pub use overview::Overview;
+pub use radio::RadioRecord;

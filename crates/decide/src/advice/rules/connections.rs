@@ -5,15 +5,21 @@ use wiretoll_phases::{Connection, Phase, Protocol, Security, Side};
 use wiretoll_units::show::counted;
 
 use super::bursts::HABIT;
+use super::paths::is_data;
 use crate::advice::evidence::Evidence;
 use crate::advice::finding::{Finding, Who};
+use crate::advice::flights::header_bytes;
+use crate::advice::likeness::is_mqtt;
 use crate::advice::recipe::Recipe;
 use crate::advice::saving::Saving;
+use crate::advice::sizes::RECORD_13;
 use crate::advice::wording::servers;
 
 /// A connection that is wanted again this soon would have outlived any NAT (RFC 4787 asks for
 /// 2 min).
 const SOON_S: f64 = 90.0;
+/// A CONNACK is the smallest of so many first frames, as tickets may come before it.
+const MQTT_ANSWER_WITHIN: usize = 3;
 
 pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
     let found = extra_connections(evidence, |gap_s| (0.0..SOON_S).contains(&gap_s));
@@ -30,9 +36,16 @@ pub fn reconnects(evidence: &Evidence) -> Option<Finding> {
     );
     let tradeoff = "One session's keys protect more data, and the server holds an idle connection.";
     let savings: Vec<_> = found.iter().copied().map(set_up).collect();
-    let recipe =
-        Recipe { like, before: "requests = 2\nreconnect = true", after: "reconnect = false" };
-    Some(Finding::new("reconnects", who, message, tradeoff, &savings).checked_by(recipe))
+    let recipe = Recipe::new(
+        like,
+        &with_resumption(like, "requests = 2\nreconnect = true"),
+        "reconnect = false",
+    );
+    Some(
+        Finding::new("reconnects", who, message, tradeoff, &savings)
+            .seen_at(found.iter().map(|each| each.start_s))
+            .checked_by(recipe),
+    )
 }
 
 pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
@@ -48,9 +61,14 @@ pub fn parallel_connections(evidence: &Evidence) -> Option<Finding> {
         "None in security. On a lossy link, one lost packet then holds up every request.";
     // Their set-ups ran beside other work, so that no waiting goes with them.
     let savings: Vec<_> = found.iter().map(|each| Saving { time_s: 0.0, ..set_up(each) }).collect();
-    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings);
+    let finding = Finding::new("parallel-connections", Who::Firmware, message, tradeoff, &savings)
+        .seen_at(found.iter().map(|each| each.start_s));
     let after = "connections = 1\nrequests = 2";
-    Some(finding.checked_by(Recipe { like, before: "connections = 2", after }))
+    Some(finding.checked_by(Recipe::new(like, &with_resumption(like, "connections = 2"), after)))
+}
+
+fn with_resumption(like: &Connection, keys: &str) -> String {
+    if like.resumed == Some(true) { format!("{keys}\nresume = \"ticket\"") } else { keys.into() }
 }
 
 /// `is_extra` is given the time since the earlier connections to that server ended, which is
@@ -95,5 +113,34 @@ fn set_up(connection: &Priced) -> Saving {
     let mut saving = Saving::total(&[whole(Phase::Connect), whole(Phase::Handshake)]);
     // Closing may take long, but nobody waits for it.
     saving.bytes += connection.phases.close.bytes() as f64;
+    saving.bytes += opening_data_bytes(connection);
+    for mark in &connection.timeline {
+        if !matches!(mark.phase, Phase::Data | Phase::Idle) {
+            saving.link_bytes += f64::from(mark.link_bytes);
+        }
+    }
     saving
+}
+
+/// What each connection sends once, although it counts as data: TLS 1.3's tickets, and MQTT's
+/// CONNECT and CONNACK.
+fn opening_data_bytes(connection: &Connection) -> f64 {
+    let header = header_bytes(connection);
+    let data = || connection.timeline.iter().filter(|mark| is_data(mark) && !mark.is_copy);
+    let mut bytes = 0.0;
+    if connection.security == Security::Tls && connection.version.is_some_and(|it| it.is_13()) {
+        let payload: f64 = data().map(|mark| f64::from(mark.bytes) - header).sum();
+        let tickets =
+            payload - (connection.layers.application + connection.records.overhead) as f64;
+        if tickets > RECORD_13 {
+            bytes += tickets + header;
+        }
+    }
+    if is_mqtt(connection) {
+        let connect = data().find(|mark| mark.from == Side::Client);
+        let answers = data().filter(|mark| mark.from == Side::Server);
+        let connack = answers.take(MQTT_ANSWER_WITHIN).map(|mark| mark.bytes).min();
+        bytes += f64::from(connect.map_or(0, |mark| mark.bytes) + connack.unwrap_or(0));
+    }
+    bytes
 }
