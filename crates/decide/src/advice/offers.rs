@@ -112,9 +112,22 @@ fn psm(evidence: &Evidence) -> Option<Finding> {
                    first. Ask for power saving mode (PSM) with an active time of 0 s.";
     let tradeoff = "None in security. The server can reach the device only while that is sending.";
     let finding = Finding::new("psm", Who::Firmware, message.into(), tradeoff, &[]);
-    let recipe = stays.recipe(evidence, "sleep = \"psm\"\nnetwork.active_time = \"0 s\"");
-    let recipe = recipe.shown_in(Shown::TotalEnergy);
-    Some(finding.saving(saves, stays.ends.len()).seen_at(stays.last_times_s()).checked_by(recipe))
+    let after = "sleep = \"psm\"\nnetwork.active_time = \"0 s\"";
+    let (recipe, count) = if saves.floor_j > 0.0 {
+        // Paging that never stops costs by the time, so the study lasts as long as the drain does.
+        let pauses = stays.ends.len().clamp(2, MOST_OCCURRENCES) - 1;
+        let before = format!(
+            "{}\nrequests = {}\ninterval = \"{:.1} s\"",
+            each_request(stays.like),
+            pauses + 1,
+            evidence.period_s() / pauses as f64
+        );
+        (Recipe::new(stays.like, &before, after), 1)
+    } else {
+        (stays.recipe(evidence, after), stays.ends.len())
+    };
+    let finding = finding.saving(saves, count).seen_at(stays.last_times_s());
+    Some(finding.checked_by(recipe.shown_in(Shown::TotalEnergy)))
 }
 
 /// One session with an id needs no keep-alives and no further handshakes.

@@ -242,6 +242,8 @@ fn a_modem_is_offered_only_what_it_lacks() {
     assert_eq!(advise(&seen.capture, &["--device", "esp32"])["offers"], Value::Array(Vec::new()));
     let paging = seen.advice(&["--set", "network.active_time=60s"]);
     confirm(finding(&paging, "psm"), &[TotalEnergy]);
+    let never_asleep = seen.advice(&["--set", "sleep=edrx", "--set", "network.edrx=5.12s"]);
+    confirm(finding(&never_asleep, "psm"), &[TotalEnergy]);
 }
 
 #[test]
@@ -307,4 +309,18 @@ fn a_fault_runs_only_where_it_can() {
     Scratch::new().run(study, &["lab=embedded"]).fails(3, &["only the simulated lab has nagle"]);
     Scratch::new().run(study, &["failure=login"]).fails(2, &["needs protocol = \"mqtt\""]);
     Scratch::new().run(study, &["workload=handshake"]).fails(2, &["nagle is for get and post"]);
+}
+
+#[test]
+fn real_devices_get_only_the_faults_that_tshark_shows() {
+    let Some(folder) = shared("captures") else { return };
+    let of = |name: &str| advise(folder.join(name), &[]);
+    // Its hello goes out at 69.45, 73.45 and 81.45 s, and all three are answered at 91.51 s.
+    let resent = of("modem/lwm2m-telekom-dtls-resent.pcapng");
+    let found = finding(&resent, "retransmissions");
+    assert_near(float(&found["evidence_s"][0]), 73.45, 0.001, "the first copy");
+    assert!(found["message"].as_str().unwrap().contains("fires after 4.0"), "{found}");
+    // The network doubles one flight of the first, and the server of the second ends with a FIN.
+    assert!(!ids(&of("modem/lwm2m-telekom-tau.pcapng")).contains(&"retransmissions"));
+    assert!(!ids(&of("public/iot-nest-log-sink.pcap")).contains(&"nat-timeout"));
 }

@@ -19,6 +19,8 @@ use crate::stats::median;
 
 /// A quicker copy is the capture's own, or the link's.
 const SHORTEST_TIMER_S: f64 = 0.08;
+/// DTLS also resends its flight when it gets a copy of its peer's, a little after that.
+const SHORTEST_DATAGRAM_TIMER_S: f64 = 0.3;
 /// Round trips vary, so that a timer is too short only if it is clearly below one.
 const CLEARLY_SHORTER: f64 = 0.95;
 /// An answer that comes in under this share of a round trip was on its way already.
@@ -192,7 +194,7 @@ impl<'a> Haste<'a> {
                 }
             }
         }
-        if haste.early.iter().all(|resend| resend.waited_s < SHORTEST_TIMER_S) {
+        if haste.early.iter().all(|resend| resend.waited_s < haste.shortest_timer_s()) {
             return None;
         }
         if (haste.early.len() as f64) < NOTABLE_SHARE * marks.len() as f64 {
@@ -215,14 +217,18 @@ impl<'a> Haste<'a> {
                 [.., before_s, last_s] if woke => {
                     let doublings = waits_s.len() as i32 - 1;
                     FirstTimer {
-                        after_waking: before_s < SHORTEST_TIMER_S,
+                        after_waking: before_s < self.shortest_timer_s(),
                         wait_s: last_s / 2_f64.powi(doublings),
                     }
                 }
                 _ => FirstTimer { after_waking: woke, wait_s: waits_s[0] },
             }
         };
-        surest(by_original.into_iter().map(timer).filter(|it| it.wait_s >= SHORTEST_TIMER_S))
+        surest(by_original.into_iter().map(timer).filter(|it| it.wait_s >= self.shortest_timer_s()))
+    }
+
+    fn shortest_timer_s(&self) -> f64 {
+        if is_tcp(self.connection) { SHORTEST_TIMER_S } else { SHORTEST_DATAGRAM_TIMER_S }
     }
 
     fn copies_from(&self, side: Side) -> usize {
@@ -342,8 +348,8 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
     let hasty = if who == Who::Server { Side::Server } else { Side::Client };
     let first_timer = surest(found.iter().filter_map(|haste| haste.first_timer(hasty)))?;
     let timer_s = first_timer.wait_s;
-    let rtt_s = median(found.iter().map(|haste| haste.rtt_s))?;
-    let enough_s = MARGIN * median(found.iter().map(|haste| haste.slowest_s))?.max(timer_s);
+    let slowest_s = median(found.iter().map(|haste| haste.slowest_s))?;
+    let enough_s = MARGIN * slowest_s.max(timer_s);
 
     let mut cure = Cure::default();
     for haste in found {
@@ -360,11 +366,11 @@ fn finding(evidence: &Evidence, timer: Timer, found: &[Haste]) -> Option<Finding
     };
     let mut message = format!(
         "{} with {} went out again before an answer could come, and not for a loss: {name} timer \
-         fires after {}, on a round trip of {}. Start it at {} or more.",
+         fires after {}, and answers take up to {}. Start it at {} or more.",
         counted(copies().count() as u64, "frame"),
         servers(found.iter().map(|haste| haste.connection)),
         show::seconds(timer_s),
-        show::seconds(rtt_s),
+        show::seconds(slowest_s),
         show::seconds(enough_s)
     );
     if who == Who::Firmware && found.iter().any(Haste::has_hasty_server) {
@@ -391,7 +397,8 @@ fn recipe(
     const LONGEST_TIMER_S: f64 = 600.0;
     let like = first.connection;
     let mut timer_s = seen.wait_s;
-    let mut rtt_s = first.rtt_s;
+    // A timer that outlasts the quickest round trip fired because of the slow ones.
+    let mut rtt_s = if first.rtt_s > timer_s { first.rtt_s } else { first.slowest_s };
     // The lab adds its own modem's wake-up and airtime to what the study says.
     if let Some(behaviour) = evidence.modem().map(Profile::behaviour) {
         if seen.after_waking && !behaviour.wakes_first {
