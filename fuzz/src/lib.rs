@@ -70,7 +70,7 @@ fn analyse(keys: Keys, profile: &Profile, feed: impl FnOnce(&mut Analyser)) {
     let (connections, energy) = price.beside(connections);
     if summary.all.frames.is_multiple_of(8) {
         let evidence = Evidence::new(&connections, &summary, Some(&energy), Some(profile));
-        let advice = Advice::on(evidence, Some(900.0), Vec::new());
+        let advice = Advice::on(evidence, Some(900.0), None, Vec::new());
         wiretoll_report::advice::page(&advice, "").to_text();
         let mut overview = Overview::new(true);
         for connection in &connections {

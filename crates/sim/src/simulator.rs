@@ -117,7 +117,7 @@ impl Cast {
         };
         let mut ends = Vec::new();
         for &role in roles {
-            let tcp = tcp_settings(role, &trial, scene.profile);
+            let tcp = tcp_settings(role, trial, scene.profile);
             let seed = u64::from_be_bytes((&Seeded as &dyn Random).bytes());
             let hardware = match device {
                 Some(device) if role == Role::Client => device.hardware(),
