@@ -129,6 +129,9 @@ fn each_way_to_fail_is_told_apart_and_priced() {
 
 #[test]
 fn a_failure_shows_without_the_keys_too() {
+    if !has("editcap") {
+        return;
+    }
     let seen = Seen::of(&[NRF, MQTT, "failure = 'untrusted'; failed_tries = 4"]);
     let scratch = Scratch::new();
     let advice = advise(scratch.file("bare.pcap", write_pcap(&frames_of(&seen))), &[]);
@@ -163,6 +166,9 @@ fn a_nat_that_forgets_is_found_at_the_device() {
 #[test]
 fn a_nat_that_forgets_is_found_at_the_server() {
     const PORTS_AT: usize = 34;
+    if !has("editcap") {
+        return;
+    }
     for protocol in [COAP, MQTT] {
         let seen = Seen::of(&[NRF, protocol, FORGETFUL, "requests = 2"]);
         let mut frames = frames_of(&seen);
