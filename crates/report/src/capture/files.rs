@@ -39,9 +39,13 @@ impl FileTotals {
         if connection.basis.contains_key("phases") {
             self.phases_basis = Some(Basis::Inferred);
         }
-        self.energy_j = connection.energy_j().map(|joules| joules + self.energy_j.unwrap_or(0.0));
-        let so_far = self.energy_range.unwrap_or_default();
-        self.energy_range = connection.energy_range().map(|range| range + so_far);
+        // Other hosts' connections have no price, and leave the sum as it is.
+        if let Some(joules) = connection.energy_j() {
+            self.energy_j = Some(self.energy_j.unwrap_or_default() + joules);
+        }
+        if let Some(range) = connection.energy_range() {
+            self.energy_range = Some(self.energy_range.unwrap_or_default() + range);
+        }
     }
 
     fn remark(&self) -> &'static str {

@@ -127,6 +127,29 @@ fn several_clients_are_a_doubt_that_the_flag_settles() {
 }
 
 #[test]
+fn a_files_energy_adds_up_across_other_hosts_connections() {
+    let scratch = Scratch::new();
+    let frames = [
+        report(),
+        exchange(NEIGHBOUR, [40_000, COAP], 200.0, 200.5),
+        exchange(DEVICE, [40_001, COAP], 300.0, 300.5),
+        exchange(NEIGHBOUR, [40_001, COAP], 400.0, 400.5),
+    ];
+    let shared = scratch.file("shared.pcap", write_pcap(&frames.concat()));
+    let alone = scratch.file("alone.pcap", write_pcap(&report()));
+    let board = scratch.file("board.toml", COUNTS_WAKE_UPS);
+    let ran = wiretoll(&["analyze", &shared, &alone, "--device", &board, "--client", "10.0.0.2"]);
+    let table = ran.ok().out;
+    let joules = |file: &str| -> f64 {
+        let row = table.lines().find(|line| line.contains(file)).unwrap();
+        let (before, _) = row.split_once(" J").expect(row);
+        before.split_whitespace().last().unwrap().parse().unwrap()
+    };
+    assert_near(joules("shared.pcap"), 2.0, 1e-6, "two wake-ups");
+    assert_near(joules("alone.pcap"), 1.0, 1e-6, "one wake-up");
+}
+
+#[test]
 fn a_modem_carries_neither_arp_nor_ethernets_headers() {
     let modem = "base = 'nrf9160'";
     let mut frames = report();
