@@ -12,6 +12,7 @@ const ESP: &str = "device = 'esp32'; rate = '10 Mbit/s'; rtt = '50 ms'";
 const NO_DEVICE: &str = "rate = '10 Mbit/s'; rtt = '50 ms'";
 const MQTT: &str = "protocol = 'mqtt'; workload = 'post'; size = '120 B'; security = 'tls'";
 const COAP: &str = "workload = 'post'; size = '120 B'; security = 'dtls'; certificate = 'psk'";
+const PLAIN_COAP: &str = "protocol = 'coap'; workload = 'post'; size = '120 B'; security = 'none'";
 const HTTP: &str = "security = 'tls'; size = '2 kB'";
 const TOLERANCE: f64 = 0.15;
 
@@ -192,7 +193,7 @@ fn a_timer_below_the_round_trip_is_found() {
     let cases = [
         ("dtls", NRF, COAP, "rtt = '1.4 s'"),
         ("dtls", NRF, COAP, "rtt = '1.4 s'; first_timeout = '0.8 s'"),
-        ("coap", NRF, COAP, "rtt = '3 s'; security = 'none'; requests = 4; interval = '10 min'"),
+        ("coap", NRF, PLAIN_COAP, "rtt = '3 s'; requests = 4; interval = '10 min'"),
         (
             "coap",
             NRF,
@@ -210,7 +211,7 @@ fn a_timer_below_the_round_trip_is_found() {
     for (cause, place, protocol, keys) in cases {
         let advice = Seen::of(&[place, protocol, keys]).advice(&[]);
         assert_eq!(ids(&advice), ["retransmissions"], "{keys}");
-        assert_eq!(advice["findings"][0]["cause"], cause);
+        assert_eq!(advice["findings"][0]["cause"], cause, "{keys}");
         confirm(&advice["findings"][0], &[Bytes]);
     }
 }

@@ -1,5 +1,7 @@
 //! A device that reports every quarter of an hour from behind a NAT, judged by tshark.
 
+use std::collections::BTreeSet;
+
 use crate::common::*;
 use crate::new_keys::Run;
 
@@ -7,6 +9,7 @@ const REPORTS: &str = "lab = 'sim'\nworkload = 'post'\nsize = '120 B'\ninterval 
                        link = 'lte-m'\nnat_timeout = '30 s'\nkeep_alive = 'none'";
 const MONTH: usize = 30 * 24 * 4;
 const SERVER_HELLO: &str = "dtls.handshake.type == 2";
+const SERVER_KEY_EXCHANGE: &str = "dtls.handshake.type == 12";
 /// 2.04, Changed.
 const COAP_ANSWER: &str = "coap.code == 68";
 
@@ -76,7 +79,6 @@ fn a_connection_is_kept_alive_while_it_waits_for_a_slower_one() {
 fn a_dtls_key_exchange_that_overtakes_its_hello_is_still_read() {
     let settings = ["requests=150", "security=dtls", "certificate=ecdsa-p384", "loss=20%"];
     let run = Run::of(REPORTS, &settings);
-    let mut overtaken = 0;
     for connection in connections(&run.trials[0]) {
         let handshake = &connection["handshake"];
         if handshake["complete"] != true {
@@ -84,14 +86,26 @@ fn a_dtls_key_exchange_that_overtakes_its_hello_is_still_read() {
         }
         let messages = handshake["messages"].as_array().unwrap();
         let place = |kind: &str| messages.iter().position(|message| message["type"] == kind);
-        if place("ServerKeyExchange") < place("ServerHello") {
-            overtaken += 1;
-        }
+        assert!(place("ServerHello") < place("ServerKeyExchange"), "{handshake}");
         // The certificate's signature, and that of the key exchange.
         let checks =
             serde_json::json!({"operation": "ecdsa_verify", "key": "secp384r1", "count": 2});
         assert!(handshake["work"]["client"].as_array().unwrap().contains(&checks), "{handshake}");
         assert_eq!(connection["group"], "x25519");
+    }
+    if !has("tshark") {
+        return;
+    }
+    // Messages are listed in the protocol's order, so only the capture shows who came first.
+    let filter = format!("{SERVER_HELLO} || {SERVER_KEY_EXCHANGE}");
+    let mut greeted_ports = BTreeSet::new();
+    let mut overtaken = 0;
+    for frame in tshark(&run.capture(0), &filter, &["udp.dstport", "dtls.handshake.type"]) {
+        if frame[1].split(',').any(|kind| kind == "2") {
+            greeted_ports.insert(frame[0].clone());
+        } else if !greeted_ports.contains(&frame[0]) {
+            overtaken += 1;
+        }
     }
     assert!(overtaken > 0);
 }

@@ -137,7 +137,8 @@ fn a_files_energy_adds_up_across_other_hosts_connections() {
     ];
     let shared = scratch.file("shared.pcap", write_pcap(&frames.concat()));
     let alone = scratch.file("alone.pcap", write_pcap(&report()));
-    let board = scratch.file("board.toml", COUNTS_WAKE_UPS);
+    // A request holds the radio for 10 ms, which is 1 J. The answer ends the connection.
+    let board = scratch.file("board.toml", "[radio]\nactive = '100 W'\nhold = '10 ms'");
     let ran = wiretoll(&["analyze", &shared, &alone, "--device", &board, "--client", "10.0.0.2"]);
     let table = ran.ok().out;
     let joules = |file: &str| -> f64 {
@@ -145,8 +146,8 @@ fn a_files_energy_adds_up_across_other_hosts_connections() {
         let (before, _) = row.split_once(" J").expect(row);
         before.split_whitespace().last().unwrap().parse().unwrap()
     };
-    assert_near(joules("shared.pcap"), 2.0, 1e-6, "two wake-ups");
-    assert_near(joules("alone.pcap"), 1.0, 1e-6, "one wake-up");
+    assert_near(joules("shared.pcap"), 2.0, 1e-6, "two exchanges");
+    assert_near(joules("alone.pcap"), 1.0, 1e-6, "one exchange");
 }
 
 #[test]
