@@ -307,6 +307,20 @@ fn a_healthy_device_gets_no_finding_whatever_its_link_loses() {
 }
 
 #[test]
+fn a_clock_that_steps_back_leaves_the_keep_alives_their_period() {
+    const SOURCE_PORT_AT: usize = 34;
+    // Four pings and their answers, 30 s apart.
+    let mut frames = read_pcap(&fixture("datagrams/coap-pings.pcap"))[..8].to_vec();
+    // As in a badly merged file: the first is late, and another connection's frame follows it.
+    frames[0].0 += 170.0;
+    frames[1].1[SOURCE_PORT_AT] += 1;
+    let scratch = Scratch::new();
+    let advice = advise(scratch.file("merged.pcap", write_pcap(&frames)), &[]);
+    let message = finding(&advice, "keep-alives")["message"].as_str().unwrap();
+    assert!(message.contains("mostly 30.0 s apart"), "{message}");
+}
+
+#[test]
 fn a_fault_runs_only_where_it_can() {
     let study = "repeats = 1\nsize = '100 B'\nnagle = true";
     let scratch = Scratch::new();

@@ -42,9 +42,11 @@ pub fn bursts(marks: &[Mark]) -> impl Iterator<Item = Burst<'_>> {
     marks.chunk_by(|a, b| b.at_s - a.at_s <= BURST_GAP_S).map(|marks| Burst { marks })
 }
 
-/// The median time from one's start to the next's.
+/// The median time from one's start to the next's. It is above zero.
 pub fn period_s(bursts: &[Burst]) -> Option<f64> {
-    median(bursts.windows(2).map(|pair| pair[1].start_s() - pair[0].start_s()))
+    let gaps_s = bursts.windows(2).map(|pair| pair[1].start_s() - pair[0].start_s());
+    // Where the capture's clock steps back, the gap says nothing of the period.
+    median(gaps_s.filter(|gap_s| *gap_s > 0.0))
 }
 
 /// What a radio saves if only some of the frames wake it.
