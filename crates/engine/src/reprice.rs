@@ -102,7 +102,10 @@ pub fn lend_ranges(
 ) -> Result<(), Error> {
     for trial in &mut results.trials {
         let lacks_range = trial.basis.contains_key("energy_j") && trial.energy_j_low.is_none();
-        let Some(profile) = profiles.get(&trial.variant).filter(|_| lacks_range) else { continue };
+        if !lacks_range {
+            continue;
+        }
+        let Some(profile) = profiles.get(&trial.variant) else { continue };
         let priced = priced_on(profile, trial, &results.path)?;
         let interval_j = |trial: &Trial| trial.per_interval?.energy_j;
         let interval_factor =

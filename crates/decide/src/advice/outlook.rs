@@ -96,7 +96,7 @@ impl Schedule {
             (ip_bytes(row), Metric::ENERGY, Pause { whole_s: every_s - busy_s, priced_s: 0.0 })
         };
         let modelled = row.spread(energy);
-        let model = profile.filter(|_| row.basis(energy).is_some());
+        let model = if row.basis(energy).is_some() { profile } else { None };
         Some(Self {
             every_s,
             bytes: bytes?,
@@ -110,7 +110,7 @@ impl Schedule {
 
     pub fn after(&self, saving: Saving) -> Outlook {
         let period = self.period_j(saving).map(|period| period.range());
-        let range = period.filter(|_| self.is_modelled);
+        let range = if self.is_modelled { period } else { None };
         let bytes = (self.bytes - saving.bytes + saving.link_bytes).max(0.0);
         Outlook {
             bytes_per_month: bytes * DAYS_IN_A_MONTH * DAY_S / self.every_s,

@@ -1,7 +1,8 @@
 //! The radio's state machine.
 //!
 //! ```text
-//! asleep ─▶ wake ─▶ active ⇄ tail ─▶ release ─▶ paging ─▶ asleep ─▶ update ─▶ paging ─▶ asleep …
+//! asleep ─▶ wake ─▶ active ⇄ tail ─▶ release ─▶ paging ─▶ asleep
+//! asleep ─▶ update ─▶ paging ─▶ asleep
 //! ```
 
 use wiretoll_phases::{PerSide, Side};

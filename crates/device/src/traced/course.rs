@@ -145,11 +145,14 @@ impl Course<'_> {
         let answered_s = connection.setup_s.unwrap_or(given_up_s).min(stay.next_s);
         self.add(Activity::Connect, request_s, answered_s, connect.watts);
         let setup_s = connection.setup_s?;
-        let Some(attach) = stage(&cold, Activity::Attach).filter(|_| attaches) else {
+        if !attaches {
+            return Some(setup_s);
+        }
+        let Some(attach) = stage(&cold, Activity::Attach) else {
             return Some(setup_s);
         };
         // What an attach takes beyond its usual time is spent waiting, in DRX if there is any.
-        let accepted_s = connection.attached_s.filter(|_| connection.attach);
+        let accepted_s = if connection.attach { connection.attached_s } else { None };
         let over_s = accepted_s.or(connection.left_s()).unwrap_or(stay.next_s);
         let ready_s = (setup_s + attach.time_s).min(over_s).max(setup_s);
         self.add(Activity::Attach, setup_s, ready_s, attach.watts);

@@ -46,7 +46,7 @@ impl Profile {
         };
         let on_network = profile.assuming(&usual_rest(log, profile).or(&shown));
 
-        let Some(last) = log.connections.last().filter(|_| self.radio.cellular.is_some()) else {
+        let (Some(last), Some(_)) = (log.connections.last(), &self.radio.cellular) else {
             return Traced { as_recorded: on_network.clone(), on_network, warnings };
         };
         let mut stays = Vec::new();

@@ -51,8 +51,11 @@ impl RoundTrip {
             return None;
         }
         if is_resend {
+            if self.exchanges != 1 {
+                return None;
+            }
             // Each copy got an answer, so that the latest answer is that of the latest copy.
-            let first = self.first.filter(|_| self.exchanges == 1)?;
+            let first = self.first?;
             return Some(first.bound(time - first.resent));
         }
         let request = self.waiting.take()?;
