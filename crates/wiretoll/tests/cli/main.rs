@@ -24,6 +24,7 @@ mod long_lives;
 mod many;
 mod mbedtls;
 mod modem;
+mod modem_prices;
 mod modem_traces;
 mod new_keys;
 mod oscore;
