@@ -10,6 +10,7 @@ mod calibrate;
 mod current;
 mod fit;
 mod ledger;
+mod median;
 mod meter;
 mod model;
 mod picture;

@@ -7,6 +7,7 @@ use wiretoll_phases::{BURST_GAP_S, Connection, OtherFrame, Phase};
 use super::curve::Metered;
 use super::spending::Spent;
 use crate::account::Curve;
+use crate::median::median;
 
 /// The trace is judged by its means over this long. A paging or a beacon fills at most two.
 const SLOT_S: f64 = 0.05;
@@ -78,7 +79,7 @@ struct Slots<'a> {
 pub(super) fn without_traffic(curve: &Metered, bursts: &[Range<f64>]) -> Vec<Spent> {
     let Some(slots) = Slots::new(curve, bursts) else { return Vec::new() };
     let in_burst = |burst: &Range<f64>| curve.net_j(burst.start, burst.start + SLOT_S) / SLOT_S;
-    let busy_w = median(bursts.iter().map(in_burst).collect());
+    let busy_w = median(bursts.iter().map(in_burst).collect()).unwrap_or(0.0);
     let least_w = curve.idle_w.abs().max(LEAST_OF_BUSY * busy_w);
 
     let mut found = Vec::new();
@@ -125,7 +126,7 @@ impl<'a> Slots<'a> {
             slots.places.push(place);
         }
         let known = tails_w.into_iter().take_while(|watts| watts.len() >= FEWEST_TAILS);
-        slots.usual_tail_w = known.map(median).collect();
+        slots.usual_tail_w = known.map(|watts| median(watts).unwrap_or(0.0)).collect();
         Some(slots)
     }
 
@@ -159,7 +160,7 @@ impl<'a> Slots<'a> {
                 let shift = self.count_in(TAILS_SHIFT_S);
                 let near =
                     self.usual_tail_w.iter().take(age + shift + 1).skip(age.saturating_sub(shift));
-                watts > ABOVE_A_TAIL * median(near.copied().collect())
+                watts > ABOVE_A_TAIL * median(near.copied().collect()).unwrap_or(0.0)
             }
             Place::Tail(_) | Place::Traffic => false,
         }
@@ -182,7 +183,8 @@ impl<'a> Slots<'a> {
         free_from: usize,
         busy_w: f64,
     ) -> Option<(Range<usize>, f64)> {
-        let level_w = median(core.clone().map(|index| self.above_tail_w(index)).collect());
+        let level_w =
+            median(core.clone().map(|index| self.above_tail_w(index)).collect()).unwrap_or(0.0);
         let mut whole = core.start - self.reach((free_from..core.start).rev(), level_w)
             ..core.end + self.reach(core.end..self.watts.len(), level_w);
 
@@ -236,12 +238,4 @@ impl<'a> Slots<'a> {
             around_j: 0.0,
         }
     }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    if values.is_empty() {
-        return 0.0;
-    }
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }

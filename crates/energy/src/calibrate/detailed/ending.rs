@@ -7,7 +7,8 @@ use wiretoll_device::{Activity, Sleep};
 use super::active;
 use super::draft::{Draft, joules, seconds};
 use super::rhythm::Rhythm;
-use super::scope::{Scope, median};
+use super::scope::Scope;
+use crate::median::median;
 
 /// The longest drx-InactivityTimer of LTE (3GPP TS 36.331). A modem that listens on has no DRX.
 const LONGEST_HOLD_S: f64 = 2.56;

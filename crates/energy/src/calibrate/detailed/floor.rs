@@ -5,7 +5,8 @@ use std::ops::Range;
 use wiretoll_device::Sleep;
 
 use super::draft::{Draft, watts};
-use super::scope::{Scope, mean, median};
+use super::scope::{Scope, mean};
+use crate::median::median;
 
 pub(super) const FLOOR: &str = "the floor";
 const LEAST_REST_S: f64 = 1.0;

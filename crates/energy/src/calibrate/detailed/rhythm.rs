@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::scope::median;
+use crate::median::median;
 
 const FEWEST_PULSES: usize = 3;
 /// A rhythm starts with one of the first so many pulses, and its second is as near.
