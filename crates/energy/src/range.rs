@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use wiretoll_device::Profile;
+use wiretoll_device::{Profile, Unknown};
 use wiretoll_files::parallel;
 
 /// A figure this small is only what rounding left of zero.
@@ -71,9 +71,18 @@ impl<T: Send> Spread<T> {
     /// Does `work` for the profile and for each end of its unknowns, on all cores.
     pub fn of(profile: &Profile, work: impl Fn(&Profile) -> T + Sync) -> Self {
         let unknowns = profile.unknowns();
-        let mut profiles = vec![profile];
-        profiles.extend(unknowns.iter().flat_map(|unknown| &unknown.ends));
-        let mut results = parallel::map(profiles, parallel::threads(None), work).into_iter();
+        let profiles = Self::profiles(profile, &unknowns);
+        Self::of_results(profile, &unknowns, parallel::map(profiles, parallel::threads(None), work))
+    }
+
+    /// The profile itself, and then each end of each unknown.
+    pub(crate) fn profiles<'a>(profile: &'a Profile, unknowns: &'a [Unknown]) -> Vec<&'a Profile> {
+        [profile].into_iter().chain(unknowns.iter().flat_map(|unknown| &unknown.ends)).collect()
+    }
+
+    /// From a result for each of [`Self::profiles`].
+    pub(crate) fn of_results(profile: &Profile, unknowns: &[Unknown], results: Vec<T>) -> Self {
+        let mut results = results.into_iter();
         let estimate = results.next().expect("the profile itself is the first job");
         let ends = unknowns.iter().map(|unknown| Ends {
             key: unknown.key.into(),

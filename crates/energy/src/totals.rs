@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiretoll_device::RadioState;
+use wiretoll_meter::ReadAs;
 use wiretoll_units::BasisMap;
 
 use crate::align::Alignment;
@@ -29,6 +30,9 @@ pub struct Energy {
     pub offset_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alignment: Option<Alignment>,
+    /// For a meter: how its file was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_as: Option<ReadAs>,
     pub idle_w: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_w_low: Option<f64>,

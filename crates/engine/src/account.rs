@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use wiretoll_phases::{Connection, Describer, Ended, Options};
 
 use crate::error::Error;
+use crate::input::Input;
 use crate::read::read;
 use crate::request::{Analysis, Request};
 
@@ -21,9 +22,13 @@ enum Batch {
 
 /// Every connection with its timeline.
 pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
+    collect_from(&Input::for_one_pass(request)?)
+}
+
+pub(crate) fn collect_from(input: &Input) -> Result<(Vec<Connection>, Analysis), Error> {
     let mut connections = Vec::new();
-    let options = Options { timeline: true, ..request.options.clone() };
-    let analysis = account(request, options, &mut |connection| {
+    let options = Options { timeline: true, ..input.request.options.clone() };
+    let analysis = account(input, options, &mut |connection| {
         connections.push(connection);
         ControlFlow::Continue(())
     })?;
@@ -32,18 +37,18 @@ pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), 
 
 /// Hands each connection to `each` as it ends.
 pub(crate) fn account(
-    request: &Request,
+    input: &Input,
     options: Options,
     each: &mut EachConnection,
 ) -> Result<Analysis, Error> {
     let mut describer = Describer::new(options.clone());
     let mut read_elsewhere = None;
-    if request.has_spare_core {
-        read_elsewhere = read_beside(request, options.clone(), &mut describer, each);
+    if input.request.has_spare_core {
+        read_elsewhere = read_beside(input, options.clone(), &mut describer, each);
     }
     let mut analysis = match read_elsewhere {
         Some(analysis) => analysis?,
-        None => read(request, options, &mut |ended| describe(ended, &mut describer, each))?,
+        None => read(input, options, &mut |ended| describe(ended, &mut describer, each))?,
     };
     describer.complete(&mut analysis.summary);
     analysis.warnings.extend(analysis.summary.warnings());
@@ -64,14 +69,14 @@ fn describe(ended: Ended, describer: &mut Describer, each: &mut EachConnection) 
 /// there whenever this thread falls behind. The order stays the same. `None` if no thread can be
 /// made.
 fn read_beside(
-    request: &Request,
+    input: &Input,
     options: Options,
     describer: &mut Describer,
     each: &mut EachConnection,
 ) -> Option<Result<Analysis, Error>> {
     let (sender, receiver) = mpsc::sync_channel(WAITING_BATCHES);
     std::thread::scope(|scope| {
-        let reading = move || read_in_batches(request, options, &sender);
+        let reading = move || read_in_batches(input, options, &sender);
         let reader = std::thread::Builder::new().spawn_scoped(scope, reading).ok()?;
         // If `each` has had enough, the reader learns it from the closed channel.
         let _ = take_batches(receiver, describer, each);
@@ -80,13 +85,13 @@ fn read_beside(
 }
 
 fn read_in_batches(
-    request: &Request,
+    input: &Input,
     options: Options,
     sender: &SyncSender<Batch>,
 ) -> Result<Analysis, Error> {
     let mut describer = Describer::new(options.clone());
     let mut batch = Vec::new();
-    let mut analysis = read(request, options, &mut |ended| {
+    let mut analysis = read(input, options, &mut |ended| {
         batch.push(ended);
         if batch.len() < FLOWS_IN_A_BATCH {
             return ControlFlow::Continue(());

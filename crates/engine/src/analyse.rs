@@ -5,23 +5,43 @@ use std::ops::ControlFlow;
 use wiretoll_device::{Profile, Traced};
 use wiretoll_energy::{Price, Priced};
 use wiretoll_phases::{Connection, Owner};
-use wiretoll_units::show;
 
-use crate::account::{account, collect};
+use crate::account::{account, collect_from};
 use crate::error::Error;
+use crate::input::Input;
 use crate::power::Power;
 use crate::request::{Analysis, Request};
+use crate::{ownership, streamed};
 
-/// Hands each connection to `each` as it ends, or with energy, once the whole capture is read.
+/// How often [`analyse`] reads the capture.
+pub fn passes(has_price: bool, wants_pictures: bool) -> usize {
+    if has_price && !wants_pictures { 3 } else { 1 }
+}
+
+/// Hands each connection to `each` as it ends, or with energy, once the whole capture is priced.
+/// Only pictures and a modem's trace need every packet in memory.
 pub fn analyse(
     request: &Request,
     mut each: impl FnMut(Priced) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
-    if request.device.is_none() && request.power.is_none() {
-        let options = request.options.clone();
-        return account(request, options, &mut |connection| each(Priced::unpriced(connection)));
-    }
-    let (connections, analysis) = priced(request)?;
+    let input = match (&request.power, &request.device) {
+        (None, None) => {
+            let (input, options) = (Input::for_one_pass(request)?, request.options.clone());
+            return account(&input, options, &mut |connection| each(Priced::unpriced(connection)));
+        }
+        _ if request.wants_pictures => Input::for_one_pass(request)?,
+        (Some(power), _) => {
+            return streamed::by_meter(&Input::for_several_passes(request)?, power, &mut each);
+        }
+        (None, Some(profile)) => {
+            let input = Input::for_several_passes(request)?;
+            if let Some(analysis) = streamed::by_model(&input, profile, &mut each)? {
+                return Ok(analysis);
+            }
+            input
+        }
+    };
+    let (connections, analysis) = priced_from(&input)?;
     for connection in connections {
         if each(connection).is_break() {
             break;
@@ -32,7 +52,12 @@ pub fn analyse(
 
 /// Every connection with its timeline, and with its energy if there is a trace or a profile.
 pub fn priced(request: &Request) -> Result<(Vec<Priced>, Analysis), Error> {
-    let (connections, mut analysis) = collect(request)?;
+    priced_from(&Input::for_one_pass(request)?)
+}
+
+fn priced_from(input: &Input) -> Result<(Vec<Priced>, Analysis), Error> {
+    let request = input.request;
+    let (connections, mut analysis) = collect_from(input)?;
     let price = if let Some(power) = &request.power {
         by_meter(request, power, &connections, &mut analysis)?
     } else if let Some(profile) = &request.device {
@@ -53,8 +78,7 @@ fn by_meter(
     connections: &[Connection],
     analysis: &mut Analysis,
 ) -> Result<Price, Error> {
-    let mut power = power.clone().with_battery_of(request.device.as_ref());
-    power.metering.finds_work = !analysis.summary.is_filtered();
+    let power = power.clone().for_capture(request.device.as_ref(), &analysis.summary);
     let (price, trace) = power.measure(connections, &analysis.summary, &mut analysis.warnings)?;
     if request.wants_pictures {
         analysis.pictures = wiretoll_energy::meter_pictures(&trace, &price, connections);
@@ -88,26 +112,18 @@ fn own_by_model(
         addresses.extend(connections.iter().filter_map(|it| it.client.address.ip()));
     }
     let owner = Owner::of(&connections, &addresses);
-    if addresses.is_empty() && owner.is_in_doubt() {
-        let warning = "several addresses opened connections, and all are priced as one device; \
-                       if some are other hosts, name the device with --client";
-        analysis.warnings.push(warning.into());
-    }
-    let mut frames = owner.frames_among(&analysis.summary.timeline);
-    if profile.radio.is_cellular() {
-        frames.retain(|frame| !frame.stays_on_link);
-    }
-    analysis.summary.timeline = frames;
+    let is_cellular = profile.radio.is_cellular();
+    let frames = analysis.summary.timeline.iter();
+    analysis.summary.timeline =
+        frames.filter_map(|frame| ownership::own_frame(&owner, is_cellular, *frame)).collect();
 
     let are_own: Vec<bool> = connections.iter().map(|connection| owner.has(connection)).collect();
     let (own, foreign): (Vec<_>, Vec<_>) = connections.into_iter().partition(|it| owner.has(it));
-    if !foreign.is_empty() {
-        analysis.warnings.push(format!(
-            "the price leaves out {} of other hosts; to price all of the device's, name each of \
-             its addresses with --client",
-            show::counted(foreign.len() as u64, "connection")
-        ));
-    }
+    analysis.warnings.extend(ownership::warnings(
+        &owner,
+        !addresses.is_empty(),
+        foreign.len() as u64,
+    ));
     let (own, energy) = by_model(request, profile, &own, analysis).beside(own);
     analysis.energy = Some(energy);
 

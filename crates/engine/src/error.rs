@@ -18,6 +18,10 @@ impl Error {
         Self::Input(error.to_string())
     }
 
+    pub(crate) fn no_room(path: &Path, error: &std::io::Error) -> Self {
+        Self::in_file(path, format!("{} ({error})", wiretoll_files::NO_ROOM))
+    }
+
     pub fn in_file(path: &Path, error: impl Display) -> Self {
         Self::Input(format!("{}: {error}", path.display()))
     }

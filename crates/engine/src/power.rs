@@ -35,6 +35,13 @@ impl Power {
         self
     }
 
+    /// The same for a user's capture, which shows work without traffic unless it is filtered.
+    pub(crate) fn for_capture(self, profile: Option<&Profile>, summary: &Summary) -> Self {
+        let mut power = self.with_battery_of(profile);
+        power.metering.finds_work = !summary.is_filtered();
+        power
+    }
+
     /// What is known before the alignment: the idle draw, and when the capture began.
     pub(crate) fn metering(&self, summary: &Summary) -> Result<Metering, Error> {
         let mut metering = self.metering;

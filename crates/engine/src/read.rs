@@ -1,7 +1,6 @@
 //! Feeds a capture's files to the analyser, and hands on each flow as it ends.
 
 use std::fs::File;
-use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use wiretoll_phases::{Analyser, Ended, Options};
 use wiretoll_units::show;
 
 use crate::error::Error;
-use crate::keys::read_keys;
+use crate::input::{Input, Source};
 use crate::request::{Analysis, Request};
 
 /// A file up to this size is first searched for secrets that stand after the packets they open.
@@ -26,16 +25,16 @@ struct FileRead {
 }
 
 pub(crate) fn read(
-    request: &Request,
+    input: &Input,
     options: Options,
     each: &mut EachFlow,
 ) -> Result<Analysis, Error> {
-    let mut analysis = Analysis::default();
-    let mut analyser = Analyser::new(options, read_keys(request, &mut analysis.warnings)?);
+    let mut analysis = Analysis { warnings: input.warnings.clone(), ..Analysis::default() };
+    let mut analyser = Analyser::new(options, input.keys.clone());
     let mut is_wanted = true;
-    for path in [&request.capture].into_iter().chain(&request.continuations) {
-        let file = read_file(path, &mut analyser, each)?;
-        note_faults(&mut analysis, request, path, &file);
+    for source in &input.files {
+        let file = read_file(source, &mut analyser, each)?;
+        note_faults(&mut analysis, input.request, source.path, &file);
         if file.ending == Ending::Stopped {
             is_wanted = false;
             break;
@@ -49,15 +48,18 @@ pub(crate) fn read(
     Ok(analysis)
 }
 
-fn read_file(path: &Path, analyser: &mut Analyser, each: &mut EachFlow) -> Result<FileRead, Error> {
-    let is_small = |file: std::fs::Metadata| file.is_file() && file.len() <= SEARCHED_FOR_KEYS;
-    let is_searched = path != Path::new("-") && path.metadata().is_ok_and(is_small);
+fn read_file(
+    source: &Source,
+    analyser: &mut Analyser,
+    each: &mut EachFlow,
+) -> Result<FileRead, Error> {
+    let is_searched = source.size().is_some_and(|size| size <= SEARCHED_FOR_KEYS);
     if is_searched {
-        search_for_keys(path, analyser)?;
+        search_for_keys(source, analyser)?;
     }
     let mut frames = 0;
     let mut has_late_keys = false;
-    let ending = wiretoll_capture::read(Counted(open(path)?), |item| {
+    let ending = wiretoll_capture::read(Counted(source.open()?), |item| {
         match item {
             Item::Frame(frame) => {
                 frames += 1;
@@ -76,13 +78,13 @@ fn read_file(path: &Path, analyser: &mut Analyser, each: &mut EachFlow) -> Resul
         }
         ControlFlow::Continue(())
     });
-    let ending = ending.map_err(|error| Error::in_file(path, error))?;
+    let ending = ending.map_err(|error| Error::in_file(source.path, error))?;
     Ok(FileRead { ending, frames, has_late_keys })
 }
 
-fn search_for_keys(path: &Path, analyser: &mut Analyser) -> Result<(), Error> {
+fn search_for_keys(source: &Source, analyser: &mut Analyser) -> Result<(), Error> {
     // A fault in the file shows again in the real pass.
-    let _ = wiretoll_capture::read(open(path)?, |item| {
+    let _ = wiretoll_capture::read(source.open()?, |item| {
         if let Item::KeyLog(text) = item {
             analyser.key_log(text);
         }
@@ -122,13 +124,6 @@ fn note_faults(analysis: &mut Analysis, request: &Request, path: &Path, file: &F
         }
         Ending::Complete | Ending::Stopped => {}
     }
-}
-
-fn open(path: &Path) -> Result<Box<dyn Read>, Error> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin().lock()));
-    }
-    Ok(Box::new(File::open(path).map_err(|error| Error::unreadable(path, error))?))
 }
 
 /// Orders rotated files by their first packets, since a ring of them reuses its names.

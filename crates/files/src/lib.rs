@@ -7,10 +7,14 @@ mod new_folder;
 mod output;
 pub mod parallel;
 pub mod progress;
+mod shelf;
+mod sorter;
 mod text;
 
 pub use content::Kind;
 pub use expansion::decompressed;
 pub use new_folder::NewFolder;
 pub use output::{Output, OutputError, Outputs};
+pub use shelf::{NO_ROOM, Shelf, Ticket};
+pub use sorter::{Sortable, Sorted, Sorter};
 pub use text::{decode_text, read_text, stream_text};

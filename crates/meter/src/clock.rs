@@ -314,7 +314,7 @@ fn jump_back(line: u64, seconds: f64) -> Problem {
     Problem::at(line, message)
 }
 
-fn hertz(rate: f64) -> String {
+pub(crate) fn hertz(rate: f64) -> String {
     let rounded = if rate >= 100.0 { rate.round() } else { rate };
     format!("{} Hz", Dimension::Count.show(rounded))
 }

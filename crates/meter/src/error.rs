@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 pub(crate) const NEEDS_VOLTAGE: &str =
-    "it holds current but no voltage; add the supply's, like --voltage 3.3";
+    "it holds current but no voltage; add the supply's with --voltage VOLTS";
 
 #[derive(Debug)]
 pub struct TraceError {

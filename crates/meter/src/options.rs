@@ -11,6 +11,8 @@ pub struct TraceOptions {
     pub columns: Vec<(String, String)>,
     /// Whether a comma is the decimal sign, where the numbers do not show it.
     pub decimal_comma: Option<bool>,
+    /// Each row is the mean over the interval that ends at its time.
+    pub means: bool,
     /// The digital line or column that marks activity.
     pub marker: Option<String>,
     /// Every core, unless this says otherwise.

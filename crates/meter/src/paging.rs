@@ -1,6 +1,6 @@
 //! A modem listens for paging for a while after its release. That belongs to the wake-up.
 
-use crate::activity::Excursion;
+use crate::excursions::Excursion;
 use crate::trace::Span;
 
 /// LTE pages at least every 10.24 s, unless it is in eDRX.

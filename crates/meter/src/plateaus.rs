@@ -23,7 +23,16 @@ impl Trace {
             taken_j += plateaus_w[slot.min(count - 1)] * (bin.end - before.end);
             *bin = Bin { joules: bin.joules - taken_j, ..*bin };
         }
-        Self { bins, has_current: false, warnings: Vec::new(), marks: self.marks.clone(), ..*self }
+        Self {
+            bins,
+            has_current: false,
+            read_as: self.read_as.clone(),
+            warnings: Vec::new(),
+            marks: self.marks.clone(),
+            detail: None,
+            edges: Vec::new(),
+            ..*self
+        }
     }
 }
 

@@ -53,6 +53,13 @@ fn read_samples(
         }
         return read_archive(File::open(path)?, options, series);
     }
+    if let Some(format) = formats::seeking(start) {
+        if is_stdin || !path.is_file() {
+            return Err("this format cannot be read from a pipe; give its path".into());
+        }
+        (format.read)(&File::open(path)?, options, series)?;
+        return Ok(format.name);
+    }
     if let Some(format) = formats::binary(start) {
         (format.read)(&mut input, options, series)?;
         return Ok(format.name);

@@ -2,14 +2,16 @@
 
 use wiretoll_units::show;
 
+use crate::bins::Bins;
+use crate::doubts::Doubts;
 use crate::error::Problem;
-use crate::trace::{Bin, Span, Trace, WallClock};
+use crate::marks::Marks;
+use crate::read_as::{ReadAs, VoltageSource};
+use crate::trace::{Bin, Trace, WallClock};
 
 /// No device that wiretoll is for draws this much, while an overflowed reading does.
 pub(crate) const LARGEST_AMPS: f64 = 1000.0;
 const LONGEST_TRACE_S: f64 = 1e10;
-const MAX_MARKS: usize = 1 << 20;
-const FEW_BINS: usize = 1 << 16;
 /// A step this many times the usual one is a gap.
 const GAP_STEPS: f64 = 5.0;
 
@@ -19,6 +21,8 @@ pub(crate) struct Sample {
     /// Zero where the trace has only power.
     pub amps: f64,
     pub marker: bool,
+    /// A battery's gauge said so.
+    pub is_charging: bool,
 }
 
 /// A timed sample with no marker.
@@ -32,7 +36,7 @@ pub(crate) struct Reading {
 impl Reading {
     #[inline]
     pub fn sample(self) -> Sample {
-        Sample { watts: self.watts, amps: self.amps, marker: false }
+        Sample { watts: self.watts, amps: self.amps, ..Sample::default() }
     }
 }
 
@@ -47,14 +51,6 @@ impl Bin {
         self.peak_w = higher(self.peak_w, sample.watts as f32);
         self.peak_a = higher(self.peak_a, sample.amps as f32);
         self.end = time;
-    }
-
-    fn absorb(self, later: Self) -> Self {
-        Self {
-            peak_w: self.peak_w.max(later.peak_w),
-            peak_a: self.peak_a.max(later.peak_a),
-            ..later
-        }
     }
 }
 
@@ -87,34 +83,43 @@ impl Gaps {
     }
 }
 
+/// What a sample stands for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Sampling {
+    /// Its own moment.
+    #[default]
+    Points,
+    /// The interval that ends at its time. The first only marks the start, unless it counts.
+    Means { counts_first: bool },
+}
+
 #[derive(Default)]
 pub(crate) struct Series {
-    bins: Vec<Bin>,
-    resolution: usize,
-    /// How many samples make a bin.
-    stride: u64,
+    bins: Bins,
     open: Bin,
     /// How many samples the open bin has.
     filled: u64,
     previous: Sample,
     samples: u64,
-    marks: Option<Vec<Span>>,
+    marks: Option<Marks>,
     gaps: Gaps,
     /// The usual time between samples, which the reader must set for gaps to be found.
     pub step: f64,
+    pub sampling: Sampling,
     pub has_current: bool,
     pub wall_clock: Option<WallClock>,
+    pub read_as: ReadAs,
+    pub doubts: Doubts,
     pub warnings: Vec<String>,
 }
 
 impl Series {
     pub fn new(resolution: usize, has_marker: bool) -> Self {
         Self {
-            resolution,
-            stride: 1,
+            bins: Bins::new(resolution),
             step: f64::INFINITY,
             has_current: true,
-            marks: if has_marker { Some(Vec::new()) } else { None },
+            marks: if has_marker { Some(Marks::default()) } else { None },
             ..Self::default()
         }
     }
@@ -124,39 +129,37 @@ impl Series {
     pub fn push(&mut self, time: f64, sample: Sample) {
         let before = std::mem::replace(&mut self.previous, sample);
         self.samples += 1;
-        if self.samples == 1 {
-            self.open = Bin {
-                end: time,
-                peak_w: sample.watts as f32,
-                peak_a: sample.amps as f32,
-                ..Bin::default()
-            };
-            self.bins.push(self.open);
-        } else {
+        if self.samples > 1 {
             self.integrate(time, before, sample);
-        }
-        if let Some(marks) = &mut self.marks
-            && (sample.marker || before.marker)
+        } else if self.sampling == (Sampling::Means { counts_first: true }) && self.step.is_finite()
         {
-            if !before.marker && marks.len() < MAX_MARKS {
-                marks.push(Span { from: time, to: time });
-            } else if let Some(mark) = marks.last_mut() {
-                mark.to = time;
-            }
+            self.start(time - self.step, sample);
+            self.integrate(time, sample, sample);
+        } else {
+            self.start(time, sample);
         }
+        if let Some(marks) = &mut self.marks {
+            marks.add(sample.marker, self.open);
+        }
+    }
+
+    fn start(&mut self, time: f64, sample: Sample) {
+        let (peak_w, peak_a) = (sample.watts as f32, sample.amps as f32);
+        self.open = Bin { end: time, peak_w, peak_a, ..Bin::default() };
+        self.bins.push(self.open);
     }
 
     /// Does what [`Self::push`] does, more quickly, up to the first gap or step back in time.
     /// Returns how many readings that were.
     pub fn extend(&mut self, readings: &[Reading]) -> usize {
-        if self.samples == 0 || self.marks.is_some() {
+        if self.samples == 0 || self.marks.is_some() || self.sampling != Sampling::Points {
             return 0;
         }
         let usual_steps = 0.0..=GAP_STEPS * self.step;
         // As locals these stay in registers.
         let mut open = self.open;
         let mut before = self.previous;
-        let mut room = self.stride - self.filled;
+        let mut room = self.bins.stride - self.filled;
         let mut taken = 0;
         for reading in readings {
             let step = reading.time - open.end;
@@ -164,6 +167,7 @@ impl Series {
                 break;
             }
             open.advance(reading.time, step, before, reading.sample());
+            self.doubts.add(reading.sample(), step);
             before = reading.sample();
             taken += 1;
             room -= 1;
@@ -171,12 +175,12 @@ impl Series {
                 self.open = open;
                 self.close_bin();
                 open = self.open;
-                room = self.stride;
+                room = self.bins.stride;
             }
         }
         self.open = open;
         self.previous = before;
-        self.filled = self.stride - room;
+        self.filled = self.bins.stride - room;
         self.samples += taken as u64;
         taken
     }
@@ -193,48 +197,34 @@ impl Series {
             self.open.coulombs += lower.amps * missing;
             step = self.step;
         }
+        let before = if self.sampling == Sampling::Points { before } else { sample };
         self.open.advance(time, step, before, sample);
+        self.doubts.add(sample, step);
         self.filled += 1;
-        if self.filled == self.stride {
+        if self.filled == self.bins.stride {
             self.close_bin();
         }
     }
 
+    #[inline]
     fn close_bin(&mut self) {
-        // Doubling would hold the old bins and the new at once.
-        if self.bins.len() == FEW_BINS {
-            self.bins.reserve_exact(self.resolution.saturating_sub(FEW_BINS) + 2);
-        }
         self.bins.push(self.open);
         self.filled = 0;
         self.open.peak_w = f32::MIN;
         self.open.peak_a = f32::MIN;
-        // The first bin only marks the start, so an odd count pairs up.
-        if self.bins.len() >= self.resolution - 1 && self.bins.len() % 2 == 1 {
-            self.join_pairs();
-        }
-    }
-
-    fn join_pairs(&mut self) {
-        let pairs = self.bins.len() / 2;
-        for pair in 1..=pairs {
-            self.bins[pair] = self.bins[2 * pair - 1].absorb(self.bins[2 * pair]);
-        }
-        self.bins.truncate(pairs + 1);
-        self.stride *= 2;
     }
 
     pub fn finish(mut self, format: &'static str, threads: usize) -> Result<Trace, Problem> {
-        if self.filled > 0 {
-            self.bins.push(self.open);
-        }
-        let duration = self.bins.first().map_or(0.0, |first| self.open.end - first.end);
+        let duration = self.bins.start().map_or(0.0, |start| self.open.end - start);
         if self.samples < 2 || duration <= 0.0 {
             let message = "it has fewer than two samples at different times; export more of it, \
                            or add --sample-rate";
             return Err(message.into());
         }
-        if !self.open.joules.is_finite() || duration > LONGEST_TRACE_S {
+        if !self.open.joules.is_finite()
+            || !self.open.coulombs.is_finite()
+            || duration > LONGEST_TRACE_S
+        {
             let message = "its times or values are astronomical; check their units, and set them \
                            with --column NAME=UNIT";
             return Err(message.into());
@@ -242,12 +232,45 @@ impl Series {
         if self.gaps.count > 0 {
             self.warnings.push(self.gaps.warning(duration));
         }
-        if self.open.joules < 0.0 {
-            let warning = "the mean power is negative; swap the meter's leads, or flip the sign \
-                           with a unit like --column NAME=-mA";
-            self.warnings.push(warning.into());
+        let mut trace = self.take_trace(format, threads);
+        let usual_samples = (self.samples - 1) as f64 / (duration - self.gaps.total_s);
+        let has_means = self.sampling != Sampling::Points;
+        trace.read_as.sample_rate_hz = if has_means { self.step.recip() } else { usual_samples };
+        trace.read_as.means = has_means;
+        if trace.read_as.voltage_from != Some(VoltageSource::Flag) {
+            trace.read_as.voltage_v = trace.mean_volts();
         }
-        let Self { bins, samples, warnings, has_current, wall_clock, marks, .. } = self;
-        Ok(Trace { format, samples, warnings, bins, has_current, wall_clock, marks, threads })
+        let doubts = self.doubts.warnings(&trace);
+        trace.warnings.extend(doubts);
+        Ok(trace)
+    }
+
+    fn take_trace(&mut self, format: &'static str, threads: usize) -> Trace {
+        if self.filled > 0 {
+            self.bins.push(self.open);
+        }
+        let (bins, mut detail) = std::mem::take(&mut self.bins).finish();
+        let mut warnings = std::mem::take(&mut self.warnings);
+        let mut edges = Vec::new();
+        if let Some(marks) = &self.marks {
+            warnings.extend(marks.warnings());
+            edges.extend(marks.edges());
+        } else if let Some(detail) = &mut detail {
+            warnings.extend(detail.warning.take());
+            edges = std::mem::take(&mut detail.edges);
+        }
+        Trace {
+            format,
+            samples: self.samples,
+            read_as: std::mem::take(&mut self.read_as),
+            warnings,
+            bins,
+            has_current: self.has_current,
+            wall_clock: self.wall_clock,
+            marks: self.marks.as_ref().map(Marks::spans),
+            threads,
+            detail,
+            edges,
+        }
     }
 }

@@ -1,5 +1,8 @@
 //! A trace that has been read, and the energy between any two of its times.
 
+use crate::long::Detail;
+use crate::read_as::ReadAs;
+
 /// The running totals at the end of some samples, and their peaks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bin {
@@ -50,7 +53,8 @@ impl WallClock {
 pub struct Trace {
     pub format: &'static str,
     pub samples: u64,
-    /// How the file was read, and what is doubtful in it.
+    pub read_as: ReadAs,
+    /// What was mended in it, and what is doubtful.
     pub warnings: Vec<String>,
     /// Its first entry only marks the start.
     pub bins: Vec<Bin>,
@@ -60,6 +64,10 @@ pub struct Trace {
     pub marks: Option<Vec<Span>>,
     /// How many threads may work on it.
     pub threads: usize,
+    /// Only for a trace whose bins are too coarse to time a wake-up.
+    pub(crate) detail: Option<Detail>,
+    /// The running totals at the edges of its marks, or else of the excursions in `detail`.
+    pub(crate) edges: Vec<Bin>,
 }
 
 impl Trace {
@@ -86,7 +94,7 @@ impl Trace {
 
     #[inline]
     pub fn joules(&self, from: f64, to: f64) -> f64 {
-        self.running(to, |bin| bin.joules) - self.running(from, |bin| bin.joules)
+        totals_at(&self.bins, to).joules - totals_at(&self.bins, from).joules
     }
 
     #[inline]
@@ -94,7 +102,7 @@ impl Trace {
         if !self.has_current {
             return None;
         }
-        Some(self.running(to, |bin| bin.coulombs) - self.running(from, |bin| bin.coulombs))
+        Some(totals_at(&self.bins, to).coulombs - totals_at(&self.bins, from).coulombs)
     }
 
     pub fn mean_volts(&self) -> Option<f64> {
@@ -111,44 +119,67 @@ impl Trace {
         self.bins.get(first..=last).unwrap_or_default()
     }
 
-    /// A running total at any time, which grows evenly within a bin.
-    #[inline]
-    fn running(&self, time: f64, total: fn(&Bin) -> f64) -> f64 {
-        // Most traces are evenly spaced, which saves the search.
-        let last = self.bins.len() - 1;
-        let guess = (((time - self.start()) / self.step()).ceil() as usize).clamp(1, last);
-        let index = if self.bins[guess - 1].end < time && time <= self.bins[guess].end {
-            guess
-        } else {
-            self.bins.partition_point(|bin| bin.end < time).clamp(1, last)
-        };
-        let before = &self.bins[index - 1];
-        let bin = &self.bins[index];
-        let share = if bin.end > before.end {
-            ((time - before.end) / (bin.end - before.end)).clamp(0.0, 1.0)
-        } else {
-            1.0
-        };
-        total(before) + (total(bin) - total(before)) * share
+    /// The running totals, exactly so at the edge of a mark or a wake-up.
+    pub(crate) fn totals_at_edge(&self, time: f64) -> Bin {
+        match self.edges.binary_search_by(|edge| edge.end.total_cmp(&time)) {
+            Ok(index) => self.edges[index],
+            Err(_) => totals_at(&self.bins, time),
+        }
+    }
+
+    /// The length of the bins by which its wake-ups were timed.
+    pub(crate) fn finest_step(&self) -> f64 {
+        self.detail.as_ref().map_or(self.step(), |detail| detail.step_s)
     }
 
     /// The running energy at `count + 1` evenly spaced times from the start to the end.
     pub fn resampled(&self, count: usize) -> Vec<f64> {
-        let start = self.start();
-        let step = (self.end() - start) / count as f64;
-        let mut joules = Vec::with_capacity(count + 1);
-        let mut index = 1;
-        for point in 0..=count {
-            let time = start + step * point as f64;
-            while index + 1 < self.bins.len() && self.bins[index].end < time {
-                index += 1;
-            }
-            let before = &self.bins[index - 1];
-            let bin = &self.bins[index];
-            let length = (bin.end - before.end).max(f64::MIN_POSITIVE);
-            let share_to_come = ((bin.end - time) / length).clamp(0.0, 1.0);
-            joules.push(bin.joules - (bin.joules - before.joules) * share_to_come);
-        }
-        joules
+        resampled(&self.bins, count)
     }
+}
+
+/// The running totals at any time. They grow evenly within a bin.
+#[inline]
+pub(crate) fn totals_at(bins: &[Bin], time: f64) -> Bin {
+    // Most traces are evenly spaced, which saves the search.
+    let last = bins.len() - 1;
+    let step = (bins[last].end - bins[0].end) / last as f64;
+    let guess = (((time - bins[0].end) / step).ceil() as usize).clamp(1, last);
+    let index = if bins[guess - 1].end < time && time <= bins[guess].end {
+        guess
+    } else {
+        bins.partition_point(|bin| bin.end < time).clamp(1, last)
+    };
+    let before = &bins[index - 1];
+    let bin = &bins[index];
+    let share = if bin.end > before.end {
+        ((time - before.end) / (bin.end - before.end)).clamp(0.0, 1.0)
+    } else {
+        1.0
+    };
+    Bin {
+        end: time,
+        joules: before.joules + (bin.joules - before.joules) * share,
+        coulombs: before.coulombs + (bin.coulombs - before.coulombs) * share,
+        ..*bin
+    }
+}
+
+pub(crate) fn resampled(bins: &[Bin], count: usize) -> Vec<f64> {
+    let start = bins[0].end;
+    let step = (bins[bins.len() - 1].end - start) / count as f64;
+    let mut joules = Vec::with_capacity(count + 1);
+    let mut index = 1;
+    for point in 0..=count {
+        let time = start + step * point as f64;
+        while index + 1 < bins.len() && bins[index].end < time {
+            index += 1;
+        }
+        let before = &bins[index - 1];
+        let bin = &bins[index];
+        let length = (bin.end - before.end).max(f64::MIN_POSITIVE);
+        let share_to_come = ((bin.end - time) / length).clamp(0.0, 1.0);
+        joules.push(bin.joules - (bin.joules - before.joules) * share_to_come);
+    }
+    joules
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use wiretoll_units::{Basis, BasisMap, Capacity, Coulombs, Joules};
 
+use crate::read_as::ReadAs;
 use crate::trace::{Bin, DAY_S, Span, Trace};
 
 /// Sleep for less than this share of a trace is only rounding.
@@ -13,6 +14,9 @@ const CHORE_SHARE: f64 = 0.1;
 const ALIKE: f64 = 1.5;
 /// A trace whose length is this near the period, as a share of it, is one whole period.
 const WHOLE_PERIOD: f64 = 0.2;
+/// Beside a mark of so many samples, one of a single sample is a glitch.
+const LONG_MARK_SAMPLES: f64 = 100.0;
+const GLITCH_SAMPLES: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct WakeUp {
@@ -32,6 +36,7 @@ pub struct WakeUp {
 pub struct PowerSummary {
     pub schema: u32,
     pub format: &'static str,
+    pub read_as: ReadAs,
     pub samples: u64,
     pub start_s: f64,
     /// The time of `start_s` in seconds since 1970, if the trace has a clock in UTC.
@@ -91,6 +96,7 @@ impl Trace {
         PowerSummary {
             schema: 1,
             format: self.format,
+            read_as: self.read_as.clone(),
             samples: self.samples,
             start_s,
             start_epoch_s: utc_clock.map(|clock| clock.epoch_s + start_s),
@@ -108,7 +114,13 @@ impl Trace {
 
     /// By the marker if there is one, and otherwise by the power.
     fn wake_ups(&self) -> Vec<WakeUp> {
-        let spans = self.marks.clone().unwrap_or_else(|| self.active_spans());
+        let mut spans = self.marks.clone().unwrap_or_else(|| self.active_spans());
+        if self.marks.is_some() {
+            let samples = |span: &Span| span.duration() * self.read_as.sample_rate_hz;
+            if spans.iter().any(|span| samples(span) >= LONG_MARK_SAMPLES) {
+                spans.retain(|span| samples(span) > GLITCH_SAMPLES);
+            }
+        }
         spans
             .into_iter()
             .filter(|span| span.to > span.from)
@@ -121,12 +133,13 @@ impl Trace {
         let bins = self.between(from, to);
         let peak =
             |figure: fn(&Bin) -> f32| f64::from(bins.iter().map(figure).fold(f32::MIN, f32::max));
-        let half_step = self.step() / 2.0;
+        let half_step = self.finest_step() / 2.0;
+        let (before, after) = (self.totals_at_edge(from), self.totals_at_edge(to));
         WakeUp {
             start_s: from,
             duration_s: span.duration(),
-            energy_j: self.joules(from, to),
-            charge_c: self.coulombs(from, to),
+            energy_j: after.joules - before.joules,
+            charge_c: if self.has_current { Some(after.coulombs - before.coulombs) } else { None },
             peak_a: if self.has_current { Some(peak(|bin| bin.peak_a)) } else { None },
             peak_w: peak(|bin| bin.peak_w),
             truncated: from <= self.start() + half_step || to >= self.end() - half_step,

@@ -139,7 +139,11 @@ impl Flows {
             let stays_on_link =
                 matches!(what, Other::Arp | Other::LinkControl | Other::EtherType(_));
             let frame = OtherFrame::new(seconds(envelope.time), envelope.bytes);
-            self.summary.timeline.push(OtherFrame { stays_on_link, envelope, hosts, ..frame });
+            let frame = OtherFrame { stays_on_link, envelope, hosts, ..frame };
+            match &self.shared.options.overflow {
+                Some(overflow) => overflow.put_other(frame),
+                None => self.summary.timeline.push(frame),
+            }
         }
     }
 }

@@ -7,6 +7,7 @@
 //! A packet goes from `analyser` through `flows` to its `flow`. There one of the `protocols` reads
 //! it and writes to the flow's `ledger`, which in the end yields the `facts`.
 
+mod addresses;
 mod algorithms;
 mod analyser;
 mod bursts;
@@ -24,6 +25,7 @@ mod modem;
 mod moves;
 mod named;
 mod options;
+mod overflow;
 mod owner;
 mod protocols;
 mod shared;
@@ -52,7 +54,8 @@ pub use modem::{
     RadioSource, RadioTechnology, RoundTrip,
 };
 pub use options::{Filter, Options};
-pub use owner::Owner;
+pub use overflow::{Overflow, Shelved};
+pub use owner::{Owner, Owners};
 pub use protocols::{Application, Protocol, Security};
 pub use summary::{OtherFrame, Summary, Tally};
 pub use wiretoll_capture::{Address, Endpoint};

@@ -1,10 +1,11 @@
 //! What the user tells the analyser.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use wiretoll_capture::{Address, Endpoint, Nanos};
 
-use crate::Connection;
+use crate::{Connection, Overflow};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -12,8 +13,10 @@ pub struct Options {
     pub client: Vec<IpAddr>,
     /// The silence inside `data` that counts as idle; by default 1 s or four round trips.
     pub idle_after: Option<Nanos>,
-    /// Keep a mark for every packet. Memory then grows with the capture.
+    /// Keep a mark for every packet. Memory then grows with the capture, unless there is an
+    /// overflow.
     pub timeline: bool,
+    pub overflow: Option<Arc<dyn Overflow>>,
     pub filter: Filter,
 }
 

@@ -1,15 +1,16 @@
 //! Which of a capture's connections and other frames are the device's own. A capture from a
 //! server's network or from the air holds other hosts' too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use wiretoll_capture::{Address, Crossing, Envelope, Hosts};
 
+use crate::addresses::Addresses;
 use crate::{Connection, OtherFrame, Side};
 
 /// How a connection's client reached the place where the capture was taken.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Attachment {
     #[default]
     Unknown,
@@ -42,31 +43,53 @@ enum Scope {
 /// The device, as the capture shows it.
 #[derive(Default)]
 pub struct Owner {
-    addresses: BTreeSet<Address>,
+    addresses: Addresses,
     scopes: BTreeSet<Scope>,
     link_addresses: BTreeSet<u64>,
     has_routed_packets: bool,
 }
 
-impl Owner {
-    /// Its addresses are those that were `stated`. Without any, it is the client of every
+/// Those who may be the device, gathered as the connections go by.
+#[derive(Default)]
+pub struct Owners {
+    stated: Addresses,
+    /// The clients of an application's connections.
+    working: Addresses,
+    /// Those of the other connections that have a single receiver.
+    direct: Addresses,
+    clients: BTreeMap<Attachment, Addresses>,
+}
+
+impl Owners {
+    pub fn new(stated: &[IpAddr]) -> Self {
+        let mut owners = Self::default();
+        for ip in stated {
+            owners.stated.insert((*ip).into());
+        }
+        owners
+    }
+
+    pub fn add(&mut self, connection: &Connection) {
+        let client = connection.client.address;
+        if !connection.is_for_many && !is_group(connection.server.address) {
+            let set = if connection.is_chatter() { &mut self.direct } else { &mut self.working };
+            set.insert(client);
+        }
+        if connection.attachment != Attachment::Unknown {
+            self.clients.entry(connection.attachment).or_default().insert(client);
+        }
+    }
+
+    /// The device's addresses are those that were stated. Without any, it is the client of every
     /// connection that is an application's, or failing that of every one with a single receiver.
-    pub fn of(connections: &[Connection], stated: &[IpAddr]) -> Self {
-        let mut addresses: BTreeSet<Address> = stated.iter().map(|ip| (*ip).into()).collect();
-        let direct =
-            connections.iter().filter(|it| !it.is_for_many && !is_group(it.server.address));
-        if addresses.is_empty() {
-            let working = direct.clone().filter(|connection| !connection.is_chatter());
-            addresses.extend(working.map(|connection| connection.client.address));
-        }
-        if addresses.is_empty() {
-            addresses.extend(direct.map(|connection| connection.client.address));
-        }
-        let scopes = addresses.iter().filter_map(|address| scope(*address)).collect();
-        let mut owner = Self { addresses, scopes, ..Self::default() };
-        for connection in connections {
-            match connection.attachment {
-                _ if !owner.addresses.contains(&connection.client.address) => {}
+    pub fn finish(self) -> Owner {
+        let mut choices = [self.stated, self.working, self.direct].into_iter();
+        let addresses = choices.find(|addresses| !addresses.is_empty()).unwrap_or_default();
+        let mut owner = Owner { addresses, ..Owner::default() };
+        owner.scopes.extend(owner.addresses.iter().filter_map(scope));
+        for (attachment, clients) in self.clients {
+            match attachment {
+                _ if !clients.iter().any(|client| owner.addresses.contains(&client)) => {}
                 Attachment::Direct(address) => {
                     owner.link_addresses.insert(address);
                 }
@@ -76,10 +99,20 @@ impl Owner {
         }
         owner
     }
+}
+
+impl Owner {
+    pub fn of(connections: &[Connection], stated: &[IpAddr]) -> Self {
+        let mut owners = Owners::new(stated);
+        for connection in connections {
+            owners.add(connection);
+        }
+        owners.finish()
+    }
 
     /// Whether it has several addresses of one kind, and so may be several hosts.
     pub fn is_in_doubt(&self) -> bool {
-        let with_scope = self.addresses.iter().filter(|address| scope(**address).is_some());
+        let with_scope = self.addresses.iter().filter(|address| scope(*address).is_some());
         with_scope.count() > self.scopes.len()
     }
 
@@ -96,10 +129,9 @@ impl Owner {
         }
     }
 
-    /// Those of `frames` that it sent, or that were sent to it alone, each with its direction.
-    pub fn frames_among(&self, frames: &[OtherFrame]) -> Vec<OtherFrame> {
-        let own = |frame: &OtherFrame| Some(OtherFrame { from: self.sender(frame)?, ..*frame });
-        frames.iter().filter_map(own).collect()
+    /// The frame with its direction, if the device sent it, or it was sent to the device alone.
+    pub fn frame(&self, frame: OtherFrame) -> Option<OtherFrame> {
+        Some(OtherFrame { from: self.sender(&frame)?, ..frame })
     }
 
     fn sender(&self, frame: &OtherFrame) -> Option<Side> {

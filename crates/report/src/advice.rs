@@ -39,6 +39,9 @@ pub fn page(advice: &Advice, name: &str) -> Page {
     } else if !advice.post_quantum.is_empty() || advice.before.is_some() {
         page.paragraph("* Estimated from this capture's own messages.");
     }
+    if let Some(read_as) = &advice.read_as {
+        page.note(read_as.to_string());
+    }
     let savings = advice.findings.iter().chain(&advice.offers).map(|finding| finding.saves);
     let mut savings = savings.chain(advice.post_quantum.iter().map(|forecast| forecast.adds));
     let has_days_range = advice.before.is_some_and(|before| before.battery_days_low.is_some());

@@ -35,6 +35,7 @@ pub fn calibration_page(file: &str, fitted: &Calibration) -> Page {
         }
     }
     page.table(table);
+    page.note(fitted.read_as.to_string());
     page.note(
         "Powers other than idle are above idle. That error is on the fitted capture; check another \
          with analyze --power.",
@@ -61,6 +62,7 @@ pub fn radio_page(file: &str, fitted: &RadioFit) -> Page {
         left.row([Cell::from(*what), Cell::from(*why)]);
     }
     page.table(left);
+    page.note(fitted.read_as.to_string());
     if !fitted.network.is_empty() {
         page.paragraph("The trace shows these keys. Give them with the profile, beside your own:");
         let flags = fitted.network.iter().map(|(key, value)| format!("--set {key}={value}"));

@@ -26,6 +26,7 @@ pub fn summary_page(name: &str, summary: &PowerSummary, pictures: &[Picture]) ->
         show::joules(summary.energy_j),
         draw(summary.mean_power_w, summary.mean_current_a)
     ));
+    page.note(summary.read_as.to_string());
     add_battery_life(&mut page, summary);
     add_pictures(&mut page, pictures);
     add_wake_ups(&mut page, &summary.events);

@@ -33,6 +33,7 @@ pub fn capture(path: &Path, flags: &CaptureFlags) -> Result<Request, Error> {
         key_logs: flags.keylog.clone(),
         esp_keys: flags.esp_keys.clone(),
         options: Options {
+            overflow: None,
             client: flags.client.clone(),
             idle_after: flags.idle_after.map(nanos),
             timeline: false,
@@ -110,6 +111,7 @@ pub fn trace_settings(flags: &TraceFlags) -> Power {
         sample_rate: flags.sample_rate,
         columns: flags.column.clone(),
         decimal_comma: flags.decimal.as_deref().map(|sign| sign == ","),
+        means: flags.means,
         marker: flags.marker.clone(),
         threads: None,
     };

@@ -1,6 +1,7 @@
 //! Applies every rule to a capture.
 
 use serde::Serialize;
+use wiretoll_meter::ReadAs;
 
 use super::evidence::Evidence;
 use super::finding::Finding;
@@ -23,6 +24,9 @@ pub struct Advice {
     pub before: Option<Outlook>,
     /// The key of the unknown that the days of battery, or else the energy, depend on most.
     pub most_uncertain: Option<String>,
+    /// With a meter's trace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_as: Option<ReadAs>,
     pub warnings: Vec<String>,
 }
 
@@ -50,7 +54,17 @@ impl Advice {
             }
         }
         let post_quantum = forecast::post_quantum(&evidence);
-        Self { schema: 1, findings, offers, post_quantum, before, most_uncertain, warnings }
+        let read_as = evidence.energy.and_then(|energy| energy.read_as.clone());
+        Self {
+            schema: 1,
+            findings,
+            offers,
+            post_quantum,
+            before,
+            most_uncertain,
+            read_as,
+            warnings,
+        }
     }
 }
 

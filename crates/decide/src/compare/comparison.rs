@@ -1,5 +1,6 @@
 //! Pairs the two sides, and holds them to each budget.
 
+use wiretoll_meter::ReadAs;
 use wiretoll_study::{Compared, Environment, Recording, WholeCapture, WholeTrace};
 
 use super::budget::{Budget, Check, Per};
@@ -26,6 +27,14 @@ pub struct Comparison<'a> {
     pub checks: Vec<Check>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
+}
+
+impl<'a> Wholes<'a> {
+    /// How each side's trace was read, if they are traces.
+    pub fn read_as(self) -> Option<[&'a ReadAs; 2]> {
+        let Self::Traces(traces) = self else { return None };
+        Some(traces.map(|trace| &trace.summary.read_as))
+    }
 }
 
 impl<'a> Comparison<'a> {

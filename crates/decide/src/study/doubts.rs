@@ -22,7 +22,10 @@ pub struct Trouble<'a> {
 impl Summary<'_> {
     /// Each with its remedy.
     pub fn warnings(&self) -> Vec<String> {
-        [outlier_warning(self), busy_machine_warning(self)].into_iter().flatten().collect()
+        let mut warnings = meter_warnings(self);
+        warnings.extend(outlier_warning(self));
+        warnings.extend(busy_machine_warning(self));
+        warnings
     }
 
     /// In the order of their cases' names.
@@ -37,6 +40,28 @@ impl Summary<'_> {
         }
         troubles.into_values().collect()
     }
+}
+
+/// What a trial's warning says of its meter, if it starts with the name of that trial's trace.
+pub fn meter_doubt(warning: &str) -> Option<&str> {
+    warning.split_once(".csv: ").map(|(_trace, doubt)| doubt)
+}
+
+/// The first of each kind. Those of one kind differ only in their figures.
+fn meter_warnings(summary: &Summary) -> Vec<String> {
+    /// Words this short may be units.
+    const LONGEST_UNIT: usize = 3;
+    let mut kinds: BTreeMap<Vec<&str>, (&str, u64)> = BTreeMap::new();
+    let warnings = summary.ok_trials().flat_map(|trial| &trial.warnings);
+    for doubt in warnings.filter_map(|warning| meter_doubt(warning)) {
+        let words = doubt.split(|c: char| !c.is_alphabetic());
+        let kind = words.filter(|word| word.len() > LONGEST_UNIT).collect();
+        let (_, trials) = kinds.entry(kind).or_insert((doubt, 0));
+        *trials += 1;
+    }
+    let warning =
+        |(doubt, trials)| format!("the meter, in {}: {doubt}", show::counted(trials, "trial"));
+    kinds.into_values().map(warning).collect()
 }
 
 fn outliers(row: &Row) -> usize {

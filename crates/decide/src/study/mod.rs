@@ -9,7 +9,7 @@ mod summary;
 mod sweep;
 
 pub use answer::{Answer, EnergyOnTime, Standing};
-pub use doubts::Trouble;
+pub use doubts::{Trouble, meter_doubt};
 pub use public_key::PublicKeyCosts;
 pub use published::{Counterpart, Figure};
 pub use row::Row;

@@ -125,6 +125,17 @@ impl RadioMachine {
         self.stretches
     }
 
+    /// Those that were noted since the last call, and the time up to which they are complete. After
+    /// the last frame, the timers run out.
+    pub fn take_stretches(&mut self, was_last_frame: bool) -> (Vec<Stretch>, f64) {
+        let mut until_s = self.latest.map_or(f64::NEG_INFINITY, |latest| latest.at_s);
+        if was_last_frame {
+            self.note_until(f64::INFINITY, f64::INFINITY);
+            until_s = f64::INFINITY;
+        }
+        (std::mem::take(&mut self.stretches), until_s)
+    }
+
     /// For a caller that only asks when frames can cross.
     pub fn forget_stretches(&mut self) {
         self.stretches.clear();

@@ -17,6 +17,9 @@ pub struct Alignment {
     pub drift_ppm: Option<f64>,
     /// The correlation between the power and the fitted activity.
     pub score: Option<f64>,
+    /// Why it may be wrong, or of another run. It is told among the warnings.
+    #[serde(skip)]
+    pub doubt: Option<String>,
 }
 
 impl Alignment {

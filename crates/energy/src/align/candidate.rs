@@ -131,6 +131,11 @@ impl Candidate<'_> {
         self.shape.clock.offset
     }
 
+    pub fn drift_ppm(&self) -> Option<f64> {
+        let drift = self.shape.clock.drift;
+        if drift == 0.0 { None } else { Some(drift * 1e6) }
+    }
+
     pub fn distance(&self, other: &Self) -> f64 {
         (self.offset() - other.offset()).abs()
     }

@@ -2,13 +2,12 @@
 
 use wiretoll_files::parallel;
 use wiretoll_meter::Trace;
-use wiretoll_phases::{Connection, OtherFrame};
 use wiretoll_units::show;
 
 use super::alignment::Alignment;
 use super::candidate::{Candidate, Search, Suggestion};
-use super::correlate;
-use crate::fit::{Grid, packet_runs, phase_runs};
+use super::{chance, correlate};
+use crate::fit::{Grid, Run};
 
 /// Offsets closer than this are one answer, and their distance its uncertainty.
 const SAME_ANSWER_S: f64 = 0.05;
@@ -23,11 +22,10 @@ const WIDTHS_BY_CLOCK_S: [f64; 2] = [0.08, 0.5];
 /// An error says why no offset can be trusted.
 pub(crate) fn align(
     trace: &Trace,
-    connections: &[Connection],
-    others: &[OtherFrame],
+    packets: &[Run],
+    phases: &[Run],
     capture_epoch_s: Option<f64>,
 ) -> Result<Alignment, String> {
-    let packets = packet_runs(connections, others);
     let (Some(first), Some(last)) = (packets.first(), packets.last()) else {
         return Err("the capture has no packets to find in it".into());
     };
@@ -41,15 +39,11 @@ pub(crate) fn align(
             if offsets.is_empty() {
                 return Err("the marker never rises; check the line and its wiring".into());
             }
-            if let [offset] = offsets[..] {
-                let uncertainty_s = Some(trace.step());
-                return Ok(Alignment { uncertainty_s, ..Alignment::at(offset, "marker") });
-            }
             let tried = offsets.into_iter().take(MAX_MARKS);
             tried.map(|offset| Suggestion { offset, width: WIDTH_AT_MARK_S }).collect()
         }
         None => {
-            let mut suggestions = correlate::suggestions(&grid, &packets);
+            let mut suggestions = correlate::suggestions(&grid, packets);
             for &offset in &by_clock {
                 suggestions.extend(WIDTHS_BY_CLOCK_S.map(|width| Suggestion { offset, width }));
             }
@@ -59,18 +53,36 @@ pub(crate) fn align(
     let has_marker = trace.marks.is_some();
     let search = Search {
         grid: &grid,
-        packets: &packets,
-        phases: &phase_runs(connections),
+        packets,
+        phases,
         may_move: !has_marker,
-        may_drift: !has_marker && traffic_s > LONG_ENOUGH_TO_DRIFT_S,
+        may_drift: traffic_s > LONG_ENOUGH_TO_DRIFT_S,
     };
     let candidates =
         parallel::map(suggestions, trace.threads, |suggestion| search.candidate(suggestion));
-    choose(trace, candidates, traffic_s, &by_clock)
+    if has_marker && let [only] = &candidates[..] {
+        return Ok(at_only_mark(trace, only));
+    }
+    choose(trace, &search, candidates, traffic_s, &by_clock)
+}
+
+/// The user has wired that edge to the first packet, so it stands even against the power.
+fn at_only_mark(trace: &Trace, candidate: &Candidate) -> Alignment {
+    let mut alignment = Alignment::at(candidate.offset(), "marker");
+    alignment.uncertainty_s = Some(trace.step());
+    if candidate.fits() {
+        alignment.drift_ppm = candidate.drift_ppm();
+    } else {
+        let doubt = "from the marker's edge on, the power does not follow the packets; check that \
+                     it rises at the first packet, and that both files are of the same run";
+        alignment.doubt = Some(doubt.into());
+    }
+    alignment
 }
 
 fn choose(
     trace: &Trace,
+    search: &Search,
     mut candidates: Vec<Candidate>,
     traffic_s: f64,
     by_clock: &[f64],
@@ -106,9 +118,13 @@ fn choose(
             show::seconds(uncertainty_s)
         ));
     }
+    let is_confirmed = settled_by_clock(&[best], by_clock).is_some();
+    let doubt =
+        if is_confirmed { None } else { chance::doubt(search.grid, search.packets, best.shape) };
     Ok(Alignment {
         uncertainty_s: Some(uncertainty_s),
-        drift_ppm: Some(best.shape.clock.drift * 1e6).filter(|drift| *drift != 0.0),
+        drift_ppm: best.drift_ppm(),
+        doubt,
         score: Some(best.score()),
         ..Alignment::at(best.offset(), method)
     })

@@ -5,6 +5,7 @@
 
 mod alignment;
 mod candidate;
+mod chance;
 mod choose;
 mod correlate;
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wiretoll_device::Profile;
-use wiretoll_meter::Trace;
+use wiretoll_meter::{ReadAs, Trace};
 use wiretoll_phases::{Connection, OtherFrame};
 
 use super::figures::Figures;
@@ -21,6 +21,7 @@ pub struct Calibration {
     pub toml: String,
     pub offset_s: f64,
     pub alignment: Alignment,
+    pub read_as: ReadAs,
     pub idle_w: f64,
     pub active_w: f64,
     pub hold_s: f64,
@@ -83,6 +84,7 @@ pub fn calibrate(
         toml: text + &text::sources(&figures, &source, is_secured),
         offset_s: alignment.offset_s,
         alignment,
+        read_as: trace.read_as.clone(),
         idle_w,
         active_w: figures.airtime.active_w,
         hold_s: figures.hold_s,

@@ -5,8 +5,7 @@ use wiretoll_phases::{Connection, OtherFrame, Phase};
 
 use super::airtime::{Airtime, airtime};
 use crate::fit::{
-    Class, Clock, Fit, Fitter, Freedom, Grid, PACKET_S, Shape, is_clearly_better, packet_runs,
-    phase_runs,
+    Class, Clock, Fit, Fitter, Freedom, Grid, Outline, PACKET_S, Shape, is_clearly_better,
 };
 
 /// Every power but `idle_w` is above that.
@@ -46,7 +45,8 @@ impl Figures {
         const PHASES_MUST_LEAVE: f64 = 0.7;
         const SHORTEST_RUN_S: f64 = 1e-6;
         let grid = Grid::new(trace);
-        let mut packets = packet_runs(connections, others);
+        let outline = Outline::of(connections, others);
+        let mut packets = outline.packets.finish();
         // A profile's hold counts from the packet's stamp.
         for run in &mut packets {
             run.to = (run.to - PACKET_S).max(run.from + SHORTEST_RUN_S);
@@ -55,7 +55,7 @@ impl Figures {
         let shape = best_shape(&by_packets, clock);
         let fit = by_packets.fit(&shape);
 
-        let phases = phase_runs(connections);
+        let phases = outline.phases.finish();
         if !phases.is_empty() {
             let by_phases = Fitter { grid: &grid, runs: &phases, holds_run_power: false };
             let phase_shape = best_shape(&by_phases, clock);

@@ -11,5 +11,6 @@ mod search;
 
 pub(crate) use fitter::{Clock, Fit, Fitter, Shape};
 pub(crate) use grid::{Grid, running_totals};
-pub(crate) use runs::{Class, PACKET_S, Run, bursts, packet_runs, phase_runs};
+pub use runs::Outline;
+pub(crate) use runs::{Class, PACKET_S, Run, Runs, bursts};
 pub(crate) use search::{Freedom, is_clearly_better};

@@ -49,10 +49,9 @@ const MOVES: [Move; 10] = [
 
 impl Move {
     fn is_allowed(&self, freedom: Freedom) -> bool {
-        if self.drift != 0.0 {
-            return freedom.drift;
-        }
-        (self.offset == 0.0 || freedom.offset) && (self.lead == 0.0 || freedom.lead)
+        (self.offset == 0.0 || freedom.offset)
+            && (self.drift == 0.0 || freedom.drift)
+            && (self.lead == 0.0 || freedom.lead)
     }
 
     fn applied(&self, shape: Shape, step: f64, capture_s: f64) -> Shape {

@@ -80,10 +80,6 @@ impl Curve for Metered<'_> {
         metered_j / (1.0 + self.clock.drift) - self.idle_w * (to - from) - work_j
     }
 
-    fn resolves_messages(&self) -> bool {
-        true
-    }
-
     fn rise_before(&self, time: f64, limit: f64) -> f64 {
         self.edge(time, limit, STARTUP_PATIENCE_S)
     }

@@ -1,74 +1,31 @@
 //! Prices a capture's connections by a trace.
 
+use std::io;
+use std::ops::Range;
+
 use wiretoll_meter::Trace;
 use wiretoll_phases::{Connection, OtherFrame};
-use wiretoll_units::{Capacity, show};
+use wiretoll_units::show;
 
+use super::bursts::Bursts;
 use super::curve::Metered;
+use super::metering::Metering;
 use super::spending::{self, Spending};
 use super::{idle, work};
-use crate::account::{Curve, account};
-use crate::align::{Alignment, align};
-use crate::fit::packet_runs;
+use crate::account::{Curve, Sums};
+use crate::align::Alignment;
+use crate::fit::{Outline, Runs};
+use crate::model::Placed;
 use crate::price::{ConnectionPrice, Price, battery_percent};
-use crate::timeline::{self, Window};
+use crate::slots::Slicer;
+use crate::stream::{Event, Events, Marks, Shares, SharesWriter};
+use crate::timeline::{Timeline, Window};
 use crate::totals::{Energy, Source};
 
 /// Less rest than this gives a doubtful idle draw.
 const ENOUGH_REST_S: f64 = 1.0;
 /// Samples further apart than this blur the short phases.
 const FINE_STEP_S: f64 = 0.005;
-/// An offset beyond this, which is the year 2001, is a time since 1970.
-const EARLIEST_EPOCH_S: f64 = 1e9;
-
-/// What the user knows about a measurement.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Metering {
-    pub offset_s: Option<f64>,
-    pub idle_w: Option<f64>,
-    pub battery: Option<Capacity>,
-    /// The capture's first packet, in seconds since 1970.
-    pub capture_epoch_s: Option<f64>,
-    /// One machine stamped both the trace and the capture.
-    pub shares_clock: bool,
-    /// The capture has all of the device's traffic, so that work without any can be told.
-    pub finds_work: bool,
-}
-
-impl Metering {
-    pub(crate) fn alignment(
-        &self,
-        trace: &Trace,
-        connections: &[Connection],
-        others: &[OtherFrame],
-    ) -> Result<Alignment, String> {
-        if let Some(given_s) = self.offset_s {
-            // A trace that is stamped since 1970 may be given its offset in those terms.
-            let offset_s = match trace.wall_clock {
-                Some(clock) if given_s > EARLIEST_EPOCH_S => given_s - clock.epoch_s,
-                _ => given_s,
-            };
-            return Ok(Alignment::at(offset_s, "given"));
-        }
-        if self.shares_clock
-            && let Some(clock) = trace.wall_clock
-            && let Some(epoch_s) = self.capture_epoch_s
-        {
-            return Ok(Alignment::at(epoch_s - clock.epoch_s, "wall_clock"));
-        }
-        let find = |trace: &Trace| align(trace, connections, others, self.capture_epoch_s);
-        // Work without traffic may outweigh all that the packets explain.
-        find(trace).or_else(|why| find(&trace.without_plateaus()).map_err(|_| why))
-    }
-
-    pub(crate) fn battery_j(&self, trace: &Trace) -> Result<Option<f64>, String> {
-        let Some(battery) = self.battery else { return Ok(None) };
-        match battery.joules(trace.mean_volts()) {
-            Some(joules) => Ok(Some(joules)),
-            None => Err("a battery in mAh needs a voltage; add --voltage, or give it in Wh".into()),
-        }
-    }
-}
 
 /// Prices each phase and handshake message. The connections need their timelines.
 /// Returns warnings too. An error is about the trace, and has its remedy.
@@ -78,60 +35,176 @@ pub fn measure(
     connections: &[Connection],
     others: &[OtherFrame],
 ) -> Result<(Price, Vec<String>), String> {
-    let alignment = metering.alignment(trace, connections, others)?;
-    let mut curve = Metered::new(trace, alignment.clock());
-    let (covered, partial): (Vec<_>, Vec<_>) =
-        connections.iter().partition(|connection| covers(&curve, connection));
-    if covered.is_empty() {
-        return Err(format!(
-            "at offset {:.3} s it covers no connection whole, since it runs from {:.3} s to \
-             {:.3} s; check --power-offset, or narrow the capture with --from and --until",
-            alignment.offset_s,
-            trace.start(),
-            trace.end()
-        ));
+    let mut measuring = Measuring::new(trace, metering, Outline::of(connections, others))?;
+    for connection in connections {
+        measuring.add(Marks { connection, shelf: None }).map_err(no_room)?;
     }
-    let others = other_traffic(&curve, others, &partial);
-    let packets = packet_runs(covered.iter().copied(), &others);
-    let mut rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
-    let bursts = work::bursts(&covered, &others);
-    let work =
-        if metering.finds_work { work::without_traffic(&curve, &bursts) } else { Vec::new() };
-    if !work.is_empty() {
-        curve.work = &work;
-        rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+    for frame in others {
+        measuring.add_other(frame).map_err(no_room)?;
     }
-    let spending = Spending { bursts: spending::of_bursts(&curve, &bursts), work: work.clone() };
-    let timelines = timeline::as_captured(covered);
-    let (mut totals, shares) = account(&curve, &timelines, &others);
-    if !work.is_empty() {
-        let within_j = spending.work_j(totals.start_s, totals.start_s + totals.duration_s);
-        totals.other_j += within_j;
-        totals.net_j += within_j;
-        totals.no_traffic_j = Some(work.iter().map(|spent| spent.joules).sum());
+    let Measured { energy, mut prices, warnings } = measuring.finish()?;
+    let prices: io::Result<_> = connections.iter().map(|it| prices.of_next(it)).collect();
+    Ok((Price { energy, connections: prices.map_err(no_room)? }, warnings))
+}
+
+/// The same in bounded memory. The connections come twice: to be added up, and then for their own
+/// prices.
+pub struct Measuring<'a> {
+    metering: &'a Metering,
+    alignment: Alignment,
+    curve: Metered<'a>,
+    packets: Runs,
+    bursts: Bursts,
+    events: Events,
+    /// The connections that the trace does not cover whole.
+    left_out: u64,
+}
+
+pub struct Measured {
+    pub energy: Energy,
+    pub prices: MeasuredPrices,
+    pub warnings: Vec<String>,
+}
+
+pub struct MeasuredPrices {
+    shares: Shares,
+    covered: Range<f64>,
+    battery_j: Option<f64>,
+}
+
+impl<'a> Measuring<'a> {
+    pub fn new(trace: &'a Trace, metering: &'a Metering, outline: Outline) -> Result<Self, String> {
+        let alignment = metering.alignment(trace, outline)?;
+        Ok(Self {
+            metering,
+            curve: Metered::new(trace, alignment.clock()),
+            alignment,
+            packets: Runs::default(),
+            bursts: Bursts::default(),
+            events: Events::default(),
+            left_out: 0,
+        })
     }
 
-    let battery_j = metering.battery_j(trace)?;
-    let energy = Energy {
-        source: Source::Meter,
-        offset_s: Some(alignment.offset_s),
-        alignment: Some(alignment),
-        idle_w: Some(curve.idle_w),
-        total_j: Some(totals.net_j + curve.idle_w * totals.duration_s),
-        battery_percent: battery_percent(totals.net_j, battery_j),
-        spending,
-        ..totals
-    };
-    let mut of_covered = shares
-        .into_iter()
-        .zip(&timelines)
-        .map(|(share, timeline)| ConnectionPrice::new(share, timeline, battery_j, None));
-    let mut prices = Vec::new();
-    for connection in connections {
-        prices.push(if covers(&curve, connection) { of_covered.next() } else { None });
+    pub fn add(&mut self, marks: Marks) -> io::Result<()> {
+        // What the trace holds of a connection that it does not cover is still traffic, and no
+        // part of the idle draw.
+        if !lies_within(marks.connection, &self.covered()) {
+            self.left_out += 1;
+            return marks.for_each(|mark| self.add_other(&OtherFrame::new(mark.at_s, mark.bytes)));
+        }
+        self.events.add_connection(&Timeline::as_captured(marks.connection), true)?;
+        self.bursts.add_handshake(marks.connection);
+        marks.for_each(|mark| {
+            self.add_packet(mark.at_s);
+            Ok(())
+        })
     }
-    let warnings = warnings(&curve, metering, &energy, partial.len(), rest_s);
-    Ok((Price { energy, connections: prices }, warnings))
+
+    pub fn add_other(&mut self, frame: &OtherFrame) -> io::Result<()> {
+        if !(self.curve.first_s..self.curve.last_s).contains(&frame.at_s) {
+            return Ok(());
+        }
+        self.add_packet(frame.at_s);
+        self.events.add(Event::OtherFrame(Placed::outside_connections(frame)))
+    }
+
+    fn add_packet(&mut self, at_s: f64) {
+        self.packets.add_packet(at_s);
+        self.bursts.add(at_s..at_s);
+    }
+
+    fn covered(&self) -> Range<f64> {
+        let step_s = self.curve.trace.step();
+        self.curve.first_s - step_s..self.curve.last_s + step_s
+    }
+
+    /// An error is about the trace, and has its remedy.
+    pub fn finish(self) -> Result<Measured, String> {
+        let covered = self.covered();
+        let Self { metering, alignment, curve, packets, bursts, events, left_out } = self;
+        // It will borrow what is found below.
+        let mut curve: Metered = curve;
+        let trace = curve.trace;
+        if events.connections() == 0 {
+            return Err(format!(
+                "at offset {:.3} s it covers no connection whole, since it runs from {:.3} s to \
+                 {:.3} s; check --power-offset, or narrow the capture with --from and --until",
+                alignment.offset_s,
+                trace.start(),
+                trace.end()
+            ));
+        }
+        let (packets, bursts) = (packets.finish(), bursts.finish());
+        let mut rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+        let work =
+            if metering.finds_work { work::without_traffic(&curve, &bursts) } else { Vec::new() };
+        if !work.is_empty() {
+            curve.work = &work;
+            rest_s = idle::settle(&mut curve, metering.idle_w, &packets)?;
+        }
+        let spending =
+            Spending { bursts: spending::of_bursts(&curve, &bursts), work: work.clone() };
+        let (mut totals, shares) = sweep(&curve, events).map_err(no_room)?;
+        if !work.is_empty() {
+            let within_j = spending.work_j(totals.start_s, totals.start_s + totals.duration_s);
+            totals.other_j += within_j;
+            totals.net_j += within_j;
+            totals.no_traffic_j = Some(work.iter().map(|spent| spent.joules).sum());
+        }
+
+        let battery_j = metering.battery_j(trace)?;
+        let energy = Energy {
+            source: Source::Meter,
+            offset_s: Some(alignment.offset_s),
+            alignment: Some(alignment),
+            read_as: Some(trace.read_as.clone()),
+            idle_w: Some(curve.idle_w),
+            total_j: Some(totals.net_j + curve.idle_w * totals.duration_s),
+            battery_percent: battery_percent(totals.net_j, battery_j),
+            spending,
+            ..totals
+        };
+        let warnings = warnings(&curve, metering, &energy, left_out, rest_s);
+        Ok(Measured { energy, prices: MeasuredPrices { shares, covered, battery_j }, warnings })
+    }
+}
+
+impl MeasuredPrices {
+    /// The connections must come as they were added. `None` for one that the trace does not cover.
+    pub fn of_next(&mut self, connection: &Connection) -> io::Result<Option<ConnectionPrice>> {
+        if !lies_within(connection, &self.covered) {
+            return Ok(None);
+        }
+        let timeline = Timeline::as_captured(connection);
+        let share = self.shares.of_next(&timeline)?;
+        Ok(Some(ConnectionPrice::new(share, &timeline, self.battery_j, None)))
+    }
+}
+
+fn sweep(curve: &Metered, events: Events) -> io::Result<(Energy, Shares)> {
+    let mut events = events.in_order()?;
+    let mut slicer = Slicer::default();
+    let mut sums = Sums::default();
+    let mut shares = SharesWriter::default();
+    while let Some(event) = events.take()? {
+        let ended = match event {
+            Event::Change(change, _) => slicer.change(change),
+            _ => slicer.other_frame(event.at_s()),
+        };
+        if let Some(slot) = ended {
+            sums.add(curve, &slot);
+        }
+        if let Event::Change(change, connection) = event {
+            shares.add(connection, change.at_s, sums.each_j)?;
+        }
+    }
+    sums.add(curve, &slicer.finish());
+    Ok((sums.totals(), shares.finish(true)?))
+}
+
+fn no_room(error: io::Error) -> String {
+    format!("{} ({error})", wiretoll_files::NO_ROOM)
 }
 
 /// The energy above idle in these stretches of a capture, for which [`measure`] gave `energy`.
@@ -141,38 +214,23 @@ pub fn metered_j(trace: &Trace, energy: &Energy, windows: &[Window]) -> Option<f
     Some(windows.iter().map(|window| curve.net_j(window.after_s, window.until_s)).sum())
 }
 
-fn covers(curve: &Metered, connection: &Connection) -> bool {
-    let step_s = curve.trace.step();
-    connection.start_s >= curve.first_s - step_s && connection.end_s() <= curve.last_s + step_s
-}
-
-/// What the trace holds of a connection that it does not cover is still traffic, and no part of
-/// the idle draw.
-fn other_traffic(
-    curve: &Metered,
-    others: &[OtherFrame],
-    partial: &[&Connection],
-) -> Vec<OtherFrame> {
-    let mut frames = others.to_vec();
-    let marks = partial.iter().flat_map(|connection| &connection.timeline);
-    frames.extend(marks.map(|mark| OtherFrame::new(mark.at_s, mark.bytes)));
-    frames.retain(|frame| (curve.first_s..curve.last_s).contains(&frame.at_s));
-    frames
+fn lies_within(connection: &Connection, time: &Range<f64>) -> bool {
+    connection.start_s >= time.start && connection.end_s() <= time.end
 }
 
 fn warnings(
     curve: &Metered,
     metering: &Metering,
     energy: &Energy,
-    left_out: usize,
+    left_out: u64,
     rest_s: f64,
 ) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(energy.alignment.as_ref().and_then(|it| it.doubt.clone()));
     if left_out > 0 {
         warnings.push(format!(
             "the trace does not cover {} whole; their energy is null, and what it holds of them \
              is in other_j",
-            show::counted(left_out as u64, "connection")
+            show::counted(left_out, "connection")
         ));
     }
     if metering.idle_w.is_none() && rest_s < ENOUGH_REST_S {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wiretoll_phases::{BURST_GAP_S, Connection, OtherFrame, Phase};
+use wiretoll_phases::BURST_GAP_S;
 
 use super::curve::Metered;
 use super::spending::Spent;
@@ -34,27 +34,6 @@ const LONGEST_DIP_S: f64 = 0.5;
 const BEYOND_CAPTURE_S: f64 = 120.0;
 /// So may what is nearer, unless this share of it has one level.
 const STEADY_SHARE: f64 = 0.9;
-
-/// The times of packets that follow each other closely, and of the computing in handshakes.
-pub(super) fn bursts(connections: &[&Connection], others: &[OtherFrame]) -> Vec<Range<f64>> {
-    let mut all: Vec<_> = others.iter().map(|frame| frame.at_s..frame.at_s).collect();
-    for connection in connections {
-        all.extend(connection.timeline.iter().map(|mark| mark.at_s..mark.at_s));
-        if connection.handshake.as_ref().is_some_and(|handshake| handshake.complete) {
-            let cost = connection.phases[Phase::Handshake];
-            all.push(cost.start_s..cost.start_s + cost.duration_s);
-        }
-    }
-    all.sort_by(|a, b| a.start.total_cmp(&b.start));
-    all.dedup_by(|next, kept| {
-        let joins = next.start - kept.end <= BURST_GAP_S;
-        if joins {
-            kept.end = kept.end.max(next.end);
-        }
-        joins
-    });
-    all
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {

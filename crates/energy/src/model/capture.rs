@@ -13,6 +13,7 @@ use super::windows::Periods;
 use crate::account::{Curve, account};
 use crate::current::{Current, WakeUps};
 use crate::price::{ConnectionPrice, Price, battery_percent};
+use crate::slots::slots;
 use crate::timeline::{self, Timeline};
 use crate::totals::Energy;
 
@@ -48,40 +49,50 @@ pub(super) fn price(
     computing: &mut Computing,
 ) -> Price {
     let steps = Steps::new(profile, timelines, others);
-    let (of_states, shares) = account(&steps, timelines, others);
+    let (sums, shares) = account(&steps, &slots(timelines, others), timelines);
     let battery_j = profile.battery_j();
-    let mut net_j = of_states.net_j;
+    let mut energy = sums.totals();
     let mut connections = Vec::with_capacity(timelines.len());
     for (timeline, mut share) in timelines.iter().zip(shares) {
         let usage = Usage::of_phases(profile, timeline.connection, computing);
         for phase in Phase::ALL {
             let use_j = usage[phase].joules(profile);
             share.phases_j[phase] += use_j;
-            net_j += use_j;
+            energy.net_j += use_j;
         }
         let price = ConnectionPrice::new(share, timeline, battery_j, Some(Basis::Modelled));
         connections.push(Some(price));
     }
     let others_j = Usage::of_others(others, computing).joules(profile);
-    net_j += others_j;
+    Price { energy: modelled_totals(profile, energy, others_j, &steps, computing), connections }
+}
 
+/// `of_states` has the connections' airtime and computing in its `net_j` too. `others_j` is that of
+/// the frames outside connections.
+pub(super) fn modelled_totals(
+    profile: &Profile,
+    of_states: Energy,
+    others_j: f64,
+    steps: &Steps,
+    computing: &Computing,
+) -> Energy {
+    let net_j = of_states.net_j + others_j;
     let idle_w = profile.idle_w();
     let assumptions = profile.assumptions.iter().map(|(key, why)| format!("{key}: {why}"));
-    let energy = Energy {
+    Energy {
         device: Some(profile.name.clone()),
         idle_w,
         total_j: idle_w.map(|idle_w| net_j + idle_w * of_states.duration_s),
         net_j,
         other_j: of_states.other_j + others_j,
-        battery_percent: battery_percent(net_j, battery_j),
+        battery_percent: battery_percent(net_j, profile.battery_j()),
         radio_s: steps.time_in_states(of_states.duration_s),
         radio_observed: profile.follows_trace(),
         assumptions: assumptions.collect(),
         extrapolated: computing.extrapolated(),
         basis: MODELLED_TOTALS.map(|field| (field.into(), Basis::Modelled)).into(),
         ..of_states
-    };
-    Price { energy, connections }
+    }
 }
 
 /// The joules that follow a handshake's bytes and its client's work, whatever time they take.

@@ -11,9 +11,10 @@ use super::frames::frames_in_order;
 use super::steps::Steps;
 use super::usage::Usage;
 use super::windows::Periods;
-use crate::ledger::Ledger;
-use crate::price::{Price, battery_percent};
+use crate::account::Sums;
+use crate::price::{ConnectionPrice, Price, battery_percent};
 use crate::range::{Range, Spread};
+use crate::slots::{Slot, slots};
 use crate::timeline::Timeline;
 use crate::totals::{Energy, Uncertainty};
 
@@ -22,13 +23,26 @@ pub(super) struct Repricing<'a> {
     profile: &'a Profile,
     timelines: &'a [Timeline<'a>],
     frames: Vec<Frame>,
-    ledger: Ledger,
-    phases: PerPhase<Usage>,
-    of_others: Usage,
+    slots: Vec<Slot>,
+    used: Used,
     periods: Periods,
 }
 
-struct Totals {
+/// What all frames send, receive and compute.
+#[derive(Default)]
+pub(super) struct Used {
+    pub phases: PerPhase<Usage>,
+    pub of_others: Usage,
+}
+
+/// The range of each phase of all connections together.
+pub(super) struct Ranges {
+    phases: PerPhase<Range>,
+    connections: usize,
+    battery_j: Option<f64>,
+}
+
+pub(super) struct Totals {
     phases_j: PerPhase<f64>,
     startup_j: f64,
     tail_j: f64,
@@ -47,40 +61,22 @@ impl<'a> Repricing<'a> {
         computing: &mut Computing,
         periods: Periods,
     ) -> Self {
-        let mut phases = PerPhase::<Usage>::default();
+        let mut used = Used::default();
         for timeline in timelines {
-            let usage = Usage::of_phases(profile, timeline.connection, computing);
-            for phase in Phase::ALL {
-                phases[phase] += usage[phase];
-            }
+            used.add(Usage::of_phases(profile, timeline.connection, computing));
         }
-        Self {
-            profile,
-            timelines,
-            frames: frames_in_order(profile, timelines, others),
-            ledger: Ledger::new(timelines, others),
-            phases,
-            of_others: Usage::of_others(others, computing),
-            periods,
-        }
+        used.of_others = Usage::of_others(others, computing);
+        let frames = frames_in_order(profile, timelines, others);
+        Self { profile, timelines, frames, slots: slots(timelines, others), used, periods }
     }
 
     /// Also returns the mean energy of the periods.
     pub fn add_ranges(&self, price: &mut Price) -> Range {
         let spread = Spread::of(self.profile, |end| self.totals(end));
         let battery_j = self.profile.battery_j();
-        add_to_totals(&spread, battery_j, &mut price.energy);
-
-        let count = price.connections.len();
-        for phase in Phase::ALL {
-            let of_all = part(&spread, |totals| totals.phases_j[phase]);
-            for connection in price.connections.iter_mut().flatten() {
-                let own = &mut connection.phases[phase];
-                let range = of_all.of_part(own.energy_j, count);
-                own.energy_j_range = Some((range.low, range.high));
-                own.battery_percent_range = battery_percent(range.low, battery_j)
-                    .zip(battery_percent(range.high, battery_j));
-            }
+        let ranges = Ranges::add_to(&mut price.energy, &spread, battery_j, price.connections.len());
+        for connection in price.connections.iter_mut().flatten() {
+            ranges.add_to_connection(connection);
         }
         let period = spread.figure(|totals| totals.period_j);
         if self.periods.count > 0 {
@@ -93,20 +89,57 @@ impl<'a> Repricing<'a> {
 
     fn totals(&self, profile: &Profile) -> Totals {
         let steps = Steps::of_frames(profile, &self.frames, self.timelines);
-        let (gaps, states_j) = self.ledger.sums(&steps);
-        let phases_j =
-            PerPhase::from_fn(|phase| states_j[phase] + self.phases[phase].joules(profile));
+        let period_j = self.periods.mean_j(profile, self.timelines, &steps);
+        Totals { period_j, ..self.used.totals(profile, &Sums::of(&steps, &self.slots)) }
+    }
+}
+
+impl Used {
+    pub fn add(&mut self, connection: PerPhase<Usage>) {
+        for phase in Phase::ALL {
+            self.phases[phase] += connection[phase];
+        }
+    }
+
+    /// `sums` are those of the radio's states on that profile.
+    pub fn totals(&self, profile: &Profile, sums: &Sums) -> Totals {
+        let of_states = sums.totals();
+        let use_j = PerPhase::from_fn(|phase| self.phases[phase].joules(profile));
         let others_j = self.of_others.joules(profile);
-        let connections_j: f64 = Phase::ALL.iter().map(|phase| phases_j[*phase]).sum();
+        let all_use_j: f64 = Phase::ALL.iter().map(|phase| use_j[*phase]).sum();
         Totals {
-            phases_j,
-            startup_j: gaps.startup_j,
-            tail_j: gaps.tail_j,
-            other_j: gaps.other_j + others_j,
-            net_j: gaps.net_j + others_j + connections_j,
+            phases_j: PerPhase::from_fn(|phase| sums.phases_j[phase] + use_j[phase]),
+            startup_j: of_states.startup_j,
+            tail_j: of_states.tail_j,
+            other_j: of_states.other_j + others_j,
+            net_j: of_states.net_j + others_j + all_use_j,
             idle_w: profile.idle_w().unwrap_or(0.0),
-            duration_s: gaps.duration_s,
-            period_j: self.periods.mean_j(profile, self.timelines, &steps),
+            duration_s: of_states.duration_s,
+            period_j: 0.0,
+        }
+    }
+}
+
+impl Ranges {
+    /// Gives the totals their ranges, and returns those for so many connections.
+    pub fn add_to(
+        energy: &mut Energy,
+        spread: &Spread<Totals>,
+        battery_j: Option<f64>,
+        connections: usize,
+    ) -> Self {
+        add_to_totals(spread, battery_j, energy);
+        let phases = PerPhase::from_fn(|phase| part(spread, |totals| totals.phases_j[phase]));
+        Self { phases, connections, battery_j }
+    }
+
+    pub fn add_to_connection(&self, price: &mut ConnectionPrice) {
+        let percent = |joules| battery_percent(joules, self.battery_j);
+        for phase in Phase::ALL {
+            let own = &mut price.phases[phase];
+            let range = self.phases[phase].of_part(own.energy_j, self.connections);
+            own.energy_j_range = Some((range.low, range.high));
+            own.battery_percent_range = percent(range.low).zip(percent(range.high));
         }
     }
 }

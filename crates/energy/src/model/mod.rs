@@ -1,5 +1,6 @@
 //! Energy from a device: its radio's states over the packets' times, plus its CPU's work.
 
+mod busy;
 mod capture;
 mod computing;
 mod ends;
@@ -8,7 +9,9 @@ mod outlay;
 mod pause;
 mod pieces;
 mod steps;
+mod streamed;
 mod stretch;
+mod sweep;
 mod trial;
 mod usage;
 mod warp;
@@ -16,8 +19,10 @@ mod windows;
 
 pub use capture::{add_ranges, capture_currents, price_airtime, price_capture, price_use, radio_j};
 pub use computing::{ComputingTimes, Instructions};
+pub(crate) use frames::Placed;
 pub use outlay::{Outlay, outlays};
 pub use pause::updates_j;
 pub(crate) use pieces::{airtime_w, capture_pieces};
+pub use streamed::{ModelledPrices, Modelling};
 pub use trial::{Pace, PricedTrial, price_trial};
 pub use windows::Windows;

@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use wiretoll_device::{Activity, Frame, Profile, RadioState, Stretch};
-use wiretoll_phases::{OtherFrame, Phase};
+use wiretoll_device::{Frame, Profile, RadioState, Stretch};
+use wiretoll_phases::OtherFrame;
 
+use super::busy::BusyTimes;
 use super::frames::frames_in_order;
-use crate::account::{Curve, strictly_between};
+use crate::account::Curve;
 use crate::timeline::Timeline;
 
-/// A phase's own power holds across a gap between its packets up to this long: the device is
-/// computing or awaiting a reply. In a longer one the radio's timers take over.
-const BUSY_GAP_S: f64 = 3.0;
 const ROUNDING_S: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
@@ -36,6 +34,8 @@ pub(super) struct Steps {
     steps: Vec<Step>,
     /// The radio may then also connect where there is no frame.
     follows_trace: bool,
+    /// The time in each state but idle, of the steps that are forgotten.
+    earlier_s: BTreeMap<RadioState, f64>,
 }
 
 /// Where stretches overlap, the greatest holds: a measured phase power before the radio's, and
@@ -65,14 +65,21 @@ impl Steps {
         let mut stretches = profile.radio_stretches(frames);
         let first_measured = stretches.len();
         for timeline in timelines {
-            add_phase_powers(profile, timeline, &mut stretches);
+            let mut busy_times = BusyTimes::new(profile, timeline.connection);
+            for mark in timeline.marks.iter() {
+                busy_times.see(mark);
+            }
+            stretches.extend(busy_times.stretches(&timeline.spans));
         }
-        Self { follows_trace: profile.follows_trace(), ..Self::flatten(&stretches, first_measured) }
+        let mut steps = Self { follows_trace: profile.follows_trace(), ..Self::default() };
+        steps.extend(&stretches, first_measured);
+        steps
     }
 
-    fn flatten(stretches: &[Stretch], first_measured: usize) -> Self {
+    /// Adds stretches that follow all earlier ones. Those from `first_measured` on are phases' own.
+    pub fn extend(&mut self, stretches: &[Stretch], first_measured: usize) {
         if stretches.array_windows().all(|[stretch, next]| stretch.to_s <= next.from_s) {
-            return Self::in_a_row(stretches);
+            return self.extend_in_a_row(stretches);
         }
         let mut edges = Vec::with_capacity(2 * stretches.len());
         for (index, stretch) in stretches.iter().enumerate() {
@@ -88,7 +95,6 @@ impl Steps {
             index,
         };
         let mut current = BTreeSet::new();
-        let mut flat = Self::default();
         for moment in edges.chunk_by(|a, b| a.at_s == b.at_s) {
             for edge in moment {
                 if edge.is_start {
@@ -99,26 +105,26 @@ impl Steps {
             }
             let at_s = moment[0].at_s;
             match current.last() {
-                Some(top) => flat.change(at_s, top.state, stretches[top.index].watts),
-                None => flat.change(at_s, RadioState::Idle, 0.0),
+                Some(top) => self.change(at_s, top.state, stretches[top.index].watts),
+                None => self.change(at_s, RadioState::Idle, 0.0),
             }
         }
-        flat
     }
 
     /// The usual case, and far quicker: no two stretches overlap.
-    fn in_a_row(stretches: &[Stretch]) -> Self {
-        let mut flat = Self { steps: Vec::with_capacity(stretches.len()), ..Self::default() };
+    fn extend_in_a_row(&mut self, stretches: &[Stretch]) {
+        self.steps.reserve(stretches.len());
         for (index, stretch) in stretches.iter().enumerate() {
-            flat.change(stretch.from_s, stretch.state(), stretch.watts);
+            self.change(stretch.from_s, stretch.state(), stretch.watts);
             if stretches.get(index + 1).is_none_or(|next| next.from_s > stretch.to_s) {
-                flat.change(stretch.to_s, RadioState::Idle, 0.0);
+                self.change(stretch.to_s, RadioState::Idle, 0.0);
             }
         }
-        flat
     }
 
     fn change(&mut self, from_s: f64, state: RadioState, watts: f64) {
+        // Earlier stretches ended in idle, which the next may leave no time for.
+        self.steps.pop_if(|last| last.from_s >= from_s && last.state == RadioState::Idle);
         let before = self.steps.last();
         if before.is_some_and(|before| before.state == state && before.watts == watts) {
             return;
@@ -146,26 +152,34 @@ impl Steps {
         self.since(time).first().filter(|step| step.from_s <= time).map_or(0.0, |step| step.watts)
     }
 
+    /// Keeps the step that holds at `time`, and all later ones.
+    pub fn forget_before(&mut self, time: f64) {
+        let forgotten = self.steps.len() - self.since(time).len();
+        add_times(&mut self.earlier_s, &self.steps[..self.steps.len().min(forgotten + 1)]);
+        self.steps.drain(..forgotten);
+        self.steps.shrink_to_fit();
+    }
+
     pub fn time_in_states(&self, duration_s: f64) -> BTreeMap<RadioState, f64> {
-        let mut times = BTreeMap::new();
-        for [step, next] in self.steps.array_windows() {
-            if step.state != RadioState::Idle {
-                *times.entry(step.state).or_default() += next.from_s - step.from_s;
-            }
-        }
+        let mut times = self.earlier_s.clone();
+        add_times(&mut times, &self.steps);
         let awake_s: f64 = times.values().sum();
         times.insert(RadioState::Idle, (duration_s - awake_s).max(0.0));
         times
     }
 }
 
+fn add_times(times: &mut BTreeMap<RadioState, f64>, steps: &[Step]) {
+    for [step, next] in steps.array_windows() {
+        if step.state != RadioState::Idle {
+            *times.entry(step.state).or_default() += next.from_s - step.from_s;
+        }
+    }
+}
+
 impl Curve for Steps {
     fn net_j(&self, from: f64, to: f64) -> f64 {
         self.joules_until(to) - self.joules_until(from)
-    }
-
-    fn resolves_messages(&self) -> bool {
-        false
     }
 
     fn known_span(&self) -> Option<Range<f64>> {
@@ -207,29 +221,5 @@ impl Curve for Steps {
             step.from_s >= limit || matches!(step.state, RadioState::Idle | RadioState::Promotion)
         });
         rest.map_or(time, |step| step.from_s.clamp(time, limit))
-    }
-}
-
-fn add_phase_powers(profile: &Profile, timeline: &Timeline, stretches: &mut Vec<Stretch>) {
-    let security = timeline.connection.security;
-    if Phase::ALL.iter().all(|phase| profile.phase_w(*phase, security).is_none()) {
-        return;
-    }
-    let busy = timeline.marks.iter().filter(|mark| mark.phase != Phase::Idle);
-    let mut packets_s: Vec<f64> = busy.map(|mark| mark.at_s).collect();
-    packets_s.sort_by(f64::total_cmp);
-    for span in &timeline.spans {
-        let Some(watts) = profile.phase_w(span.phase, timeline.connection.security) else {
-            continue;
-        };
-        let inside = strictly_between(&packets_s, span.from_s, span.to_s);
-        let moments = [&[span.from_s], inside, &[span.to_s]].concat();
-        for run in moments.chunk_by(|a, b| b - a <= BUSY_GAP_S) {
-            if let [from_s, .., to_s] = *run
-                && to_s > from_s
-            {
-                stretches.push(Stretch { from_s, to_s, activity: Activity::Listen, watts });
-            }
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use wiretoll_device::{Framing, Profile};
-use wiretoll_phases::{Connection, Mark, OtherFrame, PerPhase, PerSide, Phase, Side};
+use wiretoll_phases::{Connection, Cost, Mark, OtherFrame, PerPhase, PerSide, Phase, Side};
 
 use super::computing::Computing;
 
@@ -27,26 +27,29 @@ impl Traffic {
     pub fn by_headers<'a>(marks: impl IntoIterator<Item = &'a Mark>) -> PerPhase<Self> {
         let mut sums = PerPhase::<Self>::default();
         for mark in marks {
-            let sum = &mut sums[mark.phase];
-            sum.frames += 1;
-            sum.headers[mark.from].count += 1;
-            sum.headers[mark.from].bytes += u64::from(mark.link_bytes);
-            match mark.from {
-                Side::Client => sum.bytes_up += u64::from(mark.bytes),
-                Side::Server => sum.bytes_down += u64::from(mark.bytes),
-            }
+            sums[mark.phase].add(mark);
         }
         sums
     }
 
-    /// With the bytes that the analyser gave each phase.
-    pub fn of(connection: &Connection) -> PerPhase<Self> {
-        let by_headers = Self::by_headers(&connection.timeline);
-        PerPhase::from_fn(|phase| Self {
-            bytes_up: connection.phases[phase].bytes_up,
-            bytes_down: connection.phases[phase].bytes_down,
-            ..by_headers[phase]
-        })
+    #[inline]
+    pub fn add(&mut self, mark: &Mark) {
+        self.headers[mark.from].count += 1;
+        self.headers[mark.from].bytes += u64::from(mark.link_bytes);
+        self.add_frame(mark.from, mark.bytes);
+    }
+
+    pub fn add_other(&mut self, frame: &OtherFrame) {
+        self.add_frame(frame.from, frame.bytes);
+    }
+
+    #[inline]
+    fn add_frame(&mut self, from: Side, bytes: u32) {
+        self.frames += 1;
+        match from {
+            Side::Client => self.bytes_up += u64::from(bytes),
+            Side::Server => self.bytes_down += u64::from(bytes),
+        }
     }
 
     /// With the radio's own headers in place of the link's.
@@ -105,20 +108,42 @@ impl Usage {
         connection: &Connection,
         computing: &mut Computing,
     ) -> PerPhase<Self> {
-        let traffic = Traffic::of(connection);
-        let mut phases = PerPhase::default();
-        for phase in Phase::ALL {
-            phases[phase] = Self::of(profile, connection, phase, traffic[phase], 1.0, computing);
-        }
-        phases
+        Self::with_headers(
+            profile,
+            connection,
+            Traffic::by_headers(&connection.timeline),
+            computing,
+        )
+    }
+
+    /// With the bytes that the analyser gave each phase, and these frames.
+    pub fn with_headers(
+        profile: &Profile,
+        connection: &Connection,
+        by_headers: PerPhase<Traffic>,
+        computing: &mut Computing,
+    ) -> PerPhase<Self> {
+        PerPhase::from_fn(|phase| {
+            let Cost { bytes_up, bytes_down, .. } = connection.phases[phase];
+            let traffic = Traffic { bytes_up, bytes_down, ..by_headers[phase] };
+            Self::of(profile, connection, phase, traffic, 1.0, computing)
+        })
     }
 
     pub fn of_others(others: &[OtherFrame], computing: &mut Computing) -> Self {
-        let bytes: u64 = others.iter().map(|frame| u64::from(frame.bytes)).sum();
-        let computing_s = computing.frames_s(others.len() as u64, bytes);
-        let sent = others.iter().filter(|frame| frame.from == Side::Client);
-        let bytes_up: u64 = sent.map(|frame| u64::from(frame.bytes)).sum();
-        Self { bytes_up: bytes_up as f64, bytes_down: (bytes - bytes_up) as f64, computing_s }
+        let mut traffic = Traffic::default();
+        for frame in others {
+            traffic.add_other(frame);
+        }
+        Self::outside_connections(traffic, computing)
+    }
+
+    pub fn outside_connections(traffic: Traffic, computing: &mut Computing) -> Self {
+        Self {
+            bytes_up: traffic.bytes_up as f64,
+            bytes_down: traffic.bytes_down as f64,
+            computing_s: computing.frames_s(traffic.frames, traffic.bytes()),
+        }
     }
 
     pub fn joules(self, profile: &Profile) -> f64 {

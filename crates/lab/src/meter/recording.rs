@@ -13,14 +13,14 @@ use wiretoll_capture::Nanos;
 
 use super::line::watts_in;
 use super::sample::Sample;
-use super::source::{Meter, read_number};
+use super::source::{Meter, read_battery, read_number};
 use crate::machine::epoch_nanos;
 use crate::programs;
 
 const POLL: Duration = Duration::from_millis(2);
 /// A vendor's script may take this long to find its meter.
 const FIRST_SAMPLE_WITHIN: Duration = Duration::from_secs(20);
-/// Half a gigabyte of them.
+/// A gigabyte of them.
 const MAX_SAMPLES: usize = 32 << 20;
 const LONGEST_LINE: u64 = 4096;
 /// A microjoule in a nanosecond.
@@ -58,6 +58,7 @@ impl Recording {
         recording.thread = Some(match meter {
             Meter::Counter { file, range } => thread::spawn(move || log.poll_counter(&file, range)),
             Meter::Gauge { files, factor } => thread::spawn(move || log.poll_gauge(&files, factor)),
+            Meter::Battery(folder) => thread::spawn(move || log.poll_battery(&folder)),
             Meter::Command(line) => {
                 let child = programs::shell(&line, &[]).stdout(Stdio::piped()).spawn()?;
                 let output = recording.child.insert(child).stdout.take();
@@ -139,11 +140,15 @@ impl Log {
     }
 
     fn add(&self, time: Nanos, watts: f64) -> io::Result<()> {
+        self.push(Sample { time, watts, battery: None })
+    }
+
+    fn push(&self, sample: Sample) -> io::Result<()> {
         let mut samples = self.samples();
         if samples.len() == MAX_SAMPLES {
             return Err(io::Error::other("it gave over 33 million samples; lower its rate"));
         }
-        samples.push(Sample { time, watts });
+        samples.push(sample);
         Ok(())
     }
 
@@ -166,8 +171,18 @@ impl Log {
         while !self.is_stopped() {
             let time = epoch_nanos();
             let product: io::Result<f64> = files.iter().map(|file| read_number(file)).product();
-            // Drivers disagree on the sign of a discharge.
+            // The sign depends on which way round the shunt is wired.
             self.add(time, factor * product?.abs())?;
+            thread::sleep(POLL);
+        }
+        Ok(())
+    }
+
+    fn poll_battery(&self, folder: &Path) -> io::Result<()> {
+        while !self.is_stopped() {
+            let time = epoch_nanos();
+            let (watts, battery) = read_battery(folder)?;
+            self.push(Sample { time, watts, battery: Some(battery) })?;
             thread::sleep(POLL);
         }
         Ok(())

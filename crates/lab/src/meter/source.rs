@@ -4,9 +4,12 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::sample::Battery;
+
 const MICRO: f64 = 1e-6;
 const MILLI_TIMES_MILLI: f64 = 1e-6;
-const MICRO_TIMES_MICRO: f64 = 1e-12;
+/// The values of `status` that Linux gives while a charger is plugged in.
+const ON_CHARGER: [&str; 3] = ["Charging", "Not charging", "Full"];
 
 /// A kind of sensor that Linux offers.
 pub struct Sensor {
@@ -35,6 +38,8 @@ pub enum Meter {
         files: Vec<PathBuf>,
         factor: f64,
     },
+    /// The folder of a battery's gauge.
+    Battery(PathBuf),
     Command(String),
 }
 
@@ -100,8 +105,20 @@ fn hwmon(folder: &Path) -> Option<Meter> {
 }
 
 fn power_supply(folder: &Path) -> Option<Meter> {
-    gauge(folder, &["power_now"], MICRO)
-        .or_else(|| gauge(folder, &["current_now", "voltage_now"], MICRO_TIMES_MICRO))
+    read_battery(folder).ok()?;
+    Some(Meter::Battery(folder.into()))
+}
+
+/// Its power in watts, and the rest. Drivers disagree on the sign of a discharge.
+pub fn read_battery(folder: &Path) -> io::Result<(f64, Battery)> {
+    let read = |name| Ok::<_, io::Error>(MICRO * read_number(&folder.join(name))?.abs());
+    let status = fs::read_to_string(folder.join("status")).unwrap_or_default();
+    let is_on_charger = ON_CHARGER.contains(&status.trim());
+    if let Ok(watts) = read("power_now") {
+        return Ok((watts, Battery { amps: None, is_on_charger }));
+    }
+    let amps = read("current_now")?;
+    Ok((amps * read("voltage_now")?, Battery { amps: Some(amps as f32), is_on_charger }))
 }
 
 fn gauge(folder: &Path, names: &[&str], factor: f64) -> Option<Meter> {

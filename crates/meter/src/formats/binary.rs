@@ -5,9 +5,12 @@ use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read};
 use std::ops::Range;
 
+use wiretoll_units::show;
+
+use crate::channels::is_unreal;
 use crate::error::Problem;
 use crate::options::{RATE_TOLERANCE, TraceOptions};
-use crate::series::Series;
+use crate::series::{Sample, Series};
 
 pub(crate) const BUFFER_BYTES: usize = 64 << 10;
 const USABLE_RATES_HZ: Range<f64> = 1e-3..1e9;
@@ -18,6 +21,14 @@ pub(crate) struct BinaryFormat {
     pub matches: fn(&[u8]) -> bool,
     /// Gets the file from its first byte.
     pub read: fn(&mut dyn Read, &TraceOptions, &mut Series) -> Result<(), Problem>,
+}
+
+/// A format whose parts are read side by side, which no pipe allows.
+pub(crate) struct SeekingFormat {
+    pub name: &'static str,
+    /// Judges the file's first bytes.
+    pub matches: fn(&[u8]) -> bool,
+    pub read: fn(&File, &TraceOptions, &mut Series) -> Result<(), Problem>,
 }
 
 pub(crate) type Archive = zip::ZipArchive<BufReader<File>>;
@@ -51,6 +62,28 @@ pub(super) fn frames(
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => break,
             Err(error) => return Err(error.into()),
         }
+    }
+    Ok(())
+}
+
+/// Leaves a gap for a sample that is no number.
+#[inline]
+pub(super) fn push(
+    series: &mut Series,
+    time: f64,
+    sample: Option<Sample>,
+    marker: bool,
+) -> Result<(), Problem> {
+    let Some(sample) = sample else { return Ok(()) };
+    if is_unreal(0.0, sample) {
+        let time = show::significant(time);
+        return Err(format!(
+            "the current at {time} s is beyond any meter; export the part before it"
+        )
+        .into());
+    }
+    if !sample.watts.is_nan() && !sample.amps.is_nan() {
+        series.push(time, Sample { marker, ..sample });
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! FIT IoT-LAB's `.oml`, whose columns have fixed places and no names.
 
-use crate::table::{Head, Place, Quantity, TextFormat};
+use crate::channels::Quantity;
+use crate::table::{Head, Place, TextFormat};
 
 const SECONDS: usize = 3;
 const MICROSECONDS: usize = 4;

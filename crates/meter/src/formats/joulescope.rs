@@ -1,22 +1,38 @@
 //! Joulescope's CSV exports, whose headers name no units.
 
-use super::binary::BinaryFormat;
-use crate::table::{Head, Place, Quantity, TextFormat};
+use crate::channels::Quantity;
+use crate::series::Sampling;
+use crate::table::{Head, Place, TextFormat};
 
-pub(super) const CSV: TextFormat =
-    TextFormat { name: "joulescope", matches, quantity, ..TextFormat::ANY };
+/// For short pulses, on the JS110 and the JS220 alike.
+pub(super) const RANGE_A: f64 = 10.0;
 
-/// Known only to be refused with a remedy.
-pub(super) const JLS: BinaryFormat = BinaryFormat {
-    name: "jls",
-    matches: |start| start.starts_with(b"jlsfmt"),
-    read: |_, _, _| {
-        Err("Joulescope's JLS files are not read; convert it with `python -m pyjls csv`".into())
-    },
+pub(super) const CSV: TextFormat = TextFormat {
+    name: "joulescope",
+    matches,
+    quantity,
+    sampling,
+    range_a: RANGE_A,
+    ..TextFormat::ANY
 };
 
+/// The logs of statistics have running totals.
+fn is_log(head: &Head) -> bool {
+    head.has("charge") && head.has("energy")
+}
+
+/// A log's first row counts if its own totals count it.
+fn sampling(head: &Head) -> Sampling {
+    if !is_log(head) {
+        return Sampling::Points;
+    }
+    let energy = head.names.iter().position(|name| name == "energy");
+    let first_j = energy.and_then(|column| head.layout.values(column).next());
+    Sampling::Means { counts_first: first_j.is_some_and(|joules| joules != 0.0) }
+}
+
 fn matches(head: &Head) -> bool {
-    if head.has("charge") && head.has("energy") {
+    if is_log(head) {
         return true;
     }
     let mut above_data = head.layout.preamble.iter().take(head.layout.lines_before_data as usize);
@@ -28,10 +44,12 @@ fn matches(head: &Head) -> bool {
 }
 
 fn quantity(_: &Head, column: &Place) -> Option<Quantity> {
-    match column.name.rsplit_once('.') {
-        Some((_, "i")) => Some(Quantity::Current),
-        Some((_, "v")) => Some(Quantity::Voltage),
-        Some((_, "p")) => Some(Quantity::Power),
-        _ => Quantity::named_in(column.name),
+    // The instrument's name may stand before a dot.
+    match column.name.rsplit('.').next()? {
+        "time" | "timestamp" => Some(Quantity::Time),
+        "current" | "i" => Some(Quantity::Current),
+        "voltage" | "v" => Some(Quantity::Voltage),
+        "power" | "p" => Some(Quantity::Power),
+        _ => None,
     }
 }

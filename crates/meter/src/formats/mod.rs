@@ -2,6 +2,7 @@
 
 mod binary;
 mod iot_lab;
+mod jls;
 mod joulescope;
 mod monsoon;
 mod nordic;
@@ -9,7 +10,7 @@ mod oscilloscopes;
 mod otii;
 mod st;
 
-use binary::{Archive, ArchiveFormat, BinaryFormat};
+use binary::{Archive, ArchiveFormat, BinaryFormat, SeekingFormat};
 pub(crate) use binary::{BUFFER_BYTES, open_archive};
 
 use crate::table::{Head, TextFormat};
@@ -17,6 +18,7 @@ use crate::table::{Head, TextFormat};
 enum Format {
     Text(TextFormat),
     Binary(BinaryFormat),
+    Seeking(SeekingFormat),
     Archive(ArchiveFormat),
 }
 
@@ -31,10 +33,13 @@ static FORMATS: &[Format] = &[
     Format::Text(oscilloscopes::KEYSIGHT),
     Format::Text(oscilloscopes::SIGLENT),
     Format::Text(oscilloscopes::TEKTRONIX),
+    Format::Text(oscilloscopes::ANY),
     Format::Text(joulescope::CSV),
     Format::Text(otii::CSV),
     Format::Binary(monsoon::PT4),
-    Format::Binary(joulescope::JLS),
+    Format::Binary(monsoon::PT5),
+    Format::Binary(jls::FIRST_VERSION),
+    Format::Seeking(jls::JLS),
     Format::Archive(nordic::PPK2),
     Format::Archive(st::STPM),
 ];
@@ -50,6 +55,13 @@ pub(crate) fn text(head: &Head) -> &'static TextFormat {
 pub(crate) fn binary(start: &[u8]) -> Option<&'static BinaryFormat> {
     FORMATS.iter().find_map(|format| match format {
         Format::Binary(format) if (format.matches)(start) => Some(format),
+        _ => None,
+    })
+}
+
+pub(crate) fn seeking(start: &[u8]) -> Option<&'static SeekingFormat> {
+    FORMATS.iter().find_map(|format| match format {
+        Format::Seeking(format) if (format.matches)(start) => Some(format),
         _ => None,
     })
 }

@@ -2,17 +2,22 @@
 
 use std::io::Read;
 
-use wiretoll_units::show;
-
-use super::binary::{Archive, ArchiveFormat, damaged_archive, frames, set_rate};
-use crate::error::{NEEDS_VOLTAGE, Problem};
+use super::binary::{Archive, ArchiveFormat, damaged_archive, frames, push, set_rate};
+use crate::channels::{Column, Load, Quantity, Unit, follow_user};
+use crate::error::Problem;
 use crate::options::{TraceOptions, digital_line};
-use crate::series::{LARGEST_AMPS, Sample, Series};
+use crate::series::Series;
 use crate::table::TextFormat;
 use crate::trace::WallClock;
 
-pub(super) const CSV: TextFormat =
-    TextFormat { name: "ppk2-csv", matches: |head| head.has("current(ua)"), ..TextFormat::ANY };
+const RANGE_A: f64 = 1.0;
+
+pub(super) const CSV: TextFormat = TextFormat {
+    name: "ppk2-csv",
+    matches: |head| head.has("current(ua)"),
+    range_a: RANGE_A,
+    ..TextFormat::ANY
+};
 
 pub(super) const PPK2: ArchiveFormat = ArchiveFormat {
     name: "ppk2",
@@ -28,7 +33,11 @@ const FRAME_BYTES: usize = 6;
 
 fn read(mut archive: Archive, options: &TraceOptions, series: &mut Series) -> Result<(), Problem> {
     let metadata = read_metadata(&mut archive)?;
-    let volts = options.voltage.ok_or(NEEDS_VOLTAGE)?;
+    let microamps = Unit { quantity: Quantity::Current, scale: 1e-6 };
+    let mut columns = [Column::signal(0, "current", microamps, Vec::new())];
+    follow_user(&mut columns, options)?;
+    let load = Load::choose(&columns, options, series)?;
+    series.doubts.range_a = RANGE_A;
     let rate = metadata["samplesPerSecond"].as_f64().or(options.sample_rate).unwrap_or(0.0);
     set_rate(rate, options, series)?;
     if let Some(millis) = metadata["startSystemTime"].as_f64() {
@@ -37,19 +46,9 @@ fn read(mut archive: Archive, options: &TraceOptions, series: &mut Series) -> Re
     let marker_bit = marker_bit(options)?;
     let samples = archive.by_name(SAMPLES_FILE).map_err(damaged_archive)?;
     frames(samples, FRAME_BYTES, |index, frame| {
-        let time = index as f64 / rate;
-        let amps = f64::from(f32::from_le_bytes([frame[0], frame[1], frame[2], frame[3]])) * 1e-6;
-        if amps.abs() > LARGEST_AMPS {
-            let time = show::significant(time);
-            let message =
-                format!("the current at {time} s is beyond any meter; export the part before it");
-            return Err(message.into());
-        }
-        if !amps.is_nan() {
-            let marker = u16::from_be_bytes([frame[4], frame[5]]) & marker_bit != 0;
-            series.push(time, Sample { watts: amps * volts, amps, marker });
-        }
-        Ok(())
+        let reading = f32::from_le_bytes([frame[0], frame[1], frame[2], frame[3]]);
+        let marker = u16::from_be_bytes([frame[4], frame[5]]) & marker_bit != 0;
+        push(series, index as f64 / rate, load.sample(reading.into(), || None), marker)
     })
 }
 

@@ -1,7 +1,8 @@
 //! Oscilloscopes' CSV: a column of seconds, and one of volts for each channel.
 
+use crate::channels::{Name, Quantity};
 use crate::error::Problem;
-use crate::table::{Head, Layout, Place, Quantity, TextFormat, TimeAxis};
+use crate::table::{Head, Layout, Place, TextFormat, TimeAxis};
 
 const SCOPE: TextFormat = TextFormat { quantity, ..TextFormat::ANY };
 
@@ -28,6 +29,25 @@ pub(super) const TEKTRONIX: TextFormat = TextFormat {
     has_names: |layout| layout.lines_before_data > 0,
     ..SCOPE
 };
+
+/// Any scope's `TIME,CH1,CH2`, without the settings above it.
+pub(super) const ANY: TextFormat =
+    TextFormat { name: "oscilloscope", matches: has_channels, ..SCOPE };
+
+fn has_channels(head: &Head) -> bool {
+    let [time, channels @ ..] = &head.names[..head.layout.named_cells()] else { return false };
+    let is_channel = |name: &String| {
+        let label = ["channel", "ch", "c"].iter().find_map(|word| name.strip_prefix(word));
+        name == "ampl" || label.is_some_and(|label| label.trim_start_matches([' ', '_']).len() == 1)
+    };
+    // Whole numbers would be a logger's milliseconds, or the samples' numbers.
+    let has_seconds = head.layout.values(0).any(|time| time.fract() != 0.0);
+    let has_unit = Name::parse(time).unit.is_some() || !head.layout.units.is_empty();
+    Quantity::named_in(time) == Some(Quantity::Time)
+        && (has_seconds || has_unit)
+        && !channels.is_empty()
+        && channels.iter().all(is_channel)
+}
 
 fn quantity(_: &Head, column: &Place) -> Option<Quantity> {
     Some(if column.is_first { Quantity::Time } else { Quantity::Voltage })

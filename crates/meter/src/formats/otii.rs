@@ -1,12 +1,13 @@
 //! Qoitech's Otii, which exports one table, or one file for each quantity.
 
-use crate::table::{Head, Place, Quantity, TextFormat};
+use crate::channels::Quantity;
+use crate::table::{Head, Place, TextFormat};
 
 /// A file of one quantity has that quantity at the start of its name, before this.
 const AFTER_QUANTITY: &str = " - ";
 
 pub(super) const CSV: TextFormat =
-    TextFormat { name: "otii", matches, quantity, ..TextFormat::ANY };
+    TextFormat { name: "otii", matches, quantity, range_a: 5.0, ..TextFormat::ANY };
 
 fn matches(head: &Head) -> bool {
     let is_one_quantity =

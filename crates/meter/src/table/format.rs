@@ -1,8 +1,10 @@
 //! What describes one meter's kind of table.
 
 use super::layout::Layout;
-use super::names::Quantity;
+use crate::channels::Quantity;
+use crate::doubts::ANY_RANGE_A;
 use crate::error::Problem;
+use crate::series::Sampling;
 
 /// A format gives only the fields in which it differs from [`TextFormat::ANY`].
 pub(crate) struct TextFormat {
@@ -16,8 +18,11 @@ pub(crate) struct TextFormat {
     pub microseconds_column: Option<usize>,
     /// Where the time column only numbers the samples, what their times are.
     pub time_axis: fn(&Layout) -> Result<Option<TimeAxis>, Problem>,
-    /// Stamps that seem to be faster are in a larger unit than their header's.
-    pub fastest_hz: f64,
+    /// Whether the program is known to write another unit than this title, in lower case, states.
+    pub misstates_time: fn(&str) -> bool,
+    pub sampling: fn(&Head) -> Sampling,
+    /// The most that the meter measures.
+    pub range_a: f64,
 }
 
 impl TextFormat {
@@ -29,8 +34,9 @@ impl TextFormat {
         quantity: |_, _| None,
         microseconds_column: None,
         time_axis: |_| Ok(None),
-        // No current meter samples faster.
-        fastest_hz: 2.5e6,
+        misstates_time: |_| false,
+        sampling: |_| Sampling::Points,
+        range_a: ANY_RANGE_A,
     };
 }
 

@@ -1,13 +1,13 @@
 //! Finds a table in the first lines of a file: its dialect, its header, and where its data starts.
 
-use super::cells::{DIGITS_IN_GROUP, Dialect};
+use super::cells::{Decimal, Dialect, EVERY_SECOND_COMMA};
 use super::dates::is_clock_time;
-use super::names::is_unit;
-use super::separator::{ColumnSet, MAX_COLUMNS, Split};
+use super::decimal;
+use super::header::Header;
+use super::separator::{ColumnSet, Split};
 use crate::error::Problem;
+use crate::options::TraceOptions;
 
-/// A header is looked for this many lines above the data.
-const HEADER_REACH: usize = 40;
 /// Tektronix keeps its settings beside the first rows of data.
 const ROWS_WITH_SETTINGS: usize = 20;
 
@@ -27,38 +27,97 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn find(head: &str, decimal_comma: Option<bool>) -> Result<Self, Problem> {
+    pub(super) fn find(head: &str, options: &TraceOptions) -> Result<Self, Problem> {
         let lines: Vec<&str> = head.lines().collect();
-        let Split { separator, numeric, .. } = Split::best(&lines).ok_or(
+        let split = Split::best(&lines).ok_or(
             "it has no rows of numbers; export the samples as CSV, with a time and a current or a \
              power",
         )?;
-        let first_row = first_row(&lines, separator, numeric)
-            .ok_or("it has no row with all of its numbers; export it again")?;
+        let (layout, unmatched_cells) = Self::at(&lines, &split, options)?;
+        let Some(header_cells) = unmatched_cells else { return Ok(layout) };
+        let has_pairs = split.separator == b','
+            && layout.rows.iter().all(|row| row.len() == 2 * header_cells && has_no_point(row));
+        if has_pairs && options.decimal_comma == Some(true) {
+            let (paired, _) = Self::at(&lines, &Split::at(EVERY_SECOND_COMMA, &lines), options)?;
+            return Ok(paired);
+        }
+        if options.columns.is_empty() || layout.may_have_decimal_commas(options) {
+            return Err(layout.unmatched(header_cells, has_pairs, options));
+        }
+        Ok(layout)
+    }
 
-        let mut dialect = Dialect { separator, decimal_comma: false };
+    /// Also returns the cells of a header that does not match the rows.
+    fn at(
+        lines: &[&str],
+        split: &Split,
+        options: &TraceOptions,
+    ) -> Result<(Self, Option<usize>), Problem> {
+        let Split { separator, numeric, .. } = *split;
+        let first_row = first_row(lines, separator, numeric)
+            .ok_or("it has no row with all of its numbers; export it again")?;
+        let mut dialect = Dialect { separator, decimal: Decimal::Point };
         let rows: Vec<Vec<String>> = lines[first_row..]
             .iter()
             .filter(|line| is_data(line, separator, numeric))
-            .map(|line| split(dialect, line))
+            .map(|line| dialect.split(line))
             .collect();
-        dialect.decimal_comma = match decimal_comma {
-            Some(given) => given,
-            None => uses_decimal_comma(&rows, numeric, first_row as u64 + 1)?,
+        dialect.decimal = match options.decimal_comma {
+            Some(true) => Decimal::Comma,
+            Some(false) => Decimal::Point,
+            None => decimal::shown_by(&numbers(&rows, numeric), separator)
+                .map_err(|message| Problem::at(first_row as u64 + 1, message))?,
         };
 
-        let Header { lines_before_data, names, units } =
-            Header::find(&lines[..first_row], dialect, numeric);
+        let Header { lines_before_data, names, units, unmatched_cells } =
+            Header::find(&lines[..first_row], dialect, numeric, rows[0].len());
         let preamble = lines.iter().take(lines_before_data + ROWS_WITH_SETTINGS);
-        Ok(Self {
+        let layout = Self {
             dialect,
             lines_before_data: lines_before_data as u64,
-            preamble: preamble.map(|line| split(dialect, line)).collect(),
+            preamble: preamble.map(|line| dialect.split(line)).collect(),
             names,
             units,
             numeric,
             rows,
-        })
+        };
+        Ok((layout, unmatched_cells))
+    }
+
+    fn may_have_decimal_commas(&self, options: &TraceOptions) -> bool {
+        self.dialect.separator == b','
+            && options.decimal_comma != Some(false)
+            && self.rows.iter().all(|row| has_no_point(row))
+    }
+
+    fn unmatched(&self, header_cells: usize, has_pairs: bool, options: &TraceOptions) -> Problem {
+        let by_number = "name each column by its number with --column NUMBER=UNIT";
+        let remedy = if has_pairs {
+            "if every number has a decimal comma, add --decimal ,".into()
+        } else if self.may_have_decimal_commas(options) {
+            format!(
+                "if its numbers have decimal commas, export it again with points or with \
+                 semicolons; if not, add --decimal . and {by_number}"
+            )
+        } else {
+            format!("mend the header, or {by_number}")
+        };
+        let message = format!(
+            "its header has {header_cells} cells and its rows have {}, so it is ambiguous which \
+             column is which; {remedy}",
+            self.rows[0].len()
+        );
+        Problem::at(self.lines_before_data, message)
+    }
+
+    /// How many cells the header has, without empty ones at its end.
+    pub fn named_cells(&self) -> usize {
+        self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// A column's cells in the first rows.
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.rows.iter().filter_map(move |row| Some(row.get(column)?.as_str()))
     }
 
     /// The cell after a preamble's key.
@@ -77,16 +136,21 @@ impl Layout {
     }
 
     pub fn values(&self, column: usize) -> impl Iterator<Item = f64> {
-        self.rows.iter().filter_map(move |row| self.dialect.number(row.get(column)?.as_bytes()))
+        self.cells(column).filter_map(|cell| self.dialect.number(cell.as_bytes()))
     }
 }
 
-fn split(dialect: Dialect, line: &str) -> Vec<String> {
-    dialect
-        .cells(line.trim_end().as_bytes())
-        .take(MAX_COLUMNS)
-        .map(|cell| String::from_utf8_lossy(cell).into_owned())
-        .collect()
+fn has_no_point(row: &[String]) -> bool {
+    !row.iter().any(|cell| cell.contains('.'))
+}
+
+/// The cells of each column of numbers.
+fn numbers(rows: &[Vec<String>], numeric: ColumnSet) -> Vec<Vec<&str>> {
+    let of_column = |index: usize| {
+        let cells = rows.iter().filter_map(|row| Some(row.get(index)?.as_str()));
+        cells.filter(|cell| !is_clock_time(cell.as_bytes())).collect()
+    };
+    numeric.indices().map(of_column).collect()
 }
 
 fn is_data(line: &str, separator: u8, numeric: ColumnSet) -> bool {
@@ -100,103 +164,4 @@ fn first_row(lines: &[&str], separator: u8, numeric: ColumnSet) -> Option<usize>
         next.is_some_and(|next| !ColumnSet::numeric_in(next, separator).contains_any(numeric))
     };
     (0..lines.len()).find(|&index| is_data(lines[index], separator, numeric) && !is_lone(index))
-}
-
-struct Header {
-    lines_before_data: usize,
-    names: Vec<String>,
-    units: Vec<String>,
-}
-
-impl Header {
-    /// `lines` are those above the first complete row.
-    fn find(lines: &[&str], dialect: Dialect, numeric: ColumnSet) -> Self {
-        let spans_table = |cells: &[String]| {
-            numeric.indices().all(|index| index < cells.len())
-                && cells.iter().any(|cell| !cell.is_empty())
-        };
-        let mut upwards = (0..lines.len())
-            .rev()
-            .take(HEADER_REACH)
-            .map(|index| (index, header_cells(dialect, lines[index])))
-            .filter(|(_, cells)| spans_table(cells));
-
-        // A row that has some of its numbers is a faulty sample, and no header.
-        let is_number = |cell: &[u8]| dialect.number(cell).is_some() || is_clock_time(cell);
-        let has_number =
-            |cells: &[String]| numeric.indices().any(|index| is_number(cells[index].as_bytes()));
-        let Some((index, nearest)) = upwards.find(|(_, cells)| !has_number(cells)) else {
-            return Self { lines_before_data: lines.len(), names: Vec::new(), units: Vec::new() };
-        };
-        let lines_before_data = index + 1;
-        if has_only_units(&nearest, numeric)
-            && let Some((_, names)) = upwards.next()
-        {
-            return Self { lines_before_data, names, units: nearest };
-        }
-        Self { lines_before_data, names: nearest, units: Vec::new() }
-    }
-}
-
-fn has_only_units(header: &[String], numeric: ColumnSet) -> bool {
-    let cells = || numeric.indices().map(|index| header[index].as_str());
-    cells().any(is_unit)
-        && cells().all(|cell| is_unit(cell) || !cell.contains(char::is_alphanumeric))
-}
-
-fn header_cells(dialect: Dialect, line: &str) -> Vec<String> {
-    let line = line
-        .trim_start_matches(['#', '=', ' '])
-        .trim_start_matches("header=")
-        .trim_start_matches("units=");
-    let mut cells: Vec<String> = Vec::new();
-    for cell in split(dialect, line) {
-        // Between blanks, a unit in brackets belongs to the name before it.
-        if dialect.separator == b' '
-            && cell.starts_with(['(', '['])
-            && let Some(name) = cells.last_mut()
-            && !name.ends_with([')', ']'])
-        {
-            name.push(' ');
-            name.push_str(&cell);
-        } else {
-            cells.push(cell);
-        }
-    }
-    cells
-}
-
-fn uses_decimal_comma(
-    rows: &[Vec<String>],
-    numeric: ColumnSet,
-    line: u64,
-) -> Result<bool, Problem> {
-    let numbers = || {
-        rows.iter()
-            .flat_map(|row| row.iter().enumerate())
-            .filter(|(index, cell)| numeric.contains(*index) && !is_clock_time(cell.as_bytes()))
-            .map(|(_, cell)| cell)
-    };
-    let Some(with_comma) = numbers().find(|number| number.contains(',')) else { return Ok(false) };
-    if numbers().any(|number| is_surely_decimal(number, ',')) {
-        return Ok(true);
-    }
-    if numbers().any(|number| is_surely_decimal(number, '.') || number.matches(',').count() > 1) {
-        return Ok(false);
-    }
-    let message = format!(
-        "the comma in {with_comma} could be a decimal sign or group thousands; say which sign is \
-         the decimal one with --decimal , or --decimal ."
-    );
-    Err(Problem::at(line, message))
-}
-
-/// Whether `sign` is the number's last, and could not be grouping its digits.
-fn is_surely_decimal(number: &str, sign: char) -> bool {
-    let Some((before, after)) = number.split_once(sign) else { return false };
-    let whole = before.trim_start_matches(['-', '+']);
-    let could_group = after.len() == DIGITS_IN_GROUP
-        && (1..=DIGITS_IN_GROUP).contains(&whole.len())
-        && !whole.starts_with('0');
-    !after.contains([',', '.']) && !could_group
 }

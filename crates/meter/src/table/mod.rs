@@ -2,18 +2,20 @@
 
 mod blocks;
 mod cells;
+mod clock_times;
 mod columns;
 mod dates;
+mod decimal;
 mod format;
+mod header;
 mod layout;
-mod load;
-mod names;
 mod plain;
 mod plan;
 mod rows;
 mod separator;
 mod shapes;
 mod stamps;
+mod time_columns;
 
 use std::io::Read;
 
@@ -22,7 +24,6 @@ use wiretoll_files::{decode_text, parallel, stream_text};
 use blocks::{BLOCK_BYTES, blocks, line_len};
 pub(crate) use format::{Head, Place, TextFormat, TimeAxis};
 pub(crate) use layout::Layout;
-pub(crate) use names::Quantity;
 use plan::Plan;
 use rows::Rows;
 use stamps::Stamps;
@@ -49,9 +50,8 @@ pub(crate) fn read(
     let layout = find_layout(&start, options)?;
     let head = Head::new(&layout, file_name);
     let format = identify(&head);
-    let plan = Plan::new(&head, format, options, &mut series.warnings)?;
+    let plan = Plan::new(&head, format, options, series)?;
     let stamps = Stamps::new(&layout, format, plan.time.as_ref(), options, series)?;
-    series.has_current = plan.load.has_current();
 
     let mut data_at = 0;
     for _ in 0..layout.lines_before_data {
@@ -75,8 +75,8 @@ pub(crate) fn read(
 
 fn find_layout(start: &[u8], options: &TraceOptions) -> Result<Layout, Problem> {
     if start.contains(&0) {
-        let message = "it is not a text table, a .pt4, a .ppk2 or a .stpm; export it as CSV from \
-                       the meter's software";
+        let message = "it is not a text table, a .jls, a .pt4, a .pt5, a .ppk2 or a .stpm; export \
+                       it as CSV in UTF-8 from the meter's software";
         return Err(message.into());
     }
     let whole_lines = if start.len() < BLOCK_BYTES {
@@ -84,5 +84,5 @@ fn find_layout(start: &[u8], options: &TraceOptions) -> Result<Layout, Problem> 
     } else {
         memchr::memrchr2(b'\n', b'\r', start).unwrap_or(0)
     };
-    Layout::find(&decode_text(&start[..whole_lines]), options.decimal_comma)
+    Layout::find(&decode_text(&start[..whole_lines]), options)
 }

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use super::blocks::line_len;
-use super::cells::Dialect;
-use super::load::is_unreal;
+use super::cells::{Dialect, EVERY_SECOND_COMMA};
 use super::plan::{ABSENT, Plan};
 use super::shapes::Shapes;
+use crate::channels::is_unreal;
 use crate::series::Reading;
 
 /// For the room that a block's rows are given at first.
@@ -29,13 +29,15 @@ pub(super) struct OtherLine {
 
 /// Whether a table has only columns that the quick way reads.
 pub(super) fn suits(plan: &Plan, dialect: Dialect) -> bool {
-    plan.places.microseconds == ABSENT && plan.places.marker == ABSENT && dialect.separator != b' '
+    plan.places.rare().iter().all(|place| *place == ABSENT)
+        && ![b' ', EVERY_SECOND_COMMA].contains(&dialect.separator)
 }
 
 /// Without a plan, no line is taken as plain.
 pub(super) fn sort(text: Vec<u8>, plan: Option<&Plan>, dialect: Dialect) -> Sorted {
     let mut shapes = plan.map(|plan| {
-        Shapes::new([plan.places.time, plan.places.load, plan.places.second], plan.width, dialect)
+        let columns = [plan.places.time, plan.places.load, plan.places.second];
+        Shapes::new(columns, plan.width, plan.ends_at_width, dialect)
     });
     let mut rows = Vec::with_capacity(text.len() / USUAL_ROW_BYTES);
     let mut others = Vec::new();

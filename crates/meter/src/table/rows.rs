@@ -3,12 +3,14 @@
 use wiretoll_units::show;
 
 use super::blocks::{Fault, MAX_LINE_BYTES};
-use super::cells::Dialect;
+use super::cells::{Decimal, Dialect};
+use super::dates::is_clock_time;
+use super::decimal;
 use super::layout::Layout;
-use super::load::is_unreal;
 use super::plain::Sorted;
-use super::plan::Plan;
+use super::plan::{Plan, Roles, is_on_charger};
 use super::stamps::Stamps;
+use crate::channels::{Column, Unit, is_unreal};
 use crate::clock::Clock;
 use crate::error::Problem;
 use crate::options::DIGITAL_LINES;
@@ -93,23 +95,83 @@ impl<'a> Rows<'a> {
 
     #[inline]
     fn row(&mut self, line: &[u8]) -> Result<(), Problem> {
-        let dialect = self.dialect;
-        let cells = self.plan.pick(dialect.cells(line));
+        let cells = self.plan.pick(self.dialect.cells(line));
+        if self.dialect.decimal == Decimal::Open && !line.starts_with(b"#") {
+            self.settle_decimal(line, &cells).map_err(|message| Problem::at(self.line, message))?;
+        }
         // Read even for a faulty row, which takes up its time where rows are only counted.
-        let stamp = self.stamps.read(cells.time, cells.microseconds, dialect);
+        let stamp =
+            self.stamps.read(&cells, self.dialect).map_err(|it| Problem::at(self.line, it))?;
+        let load = &self.plan.load;
+        let reading = self.reading(&load.column, cells.load, cells.load_unit)?;
+        let second = match &load.second {
+            Some(column) => self.reading(column, cells.second, cells.second_unit)?,
+            None => None,
+        };
         if let Some(stamp) = stamp
-            && let Some(reading) = dialect.number(cells.load)
-            && let Some(mut sample) =
-                self.plan.load.sample(reading, || dialect.number(cells.second))
+            && let Some(reading) = reading
+            && let Some(mut sample) = load.sample(reading, || second)
         {
             if is_unreal(reading, sample) {
                 return Err(unreal_reading(self.line, cells.load));
             }
             sample.marker = self.is_high(cells.marker);
+            sample.is_charging = is_on_charger(cells.status);
             self.read += 1;
             return self.clock.push(stamp, sample, self.line);
         }
         self.skip(line);
+        Ok(())
+    }
+
+    /// A cell's number, in units of its column's scale. `unit` is empty unless rows state theirs.
+    #[inline]
+    fn reading(&self, column: &Column, cell: &[u8], unit: &[u8]) -> Result<Option<f64>, Problem> {
+        let number = self.dialect.number(cell);
+        if number.is_none() || column.unit_column.is_none() {
+            return Ok(number);
+        }
+        let text = wiretoll_files::decode_text(unit);
+        match Unit::parse(&text) {
+            Some(unit) if unit.quantity.usual_units() == column.usual_units() => {
+                Ok(number.map(|number| number * unit.scale))
+            }
+            _ if unit.is_empty() => Ok(None),
+            _ => {
+                let message = format!(
+                    "the unit changes to {text}, which is not one of what the first rows hold; keep \
+                     only the rows of the device's current or power"
+                );
+                Err(Problem::at(self.line, message))
+            }
+        }
+    }
+
+    /// The first rows had no decimal sign, and this one may have.
+    fn settle_decimal(&mut self, line: &[u8], cells: &Roles<&[u8]>) -> Result<(), String> {
+        let with_commas = Dialect { decimal: Decimal::Comma, ..self.dialect };
+        let with_points = Dialect { decimal: Decimal::Point, ..self.dialect };
+        let is_number =
+            |cell: &[u8]| with_points.number(cell).or(with_commas.number(cell)).is_some();
+        let mut signed = Vec::new();
+        for cell in [cells.time, cells.load, cells.second] {
+            let has_sign = cell.contains(&b',') || cell.contains(&b'.');
+            if has_sign && is_number(cell) && !is_clock_time(cell) {
+                signed.extend(str::from_utf8(cell).ok());
+            }
+        }
+        if !signed.is_empty() {
+            self.dialect.decimal = decimal::shown_by(&[signed], self.dialect.separator)?;
+        } else if self.plan.ends_at_width
+            && self.dialect.cells(line).skip(self.plan.width).any(is_number)
+        {
+            return Err(format!(
+                "this row has more numbers than the header has cells, {}, so it is ambiguous which \
+                 is which; if that is a decimal comma, export it again with points or with \
+                 semicolons; if not, add --decimal .",
+                self.plan.width
+            ));
+        }
         Ok(())
     }
 

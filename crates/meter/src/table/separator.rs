@@ -1,6 +1,6 @@
 //! Finds what separates a table's cells, and which of its columns hold numbers.
 
-use super::cells::Dialect;
+use super::cells::{Decimal, Dialect};
 use super::dates::is_clock_time;
 
 pub(super) const MAX_COLUMNS: usize = 64;
@@ -22,8 +22,8 @@ pub(super) struct ColumnSet {
 impl ColumnSet {
     /// The cells that are a number under either decimal sign, or a time.
     pub fn numeric_in(line: &str, separator: u8) -> Self {
-        let point = Dialect { separator, decimal_comma: false };
-        let comma = Dialect { separator, decimal_comma: true };
+        let point = Dialect { separator, decimal: Decimal::Point };
+        let comma = Dialect { separator, decimal: Decimal::Comma };
         let mut numeric = Self::default();
         for (index, cell) in point.cells(line.as_bytes()).take(MAX_COLUMNS).enumerate() {
             if point.number(cell).is_some() || comma.number(cell).is_some() || is_clock_time(cell) {
@@ -42,7 +42,7 @@ impl ColumnSet {
     }
 
     pub fn contains(self, index: usize) -> bool {
-        self.bits & (1 << index) != 0
+        index < MAX_COLUMNS && self.bits & (1 << index) != 0
     }
 
     pub fn contains_all(self, other: Self) -> bool {
@@ -85,7 +85,7 @@ impl Split {
         splits.into_iter().find(|split| split.share >= GOOD_ENOUGH * best_share)
     }
 
-    fn at(separator: u8, lines: &[&str]) -> Self {
+    pub fn at(separator: u8, lines: &[&str]) -> Self {
         let rows: Vec<ColumnSet> = lines
             .iter()
             .map(|line| ColumnSet::numeric_in(line, separator))

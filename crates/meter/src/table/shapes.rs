@@ -60,8 +60,7 @@ impl Cell {
         let mut cell = Self { start: start as u8, end: end as u8, divisor: 0.0, ..Self::ZERO };
         let text = &row[start..end];
         let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let point = if dialect.decimal_comma { b',' } else { b'.' };
-        let decimals = unsigned.iter().rev().position(|byte| *byte == point);
+        let decimals = unsigned.iter().rev().position(|byte| Some(*byte) == dialect.decimal_sign());
         let digits = unsigned.iter().filter(|byte| byte.is_ascii_digit()).count();
         let is_plain = digits + usize::from(decimals.is_some()) == unsigned.len();
         if !is_plain || !(1..=EXACT_DIGITS).contains(&digits) {
@@ -165,12 +164,14 @@ pub(super) struct Shapes {
     columns: [usize; 3],
     /// How many cells are needed for those columns.
     width: usize,
+    /// A row with more cells is not plain.
+    ends_at_width: bool,
     dialect: Dialect,
 }
 
 impl Shapes {
-    pub fn new(columns: [usize; 3], width: usize, dialect: Dialect) -> Self {
-        Self { slots: vec![None; SLOTS], columns, width, dialect }
+    pub fn new(columns: [usize; 3], width: usize, ends_at_width: bool, dialect: Dialect) -> Self {
+        Self { slots: vec![None; SLOTS], columns, width, ends_at_width, dialect }
     }
 
     /// Adds the three columns of each row from `at` on to `rows`, and returns where the first row
@@ -233,7 +234,10 @@ impl Shapes {
     }
 
     fn learn(&self, row: &[u8]) -> Option<Shape> {
-        let (_, body) = row.split_last()?;
+        let (end, body) = row.split_last()?;
+        if self.ends_at_width && *end == self.dialect.separator {
+            return None;
+        }
         if body.iter().any(|byte| b"\r\n\"".contains(byte)) {
             return None;
         }
@@ -258,6 +262,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+    use crate::table::cells::Decimal;
 
     const ANY_NUMBER: &str = "-?[0-9]{1,10}(\\.[0-9]{0,10})?(e-?[0-9])?";
     const LONG_OR_SHORT: &str = "-?[0-9]\\.[0-9]{14}|[0-9]{1,2}";
@@ -280,8 +285,9 @@ mod tests {
             let lines = if decimal_comma { lines.replace('.', ",") } else { lines };
             let text = format!("{}{lines}{}", "9".repeat(LEAD), "x".repeat(256));
             let mut read = Vec::new();
-            let dialect = Dialect { separator: b';', decimal_comma };
-            let mut shapes = Shapes::new([0, 2, usize::MAX], 3, dialect);
+            let decimal = if decimal_comma { Decimal::Comma } else { Decimal::Point };
+            let dialect = Dialect { separator: b';', decimal };
+            let mut shapes = Shapes::new([0, 2, usize::MAX], 3, false, dialect);
             prop_assert_eq!(shapes.read(text.as_bytes(), LEAD, &mut read), LEAD + lines.len());
 
             let bits = |cell: &String| cell.parse::<f64>().unwrap().to_bits();

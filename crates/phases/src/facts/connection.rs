@@ -53,6 +53,8 @@ pub struct Connection {
     pub silences: Vec<Silence>,
     /// Every packet, if [`crate::Options::timeline`] asked for them.
     pub timeline: Vec<Mark>,
+    /// With [`crate::Options::overflow`]: the packets before those.
+    pub shelved: crate::Shelved,
     pub records: RecordTally,
     /// With the timeline: when a record of at most two bytes came, as MQTT's pings are.
     pub tiny_records: Vec<f64>,
@@ -198,7 +200,7 @@ pub struct Pause {
 }
 
 /// One packet on the timeline, under the phase that its headers went to.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub at_s: f64,
     pub bytes: u32,

@@ -6,7 +6,7 @@ use wiretoll_capture::{Endpoint, Nanos, seconds};
 
 use super::open::Ledger;
 use crate::findings::Findings;
-use crate::{Connection, Cost, Dir, Pause, PerPhase, Phase, Side, Silence, Waits};
+use crate::{Connection, Cost, Dir, Pause, PerPhase, Phase, Shelved, Side, Silence, Waits};
 
 impl Ledger {
     /// Adds the figures to what was `found`, with `up` as the client's direction.
@@ -91,6 +91,10 @@ impl Ledger {
             basis: found.basis,
             silences: silences.into_iter().map(in_seconds).collect(),
             timeline,
+            shelved: Shelved {
+                numbers: std::mem::take(&mut self.shelved),
+                has_sides_swapped: up == 1,
+            },
             records: self.records.tally(up),
             tiny_records,
             refusals,

@@ -1,5 +1,7 @@
 //! The ledger of an open flow, as its protocol writes to it.
 
+use std::sync::Arc;
+
 use wiretoll_capture::{Nanos, Packet, seconds};
 
 use super::entry::{Claim, Connected, Entry};
@@ -7,6 +9,7 @@ use super::labels::Labels;
 use super::records::RecordCount;
 use super::settled::{Pace, Settled};
 use crate::facts::Doubts;
+use crate::overflow::{MOST_KEPT_MARKS, Overflow};
 use crate::time::SECOND;
 use crate::{Dir, Doubt, Layers, Mark, Options, Phase, Side};
 
@@ -49,6 +52,9 @@ pub(crate) struct Ledger {
     next_datagram: [i64; 2],
     idle_after: Option<Nanos>,
     pub keeps_timeline: bool,
+    overflow: Option<Arc<dyn Overflow>>,
+    /// The numbers of what went there.
+    pub(super) shelved: Vec<usize>,
 }
 
 impl Ledger {
@@ -58,6 +64,7 @@ impl Ledger {
             last: time,
             idle_after: options.idle_after,
             keeps_timeline: options.timeline,
+            overflow: options.overflow.clone(),
             ..Self::default()
         }
     }
@@ -99,12 +106,19 @@ impl Ledger {
     }
 
     pub fn refusal(&mut self, dir: Dir, time: Nanos, how: crate::Refused) {
-        self.refusals.push(crate::Refusal { at_s: seconds(time), from: Side::of(dir, 0), how });
+        if self.keeps_details() {
+            self.refusals.push(crate::Refusal { at_s: seconds(time), from: Side::of(dir, 0), how });
+        }
+    }
+
+    /// What only advice needs is left out where memory must stay bounded.
+    fn keeps_details(&self) -> bool {
+        self.keeps_timeline && self.overflow.is_none()
     }
 
     pub fn application_record(&mut self, dir: Dir, time: Nanos, len: usize, overhead: usize) {
         self.records.add(dir, time, len, overhead);
-        if self.keeps_timeline && len <= TINY_RECORD {
+        if self.keeps_details() && len <= TINY_RECORD {
             self.tiny_records.push(seconds(time));
         }
     }
@@ -248,5 +262,10 @@ impl Ledger {
             }
         }
         self.waiting.drain(..count);
+        if let Some(overflow) = &self.overflow
+            && self.settled.timeline.len() >= MOST_KEPT_MARKS
+        {
+            self.shelved.push(overflow.put_marks(&std::mem::take(&mut self.settled.timeline)));
+        }
     }
 }

@@ -124,6 +124,9 @@ pub fn add_energy_notes(page: &mut Page, energy: &Energy) {
         let how = alignment_phrase(alignment);
         page.note(format!("The first packet is at {offset_s:.4} s in the trace ({how})."));
     }
+    if let Some(read_as) = &energy.read_as {
+        page.note(read_as.to_string());
+    }
     if energy.net_range().is_some() {
         add_range_note(page, energy.most_uncertain.as_deref());
     }

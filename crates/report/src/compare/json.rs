@@ -13,6 +13,7 @@ pub fn json(comparison: &Comparison) -> Value {
         "schema": 1,
         "pairs": comparison.pairs().iter().map(of_pair).collect::<Value>(),
         "totals": totals,
+        "read_as": comparison.wholes.read_as().map(|[old, new]| json!({ "old": old, "new": new })),
         "budgets": comparison.checks,
         "faults": comparison.faults,
         "warnings": comparison.warnings,

@@ -25,6 +25,10 @@ pub fn page(comparison: &Comparison, old: &str, new: &str) -> Page {
     page.table(budget_table(&comparison.checks));
     add_totals(&mut page, comparison);
     page.append(details);
+    if let Some([old_read_as, new_read_as]) = comparison.wholes.read_as() {
+        page.note(format!("{old}: {old_read_as}"));
+        page.note(format!("{new}: {new_read_as}"));
+    }
     page.note(
         "± is the 95% interval. Phases are listed where they changed. * is modelled, with its \
          range in brackets, ~ inferred and ^ emulated.",

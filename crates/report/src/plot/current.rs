@@ -14,6 +14,7 @@ use super::axis::{Axis, tick};
 use super::canvas::{Area, Chart, Drawn, Key, figure, pixel_of};
 use super::causes::{self, SLEEP_COLOUR, Supply, phase_colour};
 use super::columns::Columns;
+use super::height::Height;
 use super::style::{
     CAPTION_SIZE, LABEL_SIZE, STROKE, anchored_font, font, grid_colour, text_width,
 };
@@ -25,62 +26,8 @@ const LEFT_MARGIN: u32 = 90;
 const WHOLE_MARGIN: f64 = 0.04;
 const EXCHANGE_MARGIN: f64 = 0.12;
 const SHORTEST_EXCHANGE_S: f64 = 0.02;
-/// A whole wake-up whose draws differ by a greater factor gets a logarithmic scale.
-const LINEAR_UP_TO: f64 = 20.0;
 /// The curve's height is 1, and each direction's packets have a band of this height beneath it.
 const BAND: f64 = 0.11;
-
-/// From watts to a height between 0 and 1. Its figures are amperes, or watts without a voltage.
-enum Height {
-    Linear {
-        top: f64,
-    },
-    /// In powers of ten.
-    Logarithmic {
-        bottom: i32,
-        top: f64,
-    },
-}
-
-impl Height {
-    fn linear(highest: f64) -> Self {
-        const HEADROOM: f64 = 1.08;
-        Self::Linear { top: highest.max(f64::MIN_POSITIVE) * HEADROOM }
-    }
-
-    fn logarithmic(lowest: f64, highest: f64) -> Self {
-        const MOST_DECADES: f64 = 7.0;
-        const ROOM_IN_DECADES: f64 = 0.2;
-        let top = highest.log10() + ROOM_IN_DECADES;
-        let bottom = (lowest.log10() - ROOM_IN_DECADES).max(top - MOST_DECADES);
-        Self::Logarithmic { bottom: bottom.floor() as i32, top }
-    }
-
-    fn of(&self, draw: f64) -> f64 {
-        match *self {
-            Self::Linear { top } => draw / top,
-            Self::Logarithmic { bottom, top } => {
-                let bottom = f64::from(bottom);
-                ((draw.log10() - bottom) / (top - bottom)).max(0.0)
-            }
-        }
-    }
-
-    fn ticks(&self) -> Vec<f64> {
-        const MOST_STEPS: f64 = 6.0;
-        match *self {
-            Self::Linear { top } => {
-                let decade = 10_f64.powf((top / MOST_STEPS).log10().floor());
-                let mut steps = [1.0, 2.0, 5.0].map(|digit| digit * decade).into_iter();
-                let step = steps.find(|step| top / step <= MOST_STEPS).unwrap_or(10.0 * decade);
-                (0..=(top / step) as u32).map(|count| f64::from(count) * step).collect()
-            }
-            Self::Logarithmic { bottom, top } => {
-                (bottom..=top.floor() as i32).map(|power| 10_f64.powi(power)).collect()
-            }
-        }
-    }
-}
 
 struct Panel<'a> {
     current: &'a Current,
@@ -95,11 +42,8 @@ pub fn current(current: &Current, subject: Option<&str>) -> Option<String> {
     let quantity = supply.quantity();
     let whole = Columns::new(current, widened(0.0..current.duration_s, WHOLE_MARGIN));
     let draws_w = whole.draws_w()?;
-    let (scale, height) = if draws_w.end > LINEAR_UP_TO * draws_w.start {
-        ("logarithmic", Height::logarithmic(supply.draw(draws_w.start), supply.draw(draws_w.end)))
-    } else {
-        ("linear", Height::linear(supply.draw(draws_w.end)))
-    };
+    let height = Height::spanning(supply.draw(draws_w.start), supply.draw(draws_w.end));
+    let scale = height.scale_name();
     let caption = format!("Modelled* {quantity}, on a {scale} scale");
     let whole = Panel { current, caption, columns: whole, height };
     let Range { start, end } = current.exchange;

@@ -8,6 +8,7 @@ mod causes;
 mod columns;
 mod current;
 mod dots;
+mod height;
 mod ladder;
 mod lines;
 mod lives;

@@ -1,15 +1,17 @@
 //! Power over time, with the phases shaded and the packets beneath.
 
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, VPos};
 use wiretoll_energy::Picture;
 use wiretoll_phases::{Phase, Side};
 use wiretoll_units::show::Dimension;
 
 use super::axis::{Axis, Scale, tick};
 use super::canvas::{Area, Chart, Drawn, Key, figure, pixel_of};
+use super::height::Height;
 use super::style::{
-    CAPTION_SIZE, DASH, DASH_GAP, GREY, LABEL_SIZE, ORANGE, PURPLE, STROKE, fill_colour, font,
-    text_width,
+    CAPTION_SIZE, DASH, DASH_GAP, GREY, LABEL_SIZE, ORANGE, PURPLE, STROKE, anchored_font,
+    fill_colour, font, grid_colour, text_width,
 };
 
 const HEIGHT: u32 = 380;
@@ -33,6 +35,8 @@ const PACKET_HALF_HEIGHT: f64 = 0.35;
 struct Layout {
     time: Scale,
     power: Scale,
+    /// Where the floor would vanish on a linear scale. The curve then lies between 0 and 1.
+    logarithmic: Option<Height>,
     left: f64,
     right: f64,
     top: f64,
@@ -49,14 +53,20 @@ impl Layout {
         let top_w = peaks_w.fold(LOWEST_TOP_W, f64::max) * HEADROOM;
         let bottom_w = picture.slices.iter().map(|slice| slice.mean_w).fold(0.0, f64::min);
 
-        let power = Axis::new("power", Dimension::Power, None).scale(top_w.max(-bottom_w));
+        let mut power = Axis::new("power", Dimension::Power, None).scale(top_w.max(-bottom_w));
         let mut largest_s = to_s.abs().max(from_s.abs());
         if to_s - from_s <= LONGEST_IN_SECONDS_S {
             largest_s = largest_s.min(UNDER_A_MINUTE_S);
         }
         let time = Axis::new("time", Dimension::Time, None).scale(largest_s);
-        let top = top_w / power.unit;
-        let bottom = bottom_w / power.unit;
+        let mut top = top_w / power.unit;
+        let mut bottom = bottom_w / power.unit;
+        let logarithmic = logarithmic(picture, top_w);
+        if logarithmic.is_some() {
+            power.caption = "power, on a logarithmic scale".into();
+            top = 1.0;
+            bottom = 0.0;
+        }
         Some(Self {
             left: from_s / time.unit,
             right: to_s / time.unit,
@@ -65,6 +75,7 @@ impl Layout {
             band: if picture.packets.is_empty() { 0.0 } else { BAND_SHARE * (top - bottom) },
             time,
             power,
+            logarithmic,
         })
     }
 
@@ -73,11 +84,26 @@ impl Layout {
     }
 
     fn y(&self, watts: f64) -> f64 {
-        watts / self.power.unit
+        self.logarithmic.as_ref().map_or(watts / self.power.unit, |height| height.of(watts))
     }
 
     fn packets_y(&self, from: Side) -> f64 {
         self.bottom - self.band * (from as usize as f64 + BAND_MIDDLE)
+    }
+}
+
+/// `None` if the sleep floor shows without it, or lies outside the picture.
+fn logarithmic(picture: &Picture, top_w: f64) -> Option<Height> {
+    let means_w = picture.slices.iter().map(|slice| slice.mean_w);
+    let lowest_w = means_w.fold(f64::MAX, f64::min);
+    // Noise may reach below zero, and the idle draw is its middle.
+    let floor_w = picture.idle_w.map_or(lowest_w, |idle_w| idle_w.max(lowest_w));
+    if floor_w <= 0.0 {
+        return None;
+    }
+    match Height::spanning(floor_w, top_w) {
+        Height::Linear { .. } => None,
+        height => Some(height),
     }
 }
 
@@ -92,11 +118,12 @@ pub fn timeline(picture: &Picture) -> Option<String> {
             .y_label_area_size(80)
             .build_cartesian_2d(layout.left..layout.right, lowest..layout.top)?;
         let power_tick = |y: &f64| if *y < layout.bottom { String::new() } else { tick(y) };
+        let linear_ticks = if layout.logarithmic.is_some() { 0 } else { 8 };
         chart
             .configure_mesh()
             .disable_mesh()
             .x_labels(10)
-            .y_labels(8)
+            .y_labels(linear_ticks)
             .x_label_formatter(&tick)
             .y_label_formatter(&power_tick)
             .label_style(font(LABEL_SIZE))
@@ -104,9 +131,24 @@ pub fn timeline(picture: &Picture) -> Option<String> {
             .x_desc(&layout.time.caption)
             .y_desc(&layout.power.caption)
             .draw()?;
+        if let Some(height) = &layout.logarithmic {
+            draw_decades(&mut chart, area, height)?;
+        }
         draw_power(&mut chart, picture, &layout)?;
         draw_packets(&mut chart, area, picture, &layout)
     })
+}
+
+fn draw_decades(chart: &mut Chart, area: &Area, height: &Height) -> Drawn {
+    let time = chart.x_range();
+    let style = anchored_font(LABEL_SIZE, HPos::Right, VPos::Center);
+    for watts in height.ticks() {
+        let ends = [time.start, time.end].map(|x| (x, height.of(watts)));
+        chart.draw_series([PathElement::new(ends, grid_colour())])?;
+        let (x, y) = pixel_of(ends[0], chart, area);
+        area.draw_text(&Dimension::Power.exact(watts), &style, (x - 6, y))?;
+    }
+    Ok(())
 }
 
 /// A shade without a phase is a wake-up.

@@ -1,6 +1,6 @@
 //! The notes under a study's tables: what their signs mean, and what went wrong.
 
-use wiretoll_decide::study::{Row, Summary};
+use wiretoll_decide::study::{Row, Summary, meter_doubt};
 use wiretoll_decide::{Metric, distinct};
 use wiretoll_units::{Basis, show};
 
@@ -28,7 +28,9 @@ pub fn add_small_print(page: &mut Page, summary: &Summary) {
         add_caveats(page, summary);
     }
     let warnings = summary.ok_trials().flat_map(|trial| &trial.warnings);
-    let notes = distinct(warnings.map(|warning| warning_note(warning)));
+    // The meter's are among the summary's own warnings.
+    let others = warnings.filter(|warning| meter_doubt(warning).is_none());
+    let notes = distinct(others.map(|warning| format!("Warning: {warning}.")));
     for note in notes.into_iter().take(SHOWN_WARNINGS) {
         page.note(note);
     }
@@ -89,12 +91,4 @@ fn add_caveats(page: &mut Page, summary: &Summary) {
     let extrapolated = energies().flat_map(|energy| &energy.extrapolated).map(String::as_str);
     let assumptions = energies().flat_map(|energy| &energy.assumptions).map(String::as_str);
     add_profile_caveats(page, &distinct(extrapolated), &distinct(assumptions));
-}
-
-/// A meter's warning starts with its trial's trace, and without that name it is shown only once.
-fn warning_note(warning: &str) -> String {
-    match warning.split_once(".csv: ") {
-        Some((_trace, doubt)) => format!("The meter: {doubt}."),
-        None => format!("Warning: {warning}."),
-    }
 }

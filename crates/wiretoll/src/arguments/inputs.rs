@@ -60,6 +60,9 @@ pub struct TraceFlags {
     /// The decimal sign, where the numbers do not show it
     #[arg(long, value_name = "SIGN", value_parser = [",", "."], help_heading = "Trace")]
     pub decimal: Option<String>,
+    /// Each row is the mean over the interval that ends at its time
+    #[arg(long, help_heading = "Trace")]
+    pub means: bool,
     /// A digital line or column that is high during activity, like D0
     #[arg(long, value_name = "LINE", help_heading = "Trace")]
     pub marker: Option<String>,

@@ -8,7 +8,7 @@ use wiretoll_report::power::summary_page;
 
 use crate::arguments::Power;
 use crate::failure::Outcome;
-use crate::output::{Progress, print, print_json, warn};
+use crate::output::{Progress, print, print_json, tell, warn};
 use crate::requests;
 
 pub fn run(arguments: &Power) -> Outcome {
@@ -36,6 +36,7 @@ pub fn run(arguments: &Power) -> Outcome {
         print_json(&json!(summary))?;
     } else if arguments.csv {
         print(&wiretoll_report::power::wake_ups_csv(&summary))?;
+        tell(&summary.read_as.to_string());
     } else {
         print(&summary_page(&name, &summary, &[]).to_text())?;
     }

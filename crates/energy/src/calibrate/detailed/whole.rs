@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Serialize;
-use wiretoll_meter::Trace;
+use wiretoll_meter::{ReadAs, Trace};
 use wiretoll_phases::{Connection, OtherFrame};
 
 use super::draft::{Base, Draft, Figure, seconds};
@@ -14,6 +14,7 @@ use super::scope::Scope;
 use super::{active, waking};
 use crate::align::Alignment;
 use crate::current::{Piece, joined};
+use crate::fit::Outline;
 use crate::meter::Metering;
 
 /// A profile that is further off the energy gets a warning, and states no error.
@@ -32,6 +33,7 @@ pub struct RadioFit {
     pub base: String,
     pub offset_s: f64,
     pub alignment: Alignment,
+    pub read_as: ReadAs,
     pub idle_w: f64,
     /// By their keys in the profile, as written there.
     pub figures: BTreeMap<String, String>,
@@ -56,7 +58,7 @@ pub fn calibrate_radio(
     name: &str,
     source: &str,
 ) -> Result<RadioFit, String> {
-    let alignment = metering.alignment(trace, connections, others)?;
+    let alignment = metering.alignment(trace, Outline::of(connections, others))?;
     let floor_w = metering.idle_w.unwrap_or_else(|| trace.floor_w());
     let mut scope = Scope { trace, clock: alignment.clock(), floor_w, connections, others };
     let is_covered =
@@ -86,13 +88,15 @@ pub fn calibrate_radio(
     };
     draft.leave("the CPU", "it is never fitted");
     let toml = draft.to_toml(name, source, stated_error.as_ref());
-    let warnings = warnings(&scope, &draft, &check, is_aligned_by_shape);
+    let mut warnings = warnings(&scope, &draft, &check, is_aligned_by_shape);
+    warnings.extend(alignment.doubt.clone());
     draft.figures.extend(stated_error.map(|error| ("error".into(), error)));
     Ok(RadioFit {
         toml,
         base: base.name.clone(),
         offset_s: alignment.offset_s,
         alignment,
+        read_as: trace.read_as.clone(),
         idle_w: floor.watts,
         figures: draft.figures.into_iter().map(|(key, figure)| (key, figure.value)).collect(),
         network: draft.network,

@@ -28,7 +28,10 @@ pub fn run(arguments: &Analyze) -> Outcome {
     }
     let mut files = files::captures_in(&arguments.captures)?;
     let threads = threads(arguments.threads);
-    let _progress = Progress::over(files.iter().chain(&arguments.meter.power));
+    let has_price = power.is_some() || arguments.device.is_some();
+    let passes = wiretoll_engine::passes(has_price, arguments.report.is_some());
+    let readings = std::iter::repeat_n(&files, passes).flatten();
+    let _progress = Progress::over(readings.chain(&arguments.meter.power));
     if arguments.rotated {
         wiretoll_engine::sort_by_start(&mut files);
     }

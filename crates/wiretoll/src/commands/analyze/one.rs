@@ -11,7 +11,7 @@ use wiretoll_report::capture::{Form, Listing, Overview};
 use super::json::{opening, totals};
 use crate::arguments::Analyze;
 use crate::failure::{Failure, Outcome};
-use crate::output::{buffered, print, warn};
+use crate::output::{buffered, print, tell, warn};
 use crate::requests;
 
 /// Prints connections as they end. Nothing is printed before the first, so that a file which cannot
@@ -84,6 +84,13 @@ pub fn run(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcom
     }
     if let Some(rows) = rows {
         rows.close(&analysis)?;
+    }
+
+    // Rows leave no room for it.
+    if matches!(form, Some(Form::Csv | Form::JsonLines))
+        && let Some(read_as) = analysis.energy.as_ref().and_then(|energy| energy.read_as.as_ref())
+    {
+        tell(&read_as.to_string());
     }
 
     if let Some(overview) = overview {
