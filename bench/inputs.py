@@ -45,15 +45,23 @@ def write_capture(path: Path, copies: Iterable[Iterator[Packet]]) -> None:
             file.write(RECORD.pack(*divmod(time, 1_000_000), len(frame), len(frame)) + frame)
 
 
-def multiply(path: Path, megabytes: float, pattern: str) -> None:
-    """A copy starts every millisecond, so that hundreds of connections are open at once."""
+def multiplied(path: Path, pattern: str, megabytes: float = 0, packets: float = 0) -> Path:
+    """A copy starts every millisecond, so that hundreds of connections are open at once.
+
+    It has about that many megabytes or packets, and is left as it is if it is there already.
+    """
+    key_log = path.with_suffix(".keylog")
+    if key_log.exists():
+        return path
     sources = sorted(FIXTURES.glob(pattern + ".pcap"))
     templates = [read_template(source) for source in sources]
-    count = megabytes * 1e6 * len(sources) / sum(source.stat().st_size for source in sources)
-    numbered = zip(range(int(count)), itertools.cycle(templates))
+    rounds = megabytes * 1e6 / sum(source.stat().st_size for source in sources)
+    rounds += packets / sum(len(template) for template in templates)
+    numbered = zip(range(int(rounds * len(sources))), itertools.cycle(templates))
     write_capture(path, (copy_of(template, number, number * 1000) for number, template in numbered))
     keys = sorted(FIXTURES.glob(pattern + ".keylog"))
-    path.with_suffix(".keylog").write_text("".join(key.read_text() for key in keys))
+    key_log.write_text("".join(key.read_text() for key in keys))
+    return path
 
 
 def metered_run(capture: Path, trace: Path, rows: int) -> None:
