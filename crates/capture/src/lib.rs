@@ -15,7 +15,7 @@ mod packet;
 pub use cursor::{Cursor, View};
 pub use decode::{Decoder, Sink};
 pub use exported::{Content, Crossing, Exported, RrcChannel};
-pub use file::{Ending, Item, PcapngWriter, ReadError, read, starts_like_capture};
+pub use file::{Ending, Item, PcapngWriter, ReadError, read, read_ahead, starts_like_capture};
 pub use frame::{Frame, MAX_BLOCK_BYTES};
 pub use packet::{
     Address, ChannelEvent, Endpoint, Ends, Envelope, Hosts, Nanos, Other, Packet, TcpHeader,

@@ -1,8 +1,10 @@
-//! Turns a capture's flows into connections, on one thread or two.
+//! Turns a capture's flows into connections. With several threads, one follows the flows, and the
+//! others describe those that have ended and do with them what the caller wants.
 
 use std::ops::ControlFlow;
-use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::mpsc::{self, SyncSender};
 
+use wiretoll_files::parallel;
 use wiretoll_phases::{Connection, Describer, Ended, Options};
 
 use crate::error::Error;
@@ -10,15 +12,12 @@ use crate::input::Input;
 use crate::read::read;
 use crate::request::{Analysis, Request};
 
-const FLOWS_IN_A_BATCH: usize = 64;
+pub(crate) const FLOWS_IN_A_BATCH: usize = 64;
 const WAITING_BATCHES: usize = 16;
+/// The one thread that follows the flows cannot keep more of the others busy.
+const MOST_WORKERS: usize = 4;
 
 type EachConnection<'a> = dyn FnMut(Connection) -> ControlFlow<()> + 'a;
-
-enum Batch {
-    Ended(Vec<Ended>),
-    Described(Vec<Connection>),
-}
 
 /// Every connection with its timeline.
 pub(crate) fn collect(request: &Request) -> Result<(Vec<Connection>, Analysis), Error> {
@@ -35,22 +34,45 @@ pub(crate) fn collect_from(input: &Input) -> Result<(Vec<Connection>, Analysis),
     Ok((connections, analysis))
 }
 
-/// Hands each connection to `each` as it ends.
+/// Hands each connection to `each`, in the order in which they end.
 pub(crate) fn account(
     input: &Input,
     options: Options,
     each: &mut EachConnection,
 ) -> Result<Analysis, Error> {
-    let mut describer = Describer::new(options.clone());
+    in_batches(input, options, Vec::push, |batch| batch.into_iter().try_for_each(&mut *each))
+}
+
+/// `add` puts connections into a batch, on any thread. `each` gets the batches in their order.
+pub(crate) fn in_batches<Batch: Default + Send>(
+    input: &Input,
+    options: Options,
+    add: impl Fn(&mut Batch, Connection) + Sync,
+    mut each: impl FnMut(Batch) -> ControlFlow<()>,
+) -> Result<Analysis, Error> {
+    let describe = |flows: Vec<Ended>| {
+        let mut describer = Describer::new(options.clone());
+        let mut batch = Batch::default();
+        for connection in flows.into_iter().filter_map(|ended| describer.describe(ended)) {
+            add(&mut batch, connection);
+        }
+        (batch, describer)
+    };
+    let mut all = Describer::default();
+    let mut take = |(batch, describer)| {
+        all.absorb(describer);
+        each(batch)
+    };
+
     let mut read_elsewhere = None;
-    if input.request.has_spare_core {
-        read_elsewhere = read_beside(input, options.clone(), &mut describer, each);
+    if input.request.threads > 1 {
+        read_elsewhere = read_beside(input, &options, describe, &mut take);
     }
     let mut analysis = match read_elsewhere {
         Some(analysis) => analysis?,
-        None => read(input, options, &mut |ended| describe(ended, &mut describer, each))?,
+        None => read_batches(input, &options, |flows| take(describe(flows)))?,
     };
-    describer.complete(&mut analysis.summary);
+    all.complete(&mut analysis.summary);
     analysis.warnings.extend(analysis.summary.warnings());
     if let Some(radio) = &analysis.summary.radio {
         analysis.warnings.extend(radio.warning());
@@ -58,84 +80,44 @@ pub(crate) fn account(
     Ok(analysis)
 }
 
-fn describe(ended: Ended, describer: &mut Describer, each: &mut EachConnection) -> ControlFlow<()> {
-    match describer.describe(ended) {
-        Some(connection) => each(connection),
-        None => ControlFlow::Continue(()),
-    }
-}
-
-/// Reads in another thread, so that `each` costs the reading nothing. Flows are described here, or
-/// there whenever this thread falls behind. The order stays the same. `None` if no thread can be
-/// made.
-fn read_beside(
+/// `None` if no thread can be made.
+fn read_beside<Done: Send>(
     input: &Input,
-    options: Options,
-    describer: &mut Describer,
-    each: &mut EachConnection,
+    options: &Options,
+    work: impl Fn(Vec<Ended>) -> Done + Sync,
+    mut each: impl FnMut(Done) -> ControlFlow<()>,
 ) -> Option<Result<Analysis, Error>> {
     let (sender, receiver) = mpsc::sync_channel(WAITING_BATCHES);
+    let workers = input.request.threads.min(MOST_WORKERS);
     std::thread::scope(|scope| {
-        let reading = move || read_in_batches(input, options, &sender);
+        let reading = move || read_batches(input, options, |flows| send(&sender, flows));
         let reader = std::thread::Builder::new().spawn_scoped(scope, reading).ok()?;
         // If `each` has had enough, the reader learns it from the closed channel.
-        let _ = take_batches(receiver, describer, each);
+        let take = |done| if each(done).is_continue() { Ok(()) } else { Err(()) };
+        let _ = parallel::in_order(receiver, workers, work, take);
         Some(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
-fn read_in_batches(
+fn send(sender: &SyncSender<Vec<Ended>>, flows: Vec<Ended>) -> ControlFlow<()> {
+    if sender.send(flows).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+fn read_batches(
     input: &Input,
-    options: Options,
-    sender: &SyncSender<Batch>,
+    options: &Options,
+    mut each: impl FnMut(Vec<Ended>) -> ControlFlow<()>,
 ) -> Result<Analysis, Error> {
-    let mut describer = Describer::new(options.clone());
     let mut batch = Vec::new();
-    let mut analysis = read(input, options, &mut |ended| {
+    let analysis = read(input, options.clone(), &mut |ended| {
         batch.push(ended);
         if batch.len() < FLOWS_IN_A_BATCH {
             return ControlFlow::Continue(());
         }
-        send(std::mem::take(&mut batch), sender, &mut describer)
+        each(std::mem::replace(&mut batch, Vec::with_capacity(FLOWS_IN_A_BATCH)))
     })?;
-    let _ = send(batch, sender, &mut describer);
-    describer.complete(&mut analysis.summary);
-    Ok(analysis)
-}
-
-fn send(
-    flows: Vec<Ended>,
-    sender: &SyncSender<Batch>,
-    describer: &mut Describer,
-) -> ControlFlow<()> {
-    let is_taken = match sender.try_send(Batch::Ended(flows)) {
-        Err(TrySendError::Full(Batch::Ended(flows))) => {
-            let described = flows.into_iter().filter_map(|ended| describer.describe(ended));
-            sender.send(Batch::Described(described.collect())).is_ok()
-        }
-        sent => sent.is_ok(),
-    };
-    if is_taken { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-}
-
-fn take_batches(
-    receiver: Receiver<Batch>,
-    describer: &mut Describer,
-    each: &mut EachConnection,
-) -> ControlFlow<()> {
-    for batch in receiver {
-        match batch {
-            Batch::Ended(flows) => {
-                for ended in flows {
-                    describe(ended, describer, each)?;
-                }
-            }
-            Batch::Described(connections) => {
-                for connection in connections {
-                    each(connection)?;
-                }
-            }
-        }
+    if !batch.is_empty() {
+        let _ = each(batch);
     }
-    ControlFlow::Continue(())
+    Ok(analysis)
 }

@@ -6,7 +6,7 @@ use wiretoll_device::{Profile, Traced};
 use wiretoll_energy::{Price, Priced};
 use wiretoll_phases::{Connection, Owner};
 
-use crate::account::{account, collect_from};
+use crate::account::{FLOWS_IN_A_BATCH, account, collect_from, in_batches};
 use crate::error::Error;
 use crate::input::Input;
 use crate::power::Power;
@@ -46,6 +46,35 @@ pub fn analyse(
         if each(connection).is_break() {
             break;
         }
+    }
+    Ok(analysis)
+}
+
+/// The same in batches. `add` puts connections into one, on any thread, so that several cores can
+/// share the work that the caller has with them.
+pub fn analyse_in_batches<Batch: Default + Send>(
+    request: &Request,
+    add: impl Fn(&mut Batch, Priced) + Sync,
+    mut each: impl FnMut(Batch) -> ControlFlow<()>,
+) -> Result<Analysis, Error> {
+    if request.device.is_none() && request.power.is_none() {
+        let input = Input::for_one_pass(request)?;
+        let add = |batch: &mut Batch, connection| add(batch, Priced::unpriced(connection));
+        return in_batches(&input, request.options.clone(), add, each);
+    }
+    let mut batch = Batch::default();
+    let mut count = 0;
+    let analysis = analyse(request, |connection| {
+        add(&mut batch, connection);
+        count += 1;
+        if count % FLOWS_IN_A_BATCH > 0 {
+            ControlFlow::Continue(())
+        } else {
+            each(std::mem::take(&mut batch))
+        }
+    })?;
+    if count % FLOWS_IN_A_BATCH > 0 {
+        let _ = each(batch);
     }
     Ok(analysis)
 }

@@ -71,14 +71,14 @@ impl Source<'_> {
         self.path == Path::new("-")
     }
 
-    pub fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
+    pub fn open(&self) -> Result<Box<dyn Read + Send + '_>, Error> {
         let unreadable = |error| Error::unreadable(self.path, error);
         if let Some(mut copy) = self.copy.as_ref() {
             copy.rewind().map_err(unreadable)?;
             return Ok(Box::new(copy));
         }
         if self.is_standard_input() {
-            return Ok(Box::new(io::stdin().lock()));
+            return Ok(Box::new(io::stdin()));
         }
         let file = File::open(self.path).map_err(unreadable)?;
         Ok(match self.len {

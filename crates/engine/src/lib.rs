@@ -28,7 +28,7 @@ mod streamed;
 mod trial;
 mod verify;
 
-pub use analyse::{analyse, passes, priced};
+pub use analyse::{analyse, analyse_in_batches, passes, priced};
 pub use calibrate::{calibrate, calibrate_radio};
 pub use compare::{comparable, comparable_plans, is_plan};
 pub use devices::{Repricing, profiles_of};

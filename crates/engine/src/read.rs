@@ -15,6 +15,8 @@ use crate::request::{Analysis, Request};
 
 /// A file up to this size is first searched for secrets that stand after the packets they open.
 const SEARCHED_FOR_KEYS: u64 = 64 << 20;
+/// A smaller file is not worth a thread.
+const READ_AHEAD_FROM: u64 = 1 << 20;
 
 type EachFlow<'a> = dyn FnMut(Ended) -> ControlFlow<()> + 'a;
 
@@ -33,7 +35,7 @@ pub(crate) fn read(
     let mut analyser = Analyser::new(options, input.keys.clone());
     let mut is_wanted = true;
     for source in &input.files {
-        let file = read_file(source, &mut analyser, each)?;
+        let file = read_file(source, input.request.threads > 1, &mut analyser, each)?;
         note_faults(&mut analysis, input.request, source.path, &file);
         if file.ending == Ending::Stopped {
             is_wanted = false;
@@ -50,6 +52,7 @@ pub(crate) fn read(
 
 fn read_file(
     source: &Source,
+    has_spare_core: bool,
     analyser: &mut Analyser,
     each: &mut EachFlow,
 ) -> Result<FileRead, Error> {
@@ -59,11 +62,11 @@ fn read_file(
     }
     let mut frames = 0;
     let mut has_late_keys = false;
-    let ending = wiretoll_capture::read(Counted(source.open()?), |item| {
+    let visit = |item: Item| {
         match item {
-            Item::Frame(frame) => {
+            Item::Frame(ref frame) => {
                 frames += 1;
-                analyser.frame(&frame);
+                analyser.frame(frame);
             }
             Item::KeyLog(_) if is_searched => {}
             Item::KeyLog(text) => {
@@ -77,7 +80,13 @@ fn read_file(
             }
         }
         ControlFlow::Continue(())
-    });
+    };
+    let file = Counted(source.open()?);
+    let ending = if has_spare_core && source.size().is_some_and(|size| size > READ_AHEAD_FROM) {
+        wiretoll_capture::read_ahead(file, visit)
+    } else {
+        wiretoll_capture::read(file, visit)
+    };
     let ending = ending.map_err(|error| Error::in_file(source.path, error))?;
     Ok(FileRead { ending, frames, has_late_keys })
 }

@@ -15,8 +15,8 @@ pub struct Request {
     pub capture: PathBuf,
     /// Further files of the same capture, in order.
     pub continuations: Vec<PathBuf>,
-    /// Whether the reading may go on in a thread of its own.
-    pub has_spare_core: bool,
+    /// How many may work on it. With none or one, all is done on the caller's.
+    pub threads: usize,
     pub key_logs: Vec<PathBuf>,
     pub esp_keys: Vec<PathBuf>,
     pub options: Options,

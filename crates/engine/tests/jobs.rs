@@ -53,9 +53,9 @@ fn rotated_files_are_one_capture_in_the_order_of_their_packets() {
     sort_by_start(&mut files);
     assert!(files[0].ends_with("b.pcap"));
 
-    for has_spare_core in [false, true] {
+    for threads in [1, 2, 5] {
         let continuations = vec![files[1].clone()];
-        let request = Request { continuations, has_spare_core, ..request(files[0].clone()) };
+        let request = Request { continuations, threads, ..request(files[0].clone()) };
         let mut bytes = Vec::new();
         analyse(&request, |connection| {
             bytes.push(connection.bytes());

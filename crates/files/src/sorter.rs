@@ -14,9 +14,9 @@ use serde::de::DeserializeOwned;
 use crate::shelf::{Shelf, Ticket};
 
 /// So many items are sorted in memory at a time.
-const PART_ITEMS: usize = 1 << 17;
+const PART_ITEMS: usize = 1 << 16;
 /// So many of each part are in memory while the parts are merged.
-const BLOCK_ITEMS: usize = 256;
+const BLOCK_ITEMS: usize = 128;
 
 pub trait Sortable: Serialize + DeserializeOwned {
     type Key: Ord;

@@ -61,6 +61,18 @@ impl Describer {
         Some(connection)
     }
 
+    /// Adds what another has counted of later flows.
+    pub fn absorb(&mut self, later: Self) {
+        if let Some(Tally { frames, bytes }) = later.filtered {
+            self.filtered.get_or_insert_default().add(frames, bytes);
+        }
+        for (doubt, count) in later.doubts {
+            *self.doubts.entry(doubt).or_default() += count;
+        }
+        self.round_trips.extend(later.round_trips);
+        self.round_trips.truncate(MOST_ROUND_TRIPS);
+    }
+
     pub fn complete(self, summary: &mut Summary) {
         if let Some(Tally { frames, bytes }) = self.filtered {
             summary.other.entry(Other::Filtered).or_default().add(frames, bytes);

@@ -6,6 +6,7 @@ use crate::findings::Findings;
 use crate::ledger::Ledger;
 use crate::modem::without_identities;
 use crate::owner::Attachment;
+use crate::prefetch::prefetch;
 use crate::protocols::{Channel, Datagrams, Foreign, Tcp, port};
 use crate::shared::Shared;
 use crate::time::MINUTE;
@@ -57,13 +58,25 @@ impl Flow {
         }
     }
 
-    /// Ports only decide on one host, because IKE changes them on the way.
     #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.ends[0]);
+        prefetch(&self.ends[1]);
+        prefetch(&self.foreign);
+        prefetch(&self.attachments);
+        self.ledger.prefetch();
+        if let Reader::Tcp(tcp) = &self.reader {
+            tcp.prefetch();
+        }
+    }
+
+    /// Ports only decide on one host, because IKE changes them on the way.
+    #[inline(always)]
     fn direction(&self, packet: &Packet) -> Dir {
         if let Some(stayed) = self.stayed {
             return if packet.source == self.ends[stayed] { stayed } else { 1 - stayed };
         }
-        let [first, second] = self.ends;
+        let [first, second] = &self.ends;
         let is_reply = if first.address == second.address {
             packet.source.port != first.port
         } else {
@@ -110,7 +123,7 @@ impl Flow {
         if !packet.payload.is_whole() {
             self.ledger.doubts.raise(Doubt::SnapLength);
         }
-        self.foreign.packet(packet, self.ends.map(|end| end.port));
+        self.foreign.packet(packet, [self.ends[0].port, self.ends[1].port]);
         let phase = match (&mut self.reader, &packet.transport) {
             (Reader::Tcp(tcp), Transport::Tcp(header)) => {
                 tcp.segment(dir, packet, header, &mut self.ledger, shared)

@@ -14,7 +14,7 @@ pub(crate) struct FlowKey {
 }
 
 impl FlowKey {
-    #[inline]
+    #[inline(always)]
     pub fn of(packet: &Packet) -> Self {
         let (kind, link) = match packet.transport {
             Transport::Tcp(_) => (TransportKind::Tcp, 0),
@@ -23,7 +23,7 @@ impl FlowKey {
             Transport::Rfcomm { link, .. } => (TransportKind::Rfcomm, link),
             Transport::Att { link } => (TransportKind::Att, link),
         };
-        Self::between(kind, link, packet.source, packet.destination)
+        Self::between(kind, link, &packet.source, &packet.destination)
     }
 
     /// An IKE initiator's SPI, which stays when the exchange moves to port 4500.
@@ -34,7 +34,7 @@ impl FlowKey {
     /// The id under which `receiver` knows a session of `protocol`.
     pub fn connection_id(protocol: Security, receiver: Endpoint, id: &[u8]) -> Self {
         const MARK: u128 = 1 << (u128::BITS - 1);
-        let receiver = FlatEnd::of(receiver);
+        let receiver = FlatEnd::of(&receiver);
         // An id of more than 16 bytes is folded.
         let folded = id.iter().fold(0, |sum: u128, byte| sum.rotate_left(8) ^ u128::from(*byte));
         let kind = (protocol as u128) << u32::BITS | id.len() as u128;
@@ -45,11 +45,11 @@ impl FlowKey {
     /// The key under which bare ESP between a packet's hosts arrives.
     pub fn esp_beside(packet: &Packet) -> Self {
         let [a, b] = [packet.source, packet.destination].map(|end| Endpoint { port: 0, ..end });
-        Self::between(TransportKind::Esp, 0, a, b)
+        Self::between(TransportKind::Esp, 0, &a, &b)
     }
 
-    #[inline]
-    fn between(kind: TransportKind, link: u32, a: Endpoint, b: Endpoint) -> Self {
+    #[inline(always)]
+    fn between(kind: TransportKind, link: u32, a: &Endpoint, b: &Endpoint) -> Self {
         let a = FlatEnd::of(a);
         let b = FlatEnd::of(b);
         let (lower, higher) = if a <= b { (a, b) } else { (b, a) };
@@ -68,8 +68,12 @@ struct FlatEnd {
 }
 
 impl FlatEnd {
-    #[inline]
-    fn of(end: Endpoint) -> Self {
+    #[inline(always)]
+    fn of(end: &Endpoint) -> Self {
+        // The usual case, without the jump through a table.
+        if let Address::V4(bits) = end.address {
+            return Self { address: bits.into(), family_and_port: end.port.into() };
+        }
         let (family, address) = match end.address {
             Address::V4(bits) => (0, bits.into()),
             Address::V6(bits) => (1, bits),

@@ -51,6 +51,9 @@ impl Flows {
     fn slot_for(&mut self, packet: &Packet) -> Slot {
         let key = FlowKey::of(packet);
         let mut known = self.table.find(&key);
+        if let Some(flow) = known.and_then(|slot| self.table.flow(slot)) {
+            flow.prefetch();
+        }
         let is_foreign = known
             .is_none_or(|slot| self.table.flow(slot).is_some_and(|flow| flow.has_other_id(packet)));
         // The ports go first, as some servers give every session the same id.
@@ -159,7 +162,7 @@ impl Sink for Flows {
         }
         let options = &self.shared.options;
         if !options.filter.admits_time(envelope.time)
-            || !options.admits([packet.source, packet.destination])
+            || !options.admits([&packet.source, &packet.destination])
         {
             return self.other(envelope, Other::Filtered);
         }
@@ -171,7 +174,7 @@ impl Sink for Flows {
             self.copies.saw_tunnel(packet);
         } else if flow.is_closed() {
             self.table.linger(slot);
-            while let Some(lingered) = self.table.next_lingered() {
+            while let Some(lingered) = self.table.next_lingered(envelope.time) {
                 self.end(lingered);
             }
         }

@@ -27,6 +27,7 @@ mod named;
 mod options;
 mod overflow;
 mod owner;
+mod prefetch;
 mod protocols;
 mod shared;
 mod summary;

@@ -27,7 +27,7 @@ impl Options {
 
     /// Whether packets between these ends can be of interest.
     #[inline]
-    pub(crate) fn admits(&self, ends: [Endpoint; 2]) -> bool {
+    pub(crate) fn admits(&self, ends: [&Endpoint; 2]) -> bool {
         let ports = &self.filter.ports;
         let has_device =
             self.client.is_empty() || ends.iter().any(|end| self.is_device(end.address));

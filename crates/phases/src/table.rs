@@ -9,11 +9,15 @@ use wiretoll_capture::Nanos;
 use crate::Doubt;
 use crate::flow::Flow;
 use crate::flow_key::FlowKey;
+use crate::time::SECOND;
 
 /// How many closed flows are kept for their stragglers: the last ACK, a repeated FIN.
 const LINGERING: usize = 4096;
 /// Long flows go sooner, once their logs hold this many frames: about 20 MB.
 const LINGERING_FRAMES: usize = 1 << 19;
+/// Most stragglers have come after this long, and less room is kept for the rest.
+const USUAL_WAIT: Nanos = SECOND;
+const OLD_LINGERING_FRAMES: usize = 1 << 17;
 /// Below this many flows none is given up for its silence, however long.
 const FIRST_SWEEP: usize = 16_384;
 const MAX_OPEN: usize = 100_000;
@@ -23,8 +27,8 @@ const OPEN_AFTER_EVICTION: usize = MAX_OPEN * 3 / 4;
 /// A flow's place in the table.
 pub(crate) type Slot = usize;
 
+/// What the table knows of a flow.
 struct Held {
-    flow: Box<Flow>,
     key: FlowKey,
     aliases: Vec<FlowKey>,
     /// Its key before its latest move, for the answers that were under way.
@@ -40,11 +44,14 @@ struct Lingering {
     serial: u64,
     /// The room in its log.
     frames: usize,
+    since: Nanos,
 }
 
 #[derive(Default)]
 pub(crate) struct Table {
     by_key: HashMap<FlowKey, Slot>,
+    /// Apart from the rest, so that this list, which each packet needs, stays in the cache.
+    flows: Vec<Option<Box<Flow>>>,
     slots: Vec<Option<Held>>,
     free: Vec<Slot>,
     lingering: VecDeque<Lingering>,
@@ -70,17 +77,18 @@ impl Table {
 
     #[inline]
     pub fn flow(&mut self, slot: Slot) -> Option<&mut Flow> {
-        self.slots[slot].as_mut().map(|held| &mut *held.flow)
+        self.flows[slot].as_deref_mut()
     }
 
     pub fn open(&mut self, key: FlowKey, flow: Box<Flow>) -> Slot {
         self.opened += 1;
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
+            self.flows.push(None);
             self.slots.len() - 1
         });
+        self.flows[slot] = Some(flow);
         self.slots[slot] = Some(Held {
-            flow,
             key,
             aliases: Vec::new(),
             former_key: None,
@@ -116,7 +124,7 @@ impl Table {
             self.forget(key, slot);
         }
         self.free.push(slot);
-        Some(held.flow)
+        self.flows[slot].take()
     }
 
     /// Gives the flow in `slot` the key of its new address.
@@ -143,18 +151,20 @@ impl Table {
     /// Notes that a flow has closed.
     pub fn linger(&mut self, slot: Slot) {
         if let Some(held) = &mut self.slots[slot]
+            && let Some(flow) = &self.flows[slot]
             && !held.lingers
         {
             held.lingers = true;
-            let frames = held.flow.ledger.room();
-            self.lingering.push_back(Lingering { slot, serial: held.serial, frames });
+            let frames = flow.ledger.room();
+            let since = flow.ledger.last;
+            self.lingering.push_back(Lingering { slot, serial: held.serial, frames, since });
             self.lingering_frames += frames;
         }
     }
 
     /// The next closed flow that has lingered long enough.
-    pub fn next_lingered(&mut self) -> Option<Slot> {
-        while self.lingering.len() > LINGERING || self.lingering_frames > LINGERING_FRAMES {
+    pub fn next_lingered(&mut self, now: Nanos) -> Option<Slot> {
+        while self.has_too_many_lingering(now) {
             let oldest = self.lingering.pop_front()?;
             self.lingering_frames -= oldest.frames;
             if self.slots[oldest.slot].as_ref().is_some_and(|held| held.serial == oldest.serial) {
@@ -162,6 +172,12 @@ impl Table {
             }
         }
         None
+    }
+
+    fn has_too_many_lingering(&self, now: Nanos) -> bool {
+        let is_old = self.lingering.front().is_some_and(|oldest| now - oldest.since > USUAL_WAIT);
+        let most_frames = if is_old { OLD_LINGERING_FRAMES } else { LINGERING_FRAMES };
+        self.lingering.len() > LINGERING || self.lingering_frames > most_frames
     }
 
     /// The flows to give up: those that have fallen silent, once there are many, and the stalest at
@@ -189,9 +205,9 @@ impl Table {
 
     pub fn stalest_first(&self) -> Vec<Slot> {
         let mut order = Vec::new();
-        for (slot, held) in self.slots.iter().enumerate() {
-            if let Some(held) = held {
-                order.push((held.flow.ledger.last, held.serial, slot));
+        for (slot, (held, flow)) in self.slots.iter().zip(&self.flows).enumerate() {
+            if let (Some(held), Some(flow)) = (held, flow) {
+                order.push((flow.ledger.last, held.serial, slot));
             }
         }
         order.sort_unstable();

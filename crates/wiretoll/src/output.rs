@@ -1,6 +1,8 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -30,9 +32,11 @@ pub fn print_json(value: &serde_json::Value) -> Outcome {
     print(&format!("{value}\n"))
 }
 
-/// For results that come a row at a time.
-pub fn buffered() -> BufWriter<StdoutLock<'static>> {
-    BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock())
+/// For results that come a row at a time. It passes by the standard library's own buffer, which
+/// would search every byte for a line's end.
+pub fn buffered() -> io::Result<BufWriter<File>> {
+    let out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    Ok(BufWriter::with_capacity(BUFFER_BYTES, out))
 }
 
 pub fn tell(line: &str) {

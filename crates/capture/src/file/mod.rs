@@ -1,5 +1,6 @@
 //! Containers. The content decides the format, never the file's name.
 
+mod ahead;
 mod btsnoop;
 mod item;
 mod pcap;
@@ -11,5 +12,5 @@ mod window;
 mod writer;
 
 pub use item::{Ending, Item, ReadError};
-pub use reader::{read, starts_like_capture};
+pub use reader::{read, read_ahead, starts_like_capture};
 pub use writer::PcapngWriter;

@@ -6,9 +6,9 @@ use std::ops::ControlFlow;
 use flate2::read::MultiGzDecoder;
 use wiretoll_files::decompressed;
 
-use super::item::{Ending, Item, ReadError};
+use super::item::{Ending, Item, ReadError, Visitor};
 use super::window::Window;
-use super::{btsnoop, pcap, pcapng};
+use super::{ahead, btsnoop, pcap, pcapng};
 
 /// The length of a magic number, for all but btsnoop.
 const MAGIC_BYTES: usize = 4;
@@ -41,12 +41,33 @@ pub fn read(
     input: impl Read,
     mut visit: impl FnMut(Item) -> ControlFlow<()>,
 ) -> Result<Ending, ReadError> {
-    let mut window = unpack(Window::new(Box::new(input)))?;
+    walk(unpack(Window::new(Box::new(input)))?, &mut visit)
+}
+
+/// The same, more quickly where a core is free. It is not for a pipe, whose thread could not be
+/// stopped while it waits.
+pub fn read_ahead(
+    mut input: impl Read + Send,
+    mut visit: impl FnMut(Item) -> ControlFlow<()>,
+) -> Result<Ending, ReadError> {
+    let (filler, blocks) = ahead::channel();
+    let ending = std::thread::scope(|scope| {
+        let input = &mut input;
+        let fill =
+            move || filler.fill_from(unpack(Window::new(Box::new(input))).map(Window::into_reader));
+        std::thread::Builder::new().spawn_scoped(scope, fill).ok()?;
+        Some(walk(Window::over(blocks), &mut visit))
+    });
+    // Without a thread to spare, nothing has been read yet.
+    ending.unwrap_or_else(|| read(input, visit))
+}
+
+fn walk(mut window: Window, visit: &mut Visitor) -> Result<Ending, ReadError> {
     let start = window.peek(btsnoop::MAGIC.len())?;
     match Container::of(start) {
-        Some(Container::Pcap) => pcap::read(&mut window, &mut visit),
-        Some(Container::Pcapng) => pcapng::read(&mut window, &mut visit),
-        Some(Container::Btsnoop) => btsnoop::read(&mut window, &mut visit),
+        Some(Container::Pcap) => pcap::read(&mut window, visit),
+        Some(Container::Pcapng) => pcapng::read(&mut window, visit),
+        Some(Container::Btsnoop) => btsnoop::read(&mut window, visit),
         None if start.is_empty() => Err(ReadError::Empty),
         None => Err(ReadError::UnknownFormat(start[..start.len().min(MAGIC_BYTES)].to_vec())),
     }

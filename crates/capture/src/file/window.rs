@@ -3,14 +3,20 @@
 use std::io::{self, ErrorKind, Read};
 use std::ops::ControlFlow;
 
+use prefetch_index::prefetch_index;
+
+use super::ahead::{Block, Blocks, HEADROOM};
 use super::item::{Ending, ReadError};
 use crate::MAX_BLOCK_BYTES;
 
 /// Small enough to stay in the CPU's second-level cache.
 const READ_BYTES: usize = 256 << 10;
+const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Window<'r> {
     input: Box<dyn Read + 'r>,
+    /// If another thread does the reading, in place of `input`.
+    blocks: Option<Blocks>,
     buffer: Vec<u8>,
     start: usize,
     end: usize,
@@ -24,7 +30,20 @@ pub(super) struct Window<'r> {
 impl<'r> Window<'r> {
     pub fn new(input: Box<dyn Read + 'r>) -> Self {
         let buffer = vec![0; READ_BYTES];
-        Self { input, buffer, start: 0, end: 0, offset: 0, ended_early: false, fault: None }
+        Self {
+            input,
+            blocks: None,
+            buffer,
+            start: 0,
+            end: 0,
+            offset: 0,
+            ended_early: false,
+            fault: None,
+        }
+    }
+
+    pub fn over(blocks: Blocks) -> Self {
+        Self { blocks: Some(blocks), ..Self::new(Box::new(io::empty())) }
     }
 
     /// At least `count` bytes, or all that remain.
@@ -52,26 +71,62 @@ impl<'r> Window<'r> {
         io::Cursor::new(self.buffer[self.start..self.end].to_vec()).chain(self.input)
     }
 
+    #[inline(never)]
     fn refill(&mut self, count: usize) -> io::Result<()> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
-        self.buffer.copy_within(self.start..self.end, 0);
-        self.end -= self.start;
-        self.start = 0;
-        if self.buffer.len() < count {
-            self.buffer.resize(count, 0);
-        }
-        while self.end < count && !self.ended_early {
-            match self.input.read(&mut self.buffer[self.end..]) {
-                Ok(0) => break,
-                Ok(read) => self.end += read,
+        while self.end - self.start < count && !self.ended_early {
+            let read =
+                if self.blocks.is_some() { self.take_block() } else { self.read_more(count) };
+            match read {
+                Ok(true) => {}
+                Ok(false) => break,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.ended_early = true,
                 Err(error) => return Err(error),
             }
         }
         Ok(())
+    }
+
+    /// Returns whether there was more. `count` is how many bytes must fit.
+    fn read_more(&mut self, count: usize) -> io::Result<bool> {
+        self.move_to_front();
+        if self.buffer.len() < count {
+            self.buffer.resize(count, 0);
+        }
+        let read = self.input.read(&mut self.buffer[self.end..])?;
+        self.end += read;
+        Ok(read > 0)
+    }
+
+    fn move_to_front(&mut self) {
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            self.end -= self.start;
+            self.start = 0;
+        }
+    }
+
+    /// Returns whether there was one.
+    fn take_block(&mut self) -> io::Result<bool> {
+        let Some(blocks) = &self.blocks else { return Ok(false) };
+        let Some(Block { mut buffer, end }) = blocks.next()? else { return Ok(false) };
+        let left = &self.buffer[self.start..self.end];
+        if let Some(start) = HEADROOM.checked_sub(left.len()) {
+            buffer[start..HEADROOM].copy_from_slice(left);
+            blocks.give_back(std::mem::replace(&mut self.buffer, buffer));
+            self.start = start;
+            self.end = end;
+        } else {
+            self.buffer.truncate(self.end);
+            self.buffer.extend_from_slice(&buffer[HEADROOM..end]);
+            blocks.give_back(buffer);
+            self.end = self.buffer.len();
+            self.move_to_front();
+        }
+        Ok(true)
     }
 
     /// Hands each whole record to `format` until the input ends.
@@ -102,9 +157,15 @@ impl<'r> Window<'r> {
                 "a record claims {len} bytes, outside {header_len} to {MAX_BLOCK_BYTES}"
             ));
         }
-        let Some(record) = self.peek(len).map_err(|error| error.to_string())?.get(..len) else {
+        let bytes = self.peek(len).map_err(|error| error.to_string())?;
+        if bytes.len() < len {
             return Ok(cut_short);
-        };
+        }
+        // The next record's headers come from another core's cache while this one is worked on.
+        let (record, following) = bytes.split_at(len);
+        for line in 0..2 {
+            prefetch_index(following, line * CACHE_LINE_BYTES);
+        }
         let flow = format.visit(record)?;
         self.advance(len);
         if flow.is_break() { Ok(Some(Ending::Stopped)) } else { Ok(None) }

@@ -1,6 +1,7 @@
 //! The phases of one direction's payload, by offset.
 
 use crate::Phase;
+use crate::prefetch::prefetch;
 
 #[derive(Clone, Copy)]
 pub(super) struct Label {
@@ -53,12 +54,23 @@ impl Labels {
         self.sorted.len()
     }
 
+    #[inline]
+    pub fn prefetch(&self) {
+        if let Some(last) = self.sorted.last() {
+            prefetch(last);
+        }
+    }
+
     pub fn forget_oldest(&mut self, count: usize) {
         self.sorted.drain(..count);
     }
 
     #[inline]
     fn count_up_to(&self, offset: i64) -> usize {
+        // Most offsets lie behind the last label, and a search would take several cache misses.
+        if self.sorted.last().is_none_or(|label| label.from <= offset) {
+            return self.sorted.len();
+        }
         self.sorted.partition_point(|label| label.from <= offset)
     }
 }

@@ -10,6 +10,7 @@ use super::records::RecordCount;
 use super::settled::{Pace, Settled};
 use crate::facts::Doubts;
 use crate::overflow::{MOST_KEPT_MARKS, Overflow};
+use crate::prefetch::{prefetch, prefetch_end};
 use crate::time::SECOND;
 use crate::{Dir, Doubt, Layers, Mark, Options, Phase, Side};
 
@@ -66,6 +67,18 @@ impl Ledger {
             keeps_timeline: options.timeline,
             overflow: options.overflow.clone(),
             ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.packets);
+        prefetch(&self.layers);
+        prefetch(&self.last);
+        prefetch(&self.connected);
+        prefetch_end(&self.waiting);
+        for labels in &self.labels {
+            labels.prefetch();
         }
     }
 

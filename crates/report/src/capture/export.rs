@@ -6,6 +6,8 @@ use wiretoll_phases::{Application, Phase};
 use wiretoll_study::ConnectionRecord;
 use wiretoll_units::spreadsheet_safe;
 
+use super::json;
+
 /// Room for most lines, and far less than the CSV writer would take for each.
 const LINE_BYTES: usize = 1024;
 
@@ -32,13 +34,26 @@ impl Form {
         });
         (names.join(",") + "\n").into()
     }
-}
 
-pub struct Listing {
-    form: Form,
-    file: Option<String>,
-    /// The last connection's.
-    text: Vec<u8>,
+    /// Adds a connection's text. That of the first of all must go through [`Self::as_first`].
+    pub fn write(self, text: &mut Vec<u8>, file: Option<&str>, connection: &ConnectionRecord) {
+        match self {
+            Self::Json => {
+                text.push(b',');
+                write_json(text, file, connection);
+            }
+            Self::JsonLines => {
+                write_json(text, file, connection);
+                text.push(b'\n');
+            }
+            Self::Csv => write_csv(text, file, connection),
+        }
+    }
+
+    /// Without the comma that parts it from an earlier connection.
+    pub fn as_first(self, text: &[u8]) -> &[u8] {
+        if self == Self::Json { text.strip_prefix(b",").unwrap_or(text) } else { text }
+    }
 }
 
 #[derive(Serialize)]
@@ -48,40 +63,12 @@ struct InFile<'a> {
     connection: &'a ConnectionRecord,
 }
 
-impl Listing {
-    pub fn new(form: Form, file: Option<&str>) -> Self {
-        Self { form, file: file.map(Into::into), text: Vec::new() }
-    }
-
-    /// The text of the next connection.
-    pub fn next(&mut self, connection: &ConnectionRecord) -> &[u8] {
-        let is_first = self.text.is_empty();
-        let file = self.file.as_deref();
-        self.text.clear();
-        match self.form {
-            Form::Json => {
-                if !is_first {
-                    self.text.push(b',');
-                }
-                write_json(&mut self.text, file, connection);
-            }
-            Form::JsonLines => {
-                write_json(&mut self.text, file, connection);
-                self.text.push(b'\n');
-            }
-            Form::Csv => write_csv(&mut self.text, file, connection),
-        }
-        &self.text
-    }
-}
-
-/// Writing to memory cannot fail.
 fn write_json(text: &mut Vec<u8>, file: Option<&str>, connection: &ConnectionRecord) {
     let written = match file {
-        Some(file) => serde_json::to_writer(text, &InFile { file, connection }),
-        None => serde_json::to_writer(text, connection),
+        Some(file) => json::write(text, &InFile { file, connection }),
+        None => json::write(text, connection),
     };
-    written.ok();
+    written.expect("a connection holds only what the writer knows");
 }
 
 /// Writing to memory cannot fail.

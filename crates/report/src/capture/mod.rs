@@ -5,12 +5,13 @@ mod detail;
 mod export;
 mod files;
 mod headline;
+mod json;
 mod notes;
 mod overview;
 mod radio;
 mod servers;
 
-pub use export::{Form, Listing};
+pub use export::Form;
 pub use files::FileTotals;
 pub use overview::Overview;
 pub use radio::RadioRecord;

@@ -17,6 +17,7 @@ use wiretoll_capture::{Packet, TcpHeader, View};
 use super::tls::starts_client_hello;
 use crate::findings::Findings;
 use crate::ledger::{Claim, Ledger};
+use crate::prefetch::prefetch;
 use crate::shared::Shared;
 use crate::{Dir, Doubt, Phase, TransportKind};
 
@@ -40,6 +41,20 @@ impl Tcp {
             early: EarlyReplies::default(),
             payload: Payload::new(ports),
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        for half in &self.halves {
+            prefetch(&half.sent);
+            prefetch(&half.acked);
+            prefetch(&half.fin);
+            prefetch(&half.padding);
+            prefetch(&half.reassembly);
+            prefetch(&half.copies);
+        }
+        prefetch(&self.early);
+        self.payload.stream.prefetch();
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use super::records::{Records, Service};
 use super::{content, kind};
 use crate::findings::Findings;
 use crate::ledger::Ledger;
+use crate::prefetch::prefetch;
 use crate::protocols::chunk::Chunk;
 use crate::protocols::dialogue::Dialogue;
 use crate::protocols::port;
@@ -57,6 +58,15 @@ pub(crate) struct Stream {
 impl Stream {
     pub fn on_ports(ports: [u16; 2]) -> Self {
         Self { ports, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        for half in &self.halves {
+            prefetch(&half.offset);
+            prefetch(&half.heard);
+        }
+        prefetch(&self.records);
     }
 
     pub fn starts_here(&mut self) {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 use wiretoll_engine::{Analysis, Error, Request};
 use wiretoll_files::parallel::in_order;
-use wiretoll_report::capture::{FileTotals, Form, Listing};
+use wiretoll_report::capture::{FileTotals, Form};
 use wiretoll_units::show;
 
 use super::json::{opening, totals};
@@ -40,7 +40,7 @@ struct Collector<W> {
 
 pub fn run(files: &[PathBuf], request: &Request, form: Option<Form>, threads: usize) -> Outcome {
     let mut all = Collector {
-        out: buffered(),
+        out: buffered()?,
         form,
         has_rows: false,
         bad_files: 0,
@@ -70,13 +70,17 @@ pub fn run(files: &[PathBuf], request: &Request, form: Option<Form>, threads: us
 fn analyse<'a>(file: &'a Path, request: &Request, form: Option<Form>) -> Done<'a> {
     let mut rows = tempfile::spooled_tempfile(SPOOL_BYTES);
     let mut totals = FileTotals::new(file);
-    let mut listing = form.map(|form| Listing::new(form, Some(&file.to_string_lossy())));
+    let name = file.to_string_lossy();
+    let mut text = Vec::new();
     let mut written = Ok(());
     let request = Request { capture: file.into(), ..request.clone() };
     let mut analysis = wiretoll_engine::analyse(&request, |connection| {
         totals.add(&connection);
-        if let Some(listing) = &mut listing {
-            written = rows.write_all(listing.next(&connection.into()));
+        if let Some(form) = form {
+            let is_first = text.is_empty();
+            text.clear();
+            form.write(&mut text, Some(&name), &connection.into());
+            written = rows.write_all(if is_first { form.as_first(&text) } else { &text });
         }
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });

@@ -46,7 +46,7 @@ pub fn run(arguments: &Analyze) -> Outcome {
     let is_one_file = matches!(&arguments.captures[..], [only] if !only.is_dir());
     if is_one_file || arguments.rotated {
         request.continuations = files.split_off(1);
-        request.has_spare_core = threads > 1;
+        request.threads = threads;
         return one::run(&request, form(arguments), arguments);
     }
     if arguments.report.is_some() || request.power.is_some() || arguments.ladder {

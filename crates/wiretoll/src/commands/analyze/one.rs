@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use wiretoll_energy::Priced;
 use wiretoll_engine::{Analysis, Request};
 use wiretoll_files::Kind;
-use wiretoll_report::capture::{Form, Listing, Overview};
+use wiretoll_report::capture::{Form, Overview};
 
 use super::json::{opening, totals};
 use crate::arguments::Analyze;
@@ -19,7 +19,6 @@ use crate::requests;
 struct Rows<W> {
     out: W,
     form: Form,
-    listing: Listing,
     is_open: bool,
 }
 
@@ -32,9 +31,10 @@ impl<W: Write> Rows<W> {
         Ok(())
     }
 
-    fn add(&mut self, connection: Priced) -> io::Result<()> {
+    fn add(&mut self, text: &[u8]) -> io::Result<()> {
+        let text = if self.is_open { text } else { self.form.as_first(text) };
         self.open()?;
-        self.out.write_all(self.listing.next(&connection.into()))
+        self.out.write_all(text)
     }
 
     fn close(mut self, analysis: &Analysis) -> io::Result<()> {
@@ -48,29 +48,56 @@ impl<W: Write> Rows<W> {
     }
 }
 
+/// Some connections, as the output needs them.
+#[derive(Default)]
+struct Batch {
+    text: Vec<u8>,
+    /// For the page.
+    connections: Vec<Priced>,
+}
+
+impl Batch {
+    /// Room for as many as a batch usually has, so that its text is not moved as it grows.
+    const USUAL_BYTES: usize = 192 << 10;
+
+    fn add(&mut self, connection: Priced, form: Option<Form>, needs_page: bool) {
+        let Some(form) = form else { return self.connections.push(connection) };
+        if needs_page {
+            self.connections.push(connection.clone());
+        }
+        if self.text.is_empty() {
+            self.text.reserve(Self::USUAL_BYTES);
+        }
+        form.write(&mut self.text, None, &connection.into());
+    }
+}
+
 pub fn run(request: &Request, form: Option<Form>, arguments: &Analyze) -> Outcome {
     let outputs = requests::outputs(request, &arguments.device);
     if let Some(path) = &arguments.report {
         outputs.check(path, Kind::Page)?;
     }
-    let mut rows = form.map(|form| Rows {
-        out: buffered(),
-        form,
-        listing: Listing::new(form, None),
-        is_open: false,
-    });
+    let mut rows = match form {
+        Some(form) => Some(Rows { out: buffered()?, form, is_open: false }),
+        None => None,
+    };
     let needs_page = form.is_none() || arguments.report.is_some();
     let mut overview = if needs_page { Some(Overview::new(arguments.ladder)) } else { None };
 
     let mut written = Ok(());
     let mut has_connections = false;
-    let mut analysis = wiretoll_engine::analyse(request, |connection| {
-        has_connections = true;
+    let add = |batch: &mut Batch, connection| batch.add(connection, form, needs_page);
+    let mut analysis = wiretoll_engine::analyse_in_batches(request, add, |batch| {
+        has_connections |= !batch.text.is_empty() || !batch.connections.is_empty();
         if let Some(overview) = &mut overview {
-            overview.add(&connection);
+            for connection in &batch.connections {
+                overview.add(connection);
+            }
         }
-        if let Some(rows) = &mut rows {
-            written = rows.add(connection);
+        if let Some(rows) = &mut rows
+            && !batch.text.is_empty()
+        {
+            written = rows.add(&batch.text);
         }
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
