@@ -156,15 +156,57 @@ pub fn keys(input: &[u8]) {
 }
 
 pub fn trace(input: &[u8]) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, input).unwrap();
     let options = TraceOptions {
         voltage: Some(3.3),
         sample_rate: input.len().is_multiple_of(2).then_some(1000.0),
+        means: input.len().is_multiple_of(5),
+        decimal_comma: input.len().is_multiple_of(7).then_some(true),
+        shunt: input.len().is_multiple_of(11).then_some(0.1),
         ..TraceOptions::default()
     };
-    if let Ok(trace) = Trace::read(file.path(), &options, 64) {
+    read_trace(input, &options);
+}
+
+/// A `.pt4` or a `.pt5`, whose name in the header is put right.
+pub fn monsoon(input: &[u8]) {
+    const NAME: &[u8] = b"\x90\0\0\0\x13Power Tool";
+    let file = [NAME, input.get(NAME.len()..).unwrap_or_default()].concat();
+    let marker = input.len().is_multiple_of(3).then(|| "0".into());
+    read_trace(&file, &TraceOptions { marker, ..TraceOptions::default() });
+}
+
+/// A JLS file whose checksums are put right, since no change would otherwise get past them.
+pub fn jls(input: &[u8]) {
+    const HEADER_BYTES: usize = 32;
+    const LENGTH_AT: usize = 20;
+    let seal = |bytes: &mut [u8], len: usize| {
+        let (checksum, end) = (crc32c::crc32c(&bytes[..len]), bytes.len());
+        bytes[end - size_of::<u32>()..].copy_from_slice(&checksum.to_le_bytes());
+    };
+    let mut file = input.to_vec();
+    let mut at = HEADER_BYTES;
+    while let Some(header) = file.get_mut(at..at + HEADER_BYTES) {
+        seal(header, HEADER_BYTES - size_of::<u32>());
+        let len = u32::from_le_bytes(std::array::from_fn(|byte| header[LENGTH_AT + byte])) as usize;
+        let stored = if len == 0 { 0 } else { (len + size_of::<u32>()).next_multiple_of(8) };
+        at += HEADER_BYTES;
+        if len > 0
+            && let Some(payload) = file.get_mut(at..at + stored)
+        {
+            seal(payload, len);
+        }
+        at += stored;
+    }
+    let marker = input.len().is_multiple_of(2).then(|| "gpi0".into());
+    read_trace(&file, &TraceOptions { marker, voltage: Some(3.3), ..TraceOptions::default() });
+}
+
+fn read_trace(bytes: &[u8], options: &TraceOptions) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    if let Ok(trace) = Trace::read(file.path(), options, 64) {
         assert!(trace.summary().energy_j.is_finite());
+        trace.floors_w();
     }
 }
 

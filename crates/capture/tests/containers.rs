@@ -6,7 +6,9 @@ use std::ops::ControlFlow;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wiretoll_capture::link_type::{BTSNOOP_H4, ETHERNET, HCI_H4_WITH_DIRECTION, RAW};
-use wiretoll_capture::{Ending, Item, PcapngWriter, ReadError, read, starts_like_capture};
+use wiretoll_capture::{
+    Ending, Item, PcapngWriter, ReadError, read, read_ahead, starts_like_capture,
+};
 
 const MICROSECONDS: u32 = 0xa1b2_c3d4;
 const MODIFIED: u32 = 0xa1b2_cd34;
@@ -344,4 +346,45 @@ proptest! {
             prop_assert_eq!(&damaged.frames[0], &sound[0]);
         }
     }
+}
+
+#[test]
+fn reading_ahead_gives_the_same_records_and_the_same_ending() {
+    // Some records are longer than the room before a block, and one is longer than a block.
+    let mut file: Vec<u8> =
+        [0xa1b2_c3d4, 0x0004_0002, 0, 0, 1 << 21, ETHERNET].map(u32::to_le_bytes).concat();
+    for (number, len) in (1..200)
+        .zip([60, 1500, 70_000, 9, 40_000].into_iter().cycle())
+        .chain([(200, 1_300_000), (201, 60)])
+    {
+        file.extend([number, 0, len, len].map(u32::to_le_bytes).concat());
+        file.extend((0..len).map(|at| (at + number) as u8));
+    }
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    packed.write_all(&file).unwrap();
+    let packed = packed.finish().unwrap();
+    for (bytes, count) in
+        [(&file[..], 201), (&file[..file.len() - 100], 199), (&packed[..packed.len() - 5000], 199)]
+    {
+        let mut ahead = Vec::new();
+        let ending = read_ahead(bytes, |item| {
+            ahead.push(checksummed(item));
+            ControlFlow::Continue(())
+        });
+        let mut plain = Vec::new();
+        let plain_ending = read(bytes, |item| {
+            plain.push(checksummed(item));
+            ControlFlow::Continue(())
+        });
+        assert_eq!(ahead.len(), count);
+        assert_eq!((ahead, ending.unwrap()), (plain, plain_ending.unwrap()));
+    }
+    assert_eq!(read_ahead(&file[..], |_| ControlFlow::Break(())).unwrap(), Ending::Stopped);
+}
+
+fn checksummed(item: Item) -> (Option<i64>, u32) {
+    let Item::Frame(frame) = item else { panic!("a pcap file has no keys") };
+    let mut sum = flate2::Crc::new();
+    sum.update(frame.view.captured);
+    (frame.time, sum.sum())
 }

@@ -5,6 +5,8 @@ use crate::long::{Detail, Parts};
 use crate::trace::Bin;
 
 const FEW_BINS: usize = 1 << 16;
+/// Wake-ups are timed by bins that are clearly shorter than the windows that find them.
+const LONGEST_FINE_S: f64 = 0.75 * WINDOW_S;
 
 #[derive(Default)]
 pub(crate) struct Bins {
@@ -71,7 +73,7 @@ impl Bins {
         let pair_s = (self.list[2 * pairs].end - self.list[0].end) / pairs as f64;
         if let Some(long) = &mut self.long {
             long.per_bin *= 2;
-        } else if pair_s > WINDOW_S {
+        } else if pair_s > LONGEST_FINE_S {
             let parts = Parts::after(&self.list);
             self.long = Some(Long { parts, per_bin: 2, open: Bin::default(), filled: 0 });
         } else {

@@ -235,10 +235,11 @@ impl Series {
         let mut trace = self.take_trace(format, threads);
         let usual_samples = (self.samples - 1) as f64 / (duration - self.gaps.total_s);
         let has_means = self.sampling != Sampling::Points;
-        trace.read_as.sample_rate_hz = if has_means { self.step.recip() } else { usual_samples };
+        trace.read_as.sample_rate_hz =
+            rounded(if has_means { self.step.recip() } else { usual_samples });
         trace.read_as.means = has_means;
         if trace.read_as.voltage_from != Some(VoltageSource::Flag) {
-            trace.read_as.voltage_v = trace.mean_volts();
+            trace.read_as.voltage_v = trace.mean_volts().map(rounded);
         }
         let doubts = self.doubts.warnings(&trace);
         trace.warnings.extend(doubts);
@@ -273,4 +274,9 @@ impl Series {
             edges,
         }
     }
+}
+
+/// To seven digits, so that no error of arithmetic shows.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.6e}").parse().unwrap_or(value)
 }

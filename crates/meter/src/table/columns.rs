@@ -67,11 +67,13 @@ fn column(head: &Head, format: &TextFormat, index: usize, is_first: bool) -> Col
 /// Multimeters write each reading's unit beside it, and change it with their range.
 fn take_units_from_rows(column: &mut Column, layout: &Layout) {
     let Some(at) = unit_column(layout, column.index) else { return };
-    let units: Vec<Unit> = layout.cells(at).filter_map(Unit::parse).collect();
-    let Some(first) = units.first() else { return };
-    if units.len() < layout.rows.len() {
+    let units: Vec<Option<Unit>> = layout.cells(at).map(Unit::parse).collect();
+    // Under the title of units, a cell that is none is an error in its row.
+    if units.iter().any(Option::is_none) && !has_unit_title(layout, at) {
         return;
     }
+    let units: Vec<Unit> = units.into_iter().flatten().collect();
+    let Some(first) = units.first() else { return };
     column.quantity = Some(first.quantity);
     if first.quantity == Quantity::Time {
         if units.iter().all(|unit| unit.scale == first.scale) {
@@ -87,11 +89,32 @@ fn take_units_from_rows(column: &mut Column, layout: &Layout) {
     column.has_certain_unit = true;
 }
 
+fn has_unit_title(layout: &Layout, index: usize) -> bool {
+    layout.names.get(index).is_some_and(|title| Name::parse(title).has_any(&UNIT_TITLES))
+}
+
+/// Why a column that its title would call for is of no use: it has more than numbers in it.
+pub(super) fn with_text(layout: &Layout, wanted: &[Quantity]) -> Option<String> {
+    let is_wanted = |title: &str| {
+        let quantity =
+            Name::parse(title).unit.map(|unit| unit.quantity).or(Quantity::named_in(title));
+        quantity.is_some_and(|quantity| wanted.contains(&quantity))
+    };
+    layout.names.iter().enumerate().find_map(|(index, title)| {
+        if layout.numeric.contains(index) || !is_wanted(title) {
+            return None;
+        }
+        let cell = layout.cells(index).find(|cell| cell.contains(|c: char| c.is_ascii_digit()))?;
+        Some(format!(
+            "column {title} holds \"{cell}\", which is neither a plain number nor a time that is \
+             understood; leave only numbers in it, with their unit in the header"
+        ))
+    })
+}
+
 /// The column of text that may hold the units of this one.
 fn unit_column(layout: &Layout, index: usize) -> Option<usize> {
-    let is_titled = |at: usize| {
-        layout.names.get(at).is_some_and(|title| Name::parse(title).has_any(&UNIT_TITLES))
-    };
+    let is_titled = |at: usize| has_unit_title(layout, at);
     let after = index + 1;
     let is_untitled = layout.names.get(after).is_none_or(String::is_empty);
     // Under another title, an `A` may be a channel or a grade.

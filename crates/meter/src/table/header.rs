@@ -70,14 +70,13 @@ fn has_only_units(header: &[String], numeric: ColumnSet) -> bool {
 }
 
 fn header_cells(mut dialect: Dialect, line: &str, row_cells: usize) -> Vec<String> {
-    let line = line
-        .trim_start_matches(['#', '=', ' '])
-        .trim_start_matches("header=")
-        .trim_start_matches("units=");
+    let line = without_comment_marks(line);
     if dialect.separator == EVERY_SECOND_COMMA {
         dialect.separator = b',';
     }
-    let words = dialect.split(line);
+    // A spreadsheet may have quoted or moved the cell that has the marks.
+    let words: Vec<String> =
+        dialect.split(line).iter().map(|cell| without_comment_marks(cell).into()).collect();
     if dialect.separator != b' ' {
         return words;
     }
@@ -86,6 +85,12 @@ fn header_cells(mut dialect: Dialect, line: &str, row_cells: usize) -> Vec<Strin
     let cells = joined(&words, |name, word| !has_unit(name) && word.starts_with(['(', '[']));
     let by_units = joined(&words, |name, _| !has_unit(name));
     if cells.len() > row_cells && by_units.len() == row_cells { by_units } else { cells }
+}
+
+/// Joulescope writes `#= header=` and `#= units=` before those lines.
+fn without_comment_marks(text: &str) -> &str {
+    let text = text.trim_start_matches(['#', '=', ' ']);
+    text.trim_start_matches("header=").trim_start_matches("units=")
 }
 
 fn joined(words: &[String], goes_on: impl Fn(&str, &str) -> bool) -> Vec<String> {

@@ -5,7 +5,7 @@ use super::columns;
 use super::format::{Head, TextFormat};
 use super::layout::Layout;
 use super::time_columns::TimeColumns;
-use crate::channels::{Column, Load, Name, find_name};
+use crate::channels::{Column, Load, Name, Quantity, find_name};
 use crate::error::Problem;
 use crate::options::{TraceOptions, digital_line};
 use crate::series::{Sampling, Series};
@@ -81,7 +81,16 @@ impl Plan {
         let layout = head.layout;
         let columns = columns::all(head, format, options)?;
         let time = TimeColumns::find(layout, format, &columns);
-        let load = Load::choose(&columns, options, series)?;
+        if time.is_none()
+            && options.sample_rate.is_none()
+            && layout.declared_rate().is_none()
+            && let Some(message) = columns::with_text(layout, &[Quantity::Time])
+        {
+            return Err(message.into());
+        }
+        let load = Load::choose(&columns, options, series).map_err(|message| {
+            columns::with_text(layout, &[Quantity::Current, Quantity::Power]).unwrap_or(message)
+        })?;
         check_one_kind(layout, &load.column)?;
         series.sampling = sampling(head, format, &load.column, time.as_ref(), options);
         series.doubts.range_a = format.range_a;

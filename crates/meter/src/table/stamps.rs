@@ -24,6 +24,8 @@ const EPOCH_UNITS: [(f64, &str); 4] =
 const LIKELY_EPOCH_S: Range<f64> = 1e9..4e9;
 /// From 2015 to 2040.
 const RECENT_EPOCH_S: Range<f64> = 1.42e9..2.21e9;
+/// A spreadsheet counts its dates in days. These are from 2000 to 2100.
+const SPREADSHEET_DAYS: Range<f64> = 36_526.0..73_051.0;
 /// A spreadsheet keeps only the first digits of a number this large.
 const ROUNDED_ABOVE: f64 = 1e11;
 
@@ -192,7 +194,10 @@ impl Kind {
             return Ok(Self::Number { origin: 0.0, scale: 1.0, start: 0.0 });
         }
         let Some(scale) = stated else {
-            let flags = time.unit_flags(Quantity::Time);
+            let mut flags = time.unit_flags(Quantity::Time);
+            if SPREADSHEET_DAYS.contains(&first) {
+                flags += &format!(", or for a spreadsheet's dates {}", time.flag("d"));
+            }
             return Err(format!(
                 "column {name} has no unit; add the one that it is in, with {flags}"
             )

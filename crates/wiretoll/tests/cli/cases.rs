@@ -24,6 +24,11 @@ fn every_drain_case_holds() {
     check_cases("cases/drains");
 }
 
+#[test]
+fn every_meter_case_holds() {
+    check_cases("cases/meters");
+}
+
 fn check_cases(folder: &str) {
     let Some(runner) = shared("tools/run_cases.py") else { return };
     let Some(cases) = shared(folder) else { return };

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod advice;
+mod alignment;
 mod bad_input;
 mod battery;
 mod calibration;
@@ -20,9 +21,12 @@ mod handshakes;
 mod intervals;
 mod lab;
 mod limits;
+mod long_captures;
 mod long_lives;
 mod many;
 mod mbedtls;
+mod meter_columns;
+mod meter_doubts;
 mod modem;
 mod modem_prices;
 mod modem_traces;

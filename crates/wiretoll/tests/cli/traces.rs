@@ -8,16 +8,16 @@ fn power(trace: &str, flags: &[&str]) -> Ran {
     wiretoll(&[&["power", trace, "--json"], flags].concat())
 }
 
-fn table_of(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
+pub fn table_of(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
     (0..rows).fold(format!("{header}\n"), |text, index| text + &row(index) + "\n")
 }
 
-fn read(text: impl AsRef<[u8]>, flags: &[&str]) -> Ran {
+pub fn read(text: impl AsRef<[u8]>, flags: &[&str]) -> Ran {
     power(&Scratch::new().file("trace.csv", text), flags)
 }
 
 #[track_caller]
-fn assert_warns(result: &Value, part: &str) {
+pub fn assert_warns(result: &Value, part: &str) {
     assert!(result["warnings"].to_string().contains(part), "{}", result["warnings"]);
 }
 
