@@ -33,7 +33,10 @@ impl Session {
         let is_13 = self.is_13();
         let Some(choice) = self.choice.as_ref().or(self.retry.as_ref()) else { return };
         let was_cut_before_version = choice.version == 0;
-        if was_cut_before_version {
+        // TLS 1.3 calls itself 1.2 there, and only its suite or an extension tells them apart.
+        let may_be_either = choice.suite.is_none()
+            && matches!(ProtocolVersion::of_hello(choice.version), ProtocolVersion::Tls12 | ProtocolVersion::Dtls12);
+        if was_cut_before_version || may_be_either {
             return;
         }
         // The version hides in an extension that a snap length may have cut off.
