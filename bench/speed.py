@@ -94,7 +94,9 @@ def compare(job: Job, with_peers: bool) -> None:
     for name, command in job.peers.items() if with_peers else []:
         theirs = measure(command, 1 if name == "tshark" else 3)
         ratio = theirs.seconds / ours.seconds
-        print(f"  {name} {theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB: {ratio:.1f} times as long")
+        print(
+            f"  {name} {theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB: {ratio:.1f} times as long"
+        )
 
 
 def price_long_captures(folder: Path, scale: float) -> None:

@@ -167,8 +167,9 @@ impl Doubts {
             return None;
         }
         Some(format!(
-            "{} are negative, down to {}, and are subtracted: the meter may have wrapped below zero past its \
-             full scale, or a battery was charging; record again in a larger range, with no charger",
+            "{} are negative, down to {}, and are subtracted: the meter may have wrapped below \
+             zero past its full scale, or a battery was charging; record again in a larger range, \
+             with no charger",
             whole.with_share(far_below),
             self.show(self.lowest)
         ))
@@ -222,7 +223,8 @@ impl Doubts {
         }
         Some(format!(
             "the battery's gauge gives a mean of {}, too little for a device that is awake; some \
-             report mA in the field for µA, and then 100% of the energy is a thousand times too low",
+             report mA in the field for µA, and then 100% of the energy is a thousand times too \
+             low",
             Dimension::Current.show(mean_a.abs())
         ))
     }

@@ -49,8 +49,8 @@ impl Marks {
         let mut warnings = Vec::new();
         if self.glitches > 0 {
             warnings.push(format!(
-                "the marker drops for a single sample {}; each is taken for a glitch, and splits no \
-                 wake-up",
+                "the marker drops for a single sample {}; each is taken for a glitch, and splits \
+                 no wake-up",
                 show::counted(self.glitches, "time")
             ));
         }

@@ -168,9 +168,11 @@ proptest! {
         readings in prop::collection::vec((4000..14_000_u16, 0..4000_u16, 1000..2200_u16), 2..300),
     ) {
         // Even numbers leave the bits for the range and the markers clear.
-        let frames: Vec<_> = readings.iter().map(|it| (vec![2 * it.0, 2 * it.1], 2 * it.2)).collect();
+        let frames: Vec<_> =
+            readings.iter().map(|it| (vec![2 * it.0, 2 * it.1], 2 * it.2)).collect();
         let bytes = monsoon(is_pt5, 0x3000, &frames);
-        let main_w: Vec<f64> = frames.iter().map(|it| f64::from(it.0[0]) * f64::from(it.1) * 1e-9).collect();
+        let main_w: Vec<f64> =
+            frames.iter().map(|it| f64::from(it.0[0]) * f64::from(it.1) * 1e-9).collect();
         let usb_w: Vec<f64> = frames.iter().map(|it| f64::from(it.0[1]) * 5e-6).collect();
 
         let main = plainly(&bytes).unwrap();

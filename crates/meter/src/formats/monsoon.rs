@@ -1,4 +1,5 @@
-//! Monsoon's Power Monitor: the CSV of PyMonsoon and of PowerTool, and PowerTool's `.pt4` and `.pt5`.
+//! Monsoon's Power Monitor: the CSV of PyMonsoon and of PowerTool, and PowerTool's `.pt4` and
+//! `.pt5`.
 //!
 //! The layout of a `.pt4` is that which the readers pt4utils and SmartDiet agree on, and that of a
 //! `.pt5` is Pt5Viewer's. They differ only in their samples.

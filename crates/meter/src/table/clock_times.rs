@@ -70,9 +70,9 @@ fn ends_in_minutes(first: &[ClockTime], has_dates: bool, column: &Column) -> Res
         Ok(false)
     } else if column.is_users {
         Ok(column.scale.is_some_and(|scale| scale >= MINUTE_S))
-    } else if first.iter().any(|time| time.has_fraction || time.hours.is_some()) {
-        Ok(false)
-    } else if title.contains("m:s") {
+    } else if first.iter().any(|time| time.has_fraction || time.hours.is_some())
+        || title.contains("m:s")
+    {
         Ok(false)
     } else if has_dates
         || title.contains("h:m")

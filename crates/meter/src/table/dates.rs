@@ -121,7 +121,8 @@ pub(super) fn days_between(before: &str, after: &str) -> Option<i32> {
 /// The date with its day before its month, and with its month first.
 fn readings(text: &str) -> [Option<Date>; 2] {
     const FIRST_LONG_YEAR: i32 = 100;
-    const COMPACT: std::ops::Range<i32> = 1970_00_00..3000_00_00;
+    // The years 1970 to 2999, written as YYYYMMDD.
+    const COMPACT: std::ops::Range<i32> = 19_700_000..30_000_000;
     let date = |year: i32, month: i32, day: i32| {
         let year = if year < FIRST_LONG_YEAR { year + CENTURY } else { year };
         Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()

@@ -139,8 +139,8 @@ impl<'a> Rows<'a> {
             _ if unit.is_empty() => Ok(None),
             _ => {
                 let message = format!(
-                    "the unit changes to {text}, which is not one of what the first rows hold; keep \
-                     only the rows of the device's current or power"
+                    "the unit changes to {text}, which is not one of what the first rows hold; \
+                     keep only the rows of the device's current or power"
                 );
                 Err(Problem::at(self.line, message))
             }

@@ -241,8 +241,8 @@ fn epoch_unit(
     }
     if !time.is_users && RECENT_EPOCH_S.contains(&(first * scale)) {
         warnings.push(format!(
-            "column {} is read in the unit that it states, though its numbers would also fit {name} \
-             since 1970; if they are that, add {}",
+            "column {} is read in the unit that it states, though its numbers would also fit \
+             {name} since 1970; if they are that, add {}",
             time.handle(),
             time.flag(&Unit { quantity: Quantity::Time, scale }.symbol())
         ));

@@ -78,8 +78,10 @@ impl<'a> ser::Serializer for Writer<'a> {
     type SerializeTupleVariant = Never;
     type SerializeStructVariant = Never;
 
-    left_to_serde_json!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64);
-    left_to_serde_json!(serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64);
+    left_to_serde_json!(serialize_i8: i8, serialize_i16: i16);
+    left_to_serde_json!(serialize_i32: i32, serialize_i64: i64);
+    left_to_serde_json!(serialize_u8: u8, serialize_u16: u16);
+    left_to_serde_json!(serialize_u32: u32, serialize_u64: u64);
     left_to_serde_json!(serialize_f32: f32, serialize_f64: f64, serialize_bool: bool);
     left_to_serde_json!(serialize_char: char, serialize_bytes: &[u8]);
 

@@ -57,6 +57,24 @@ fn wireshark_s_conversions_change_nothing() {
 }
 
 #[test]
+fn no_snap_length_turns_tls_13_into_another_version() {
+    if !has("editcap") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let version = |path: &str| analyze(path, &[])["connections"][0]["version"].clone();
+    let whole = version(&fixture(CAPTURE));
+    assert!(whole.as_str().unwrap().contains("1.3"));
+    for snap_length in (66..200).step_by(6) {
+        let mut editcap = Command::new("editcap");
+        editcap.args(["-s", &snap_length.to_string(), &fixture(CAPTURE), &scratch.path("cut")]);
+        assert!(editcap.status().unwrap().success());
+        let cut = version(&scratch.path("cut"));
+        assert!(cut.is_null() || cut == whole, "{cut} at {snap_length} bytes");
+    }
+}
+
+#[test]
 fn a_file_cut_short_gives_its_whole_packets_and_a_warning() {
     let scratch = Scratch::new();
     let frames = read_pcap(&fixture(CAPTURE));

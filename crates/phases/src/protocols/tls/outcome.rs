@@ -35,7 +35,10 @@ impl Session {
         let was_cut_before_version = choice.version == 0;
         // TLS 1.3 calls itself 1.2 there, and only its suite or an extension tells them apart.
         let may_be_either = choice.suite.is_none()
-            && matches!(ProtocolVersion::of_hello(choice.version), ProtocolVersion::Tls12 | ProtocolVersion::Dtls12);
+            && matches!(
+                ProtocolVersion::of_hello(choice.version),
+                ProtocolVersion::Tls12 | ProtocolVersion::Dtls12
+            );
         if was_cut_before_version || may_be_either {
             return;
         }
