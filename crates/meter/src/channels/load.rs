@@ -231,19 +231,18 @@ fn missing_load(columns: &[Column]) -> String {
             column.handle()
         );
     }
-    let unknown: Vec<String> =
-        columns.iter().filter(|column| column.quantity.is_none()).map(Column::handle).collect();
+    let unknown = columns.iter().filter(|column| column.quantity.is_none());
+    let flags: Vec<String> = unknown.map(|column| column.flag("UNIT")).collect();
     let is_volts =
         |column: &Column| column.holds(Quantity::Voltage) || column.holds(Quantity::Drop);
-    if unknown.is_empty() && columns.iter().any(is_volts) {
+    if flags.is_empty() && columns.iter().any(is_volts) {
         let message = "it holds only volts; if they were measured across a shunt, add its \
                        resistance and the supply with --shunt OHMS --voltage VOLTS";
         return message.into();
     }
-    let among =
-        if unknown.is_empty() { String::new() } else { format!(" (of {})", unknown.join(", ")) };
+    let choices = if flags.is_empty() { "--column NAME=UNIT".into() } else { flags.join(" or ") };
     format!(
-        "no column is named as a current or a power; name the one that is{among}, and its unit, \
-         with --column NAME=UNIT, where UNIT is A, mA, uA, W, mW or uW"
+        "no column is named as a current or a power; name the one that is, with A, mA, uA, W, mW \
+         or uW for UNIT: {choices}"
     )
 }

@@ -48,7 +48,7 @@ fn where_two_columns_could_be_meant_it_asks_and_its_hint_is_right() {
 
     let volts = ["--voltage", "3"];
     read(steady("Current A,Current B", "1,2"), &volts).fails(2, &["ambiguous"]);
-    read(steady("Sensor A", "21.5"), &volts).fails(2, &["--column NAME=UNIT"]);
+    read(steady("Sensor A", "21.5"), &volts).fails(2, &["--column 'Sensor A=UNIT'"]);
     read(steady("Peak Current (mA)", "100"), &volts).fails(2, &["neither samples nor means"]);
     read(steady("USB(mA),Main Voltage(V)", "100,4"), &[]).fails(2, &["--voltage"]);
     read(steady("Current", "1"), &volts).fails(2, &["Current=A", "Current=mA", "Current=uA"]);

@@ -59,7 +59,7 @@ fn a_suggested_flag_can_be_pasted_whatever_the_column_is_called() {
     for name in ["x'; touch ran; echo '", "$(touch ran)", "`touch ran` 'a\\'", "-x", "a b!"] {
         scratch.file("trace.csv", format!("Time (s),{name}\n0,1\n1,1\n2,1\n"));
         let error = scratch.shell("wiretoll power trace.csv").err;
-        let flag = error.split_once("like ").unwrap().1.trim_end();
+        let flag = error.split_once("for UNIT: ").unwrap().1.trim_end().replace("UNIT", "mA");
         let read =
             scratch.shell(&format!("wiretoll power trace.csv --voltage 2 --json {flag}")).json();
         assert_near(float(&read["mean_power_w"]), 0.002, 1e-6, name);
