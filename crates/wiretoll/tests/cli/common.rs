@@ -178,6 +178,8 @@ pub fn table(path: impl AsRef<Path>, delimiter: u8) -> Vec<HashMap<String, Strin
 /// The rows that tshark prints for these fields.
 pub fn tshark(capture: &Path, filter: &str, fields: &[&str]) -> Vec<Vec<String>> {
     let mut command = Command::new("tshark");
+    // Where two cores send for one socket, the kernel's own link now and then reorders segments.
+    command.args(["-o", "tcp.reassemble_out_of_order:TRUE"]);
     command
         .arg("-nr")
         .arg(capture)
